@@ -1,0 +1,103 @@
+#include "store/role.h"
+
+#include "support/bytes.h"
+#include "support/path.h"
+
+static bool is_one_of(const char *text, const char *const *list, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (same_text(text, list[i]))
+            return true;
+    return false;
+}
+
+/* Whether `name` is `prefix` and then digits. */
+static bool is_numbered(const char *name, const char *prefix)
+{
+    if (!starts_with(name, prefix))
+        return false;
+    const char *digits = name + strlen(prefix);
+    return *digits && digits[strspn(digits, "0123456789")] == '\0';
+}
+
+static enum file_role database_file_role(const char *name)
+{
+    static const char *const table_suffixes[] = {
+        "frm", "par", "isl", "opt", "TRG", "TRN", "MYD", "MYI",
+        "MRG", "MAD", "MAI", "CSV", "CSM", "ARZ", "ARM", "sdi",
+    };
+    static const struct {
+        const char *suffix;
+        enum file_role role;
+    } suffixes[] = {
+        {"ibd", ROLE_TABLESPACE},  {"ibd.meta", ROLE_META}, {"ibd.delta", ROLE_DELTA},
+        {"new.delta", ROLE_DELTA}, {"new.meta", ROLE_META}, {"new", ROLE_NEW},
+        {"ren", ROLE_RENAMED},     {"del", ROLE_DELETED},
+    };
+
+    /* A server encodes any dot in a table's name, so the first one starts the suffix. */
+    const char *dot = strchr(name, '.');
+    if (!dot || dot == name)
+        return ROLE_STRAY;
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        if (same_text(dot + 1, suffixes[i].suffix))
+            return suffixes[i].role;
+    if (is_one_of(dot + 1, table_suffixes, COUNT_OF(table_suffixes)))
+        return ROLE_TABLE_FILE;
+    return ROLE_STRAY;
+}
+
+static enum file_role top_level_role(const char *name)
+{
+    static const char *const control[] = {
+        "xtrabackup_checkpoints", "mariadb_backup_checkpoints", "backup-my.cnf", "ib_logfile0",
+        "xtrabackup_logfile",     "innodb_corrupted_pages",
+    };
+    static const char *const positions[] = {
+        "info",        "binlog_info",     "binlog_pos_innodb", "slave_info",
+        "galera_info", "galera_info_SST", "tablespaces",       "keys",
+        "binary",      "master_key_id",
+    };
+    static const char *const prefixes[] = {"xtrabackup_", "mariadb_backup_", "donor_"};
+
+    if (name[0] == '.')
+        return ROLE_STRAY;
+    if (is_one_of(name, control, COUNT_OF(control)))
+        return ROLE_CONTROL;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (starts_with(name, prefixes[i]) &&
+            is_one_of(name + strlen(prefixes[i]), positions, COUNT_OF(positions)))
+            return ROLE_POSITION;
+    if (ends_with(name, ".delta"))
+        return ROLE_DELTA;
+    if (ends_with(name, ".meta"))
+        return ROLE_META;
+    if (ends_with(name, ".ibd") || ends_with(name, ".ibu") || is_numbered(name, "undo") ||
+        is_numbered(name, "undo_"))
+        return ROLE_TABLESPACE;
+
+    const char *dot = strrchr(name, '.');
+    bool is_binlog = dot && strlen(dot) == 7 && is_numbered(dot, ".");
+    if (is_binlog || same_text(name, "aria_log_control") || is_numbered(name, "aria_log.") ||
+        same_text(name, "ib_buffer_pool") || starts_with(name, "aws-kms-key") ||
+        strstr(name, ".mrn") || ends_with(name, ".ibb"))
+        return ROLE_ENGINE_FILE;
+    return dot ? ROLE_STRAY : ROLE_UNSURE;
+}
+
+enum file_role file_role(const char *path)
+{
+    const char *slash = strchr(path, '/');
+    if (!slash)
+        return top_level_role(path);
+    if (path[0] == '.' || starts_with(path, "lost+found/") || strchr(slash + 1, '/'))
+        return ROLE_STRAY;
+    if (starts_with(path, "#rocksdb/"))
+        return slash[1] == '.' ? ROLE_STRAY : ROLE_ENGINE_FILE;
+    return database_file_role(slash + 1);
+}
+
+bool folder_has_role(const char *name)
+{
+    return name[0] != '.' && !same_text(name, "lost+found");
+}

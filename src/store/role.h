@@ -1,0 +1,27 @@
+/* What a file in a backup is, going by its path. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Where xbprepare keeps its own state inside a base. No store lists it. */
+#define STATE_FOLDER ".xbprepare"
+
+enum file_role {
+    ROLE_STRAY,      /* not a backup program's: never read, copied or removed */
+    ROLE_TABLESPACE, /* NAME.ibd, or an undo tablespace */
+    ROLE_UNSURE,     /* at top level and unknown: a system tablespace file, or else a stray */
+    ROLE_DELTA,
+    ROLE_META,
+    ROLE_NEW,
+    ROLE_RENAMED,
+    ROLE_DELETED,
+    ROLE_TABLE_FILE,  /* .frm, .MYD and so on, in a database's folder */
+    ROLE_ENGINE_FILE, /* Aria's log, RocksDB's folder, and others that a server needs */
+    ROLE_POSITION,    /* binlog, replica and Galera positions, and other notes of the backup */
+    ROLE_CONTROL,     /* the checkpoints file, backup-my.cnf, the log, the corrupted page list */
+};
+
+enum file_role file_role(const char *path);
+
+/* Whether a folder at top level can hold a backup's files. */
+bool folder_has_role(const char *name);

@@ -1,0 +1,78 @@
+/* The files of one backup, wherever they are: a folder, an xbstream, compressed or encrypted. */
+#pragma once
+
+#include "store/role.h"
+#include "support/context.h"
+#include "support/source.h"
+
+enum store_kind {
+    STORE_FOLDER,
+    STORE_STREAM, /* an xbstream: plain, wrapped in gzip, zstd or lz4, or from a pipe */
+    STORE_FILE,   /* any other single file, listed under its own name */
+};
+
+/* Where an entry's bytes are, if they are not simply in the file of its name. */
+struct store_content;
+
+struct store_entry {
+    const char *path; /* inside the backup: "ibdata1", "shop/t.ibd" */
+    struct store_content *content;
+    enum file_role role;
+};
+
+/* Holds no file open, so that a chain can have any number. Reading is thread-safe. */
+struct store {
+    const struct context *context;
+    const char *path; /* as it was given, less any final slash; "-" is standard input */
+    enum store_kind kind;
+    const char *form;            /* for people: "folder", "xbstream", "xbstream in zstd" */
+    bool has_packed;             /* some files are, or were, compressed or encrypted one by one */
+    struct store_entry *entries; /* sorted by path; strays are listed too */
+    size_t count;
+    struct store_state *state;
+};
+
+/* Lists a backup's top level and the folders in it, and tells its kind by content. A stream that
+ * cannot be read at random is unpacked into the spool. Fails with CODE_STREAM_CUT, _DAMAGED,
+ * CODE_UNSAFE_PATH or CODE_LIMIT; the store then lists what came before the fault, and must be
+ * closed all the same. Thread-safe, for different stores. */
+bool store_open(struct store *store, const struct context *context, const char *path,
+                struct error *err);
+/* Takes a zeroed store too. */
+void store_close(struct store *store);
+
+/* Unpacks each .qp, .zst, .lz4 and .xbcrypt file of the backup into the spool, on all threads, and
+ * lists it under its plain name instead, unless that name is there already. `key` is the content of
+ * --decrypt-key-file, or NULL. Entries move, so pointers to them are void afterwards. */
+bool store_unpack(struct store *store, const uint8_t *key, size_t key_size, struct error *err);
+
+/* Lets the files under `folder` stand in for the backup's own: "db/t.ibd.meta.fix" replaces or adds
+ * that entry, and "db/t.ibd.meta.hide" removes it. Does nothing if there is no such folder. Entries
+ * move. */
+bool store_overlay(struct store *store, const char *folder, struct error *err);
+
+/* NULL if there is none. */
+const struct store_entry *store_find(const struct store *store, const char *path);
+
+/* Whether the entry is the file `store->path`/`entry->path`, as it is. */
+static inline bool store_entry_is_plain(const struct store *store, const struct store_entry *entry)
+{
+    return store->kind == STORE_FOLDER && !entry->content;
+}
+
+/* The path of the packed file that an entry was unpacked from, or NULL. */
+const char *store_entry_packed_path(const struct store_entry *entry);
+
+/* Opens at most one file. */
+bool store_open_entry(const struct store *store, const struct store_entry *entry,
+                      struct source *out, struct error *err);
+
+/* Reads a whole entry, and tests what checksums its container has. Fails with CODE_LIMIT above
+ * `limit` bytes. The caller frees `*bytes`, which has a NUL after its end. */
+bool store_read_entry(const struct store *store, const struct store_entry *entry, size_t limit,
+                      uint8_t **bytes, size_t *size, struct error *err);
+
+/* Tests the container's checksums over an entry. Reading in place skips them, as pages and logs
+ * have their own. Costs nothing where there are none, or unpacking has tested them. */
+bool store_check_entry(const struct store *store, const struct store_entry *entry,
+                       struct error *err);

@@ -1,0 +1,32 @@
+/* What every part of one run shares. */
+#pragma once
+
+#include <stdint.h>
+
+#include "support/fs.h"
+#include "support/spool.h"
+
+struct progress {
+    void (*begin)(struct progress *progress, const char *phase, uint64_t total_bytes);
+    void (*advance)(struct progress *progress, uint64_t bytes); /* thread-safe */
+};
+
+struct context {
+    const struct fs *fs;
+    unsigned threads; /* each may hold three files open */
+    uint64_t memory;  /* the budget, in bytes */
+    struct spool *spool;
+    struct progress *progress; /* may be NULL */
+};
+
+static inline void progress_begin(const struct context *context, const char *phase, uint64_t total)
+{
+    if (context->progress)
+        context->progress->begin(context->progress, phase, total);
+}
+
+static inline void progress_advance(const struct context *context, uint64_t bytes)
+{
+    if (context->progress)
+        context->progress->advance(context->progress, bytes);
+}

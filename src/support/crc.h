@@ -1,0 +1,18 @@
+/* The two CRCs that backups use, on the processor's fastest instructions. */
+#pragma once
+
+#include <isa-l/crc.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* CRC-32C (Castagnoli). Start with 0, or continue from an earlier result. `size` < 2 GiB. */
+static inline uint32_t crc32c(uint32_t crc, const void *bytes, size_t size)
+{
+    return ~crc32_iscsi((unsigned char *)bytes, (int)size, ~crc);
+}
+
+/* The CRC-32 of zlib, used the same way. */
+static inline uint32_t crc32_zlib(uint32_t crc, const void *bytes, size_t size)
+{
+    return crc32_gzip_refl(crc, bytes, size);
+}

@@ -1,0 +1,39 @@
+/* Why a function failed. A function that can fail returns false and fills the caller's `err`;
+ * each caller adds what only it knows. The helpers return false, for `return error_set(...)`. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "support/codes.h"
+
+#define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
+
+struct error {
+    enum code code;
+    int os_code; /* errno, or 0 */
+    char text[1024];
+};
+
+void error_format(struct error *err, enum code code, int os_code, const char *format, ...)
+    PRINTF_LIKE(4);
+void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+
+/* The results are spelled out here so that static analysis sees them. */
+static inline bool error_result(void)
+{
+    return false;
+}
+
+#define error_set(err, code, ...) (error_format(err, code, 0, __VA_ARGS__), error_result())
+
+/* A failed system call. The errno value picks the code, and its text is appended. */
+#define error_os(err, os_code, ...) \
+    (error_format(err, CODE_IO, os_code, __VA_ARGS__), error_result())
+
+/* Puts "context: " in front of the text. */
+#define error_wrap(err, ...) (error_prefix(err, __VA_ARGS__), error_result())
+
+#define error_no_memory(err) error_set(err, CODE_NO_MEMORY, "out of memory")
+
+/* Whether the backup is at fault, rather than the machine or the command line. */
+bool error_is_damage(const struct error *err);

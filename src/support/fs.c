@@ -1,0 +1,225 @@
+/* Operations on paths. */
+#include "support/fs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "support/path.h"
+
+static int64_t call_path(const struct fs *fs, enum fs_op op, const char *path, int flags,
+                         void *buffer)
+{
+    return fs->call(fs,
+                    &(struct fs_call){.op = op, .path = path, .flags = flags, .buffer = buffer});
+}
+
+static bool checked(const char *verb, const char *path, int64_t result, struct error *err)
+{
+    return result >= 0 || error_os(err, (int)-result, "cannot %s %s", verb, path);
+}
+
+bool fs_stat(const struct fs *fs, const char *path, struct stat *out, bool *found,
+             struct error *err)
+{
+    int64_t result = call_path(fs, FS_STAT, path, AT_SYMLINK_NOFOLLOW, out);
+    *found = result == 0;
+    return result == -ENOENT || result == -ENOTDIR || checked("examine", path, result, err);
+}
+
+bool fs_exists(const struct fs *fs, const char *path)
+{
+    struct stat status;
+    return call_path(fs, FS_STAT, path, AT_SYMLINK_NOFOLLOW, &status) == 0;
+}
+
+bool fs_is_folder(const struct fs *fs, const char *path)
+{
+    struct stat status = {0};
+    return call_path(fs, FS_STAT, path, 0, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool fs_may_write(const struct fs *fs, const char *path, struct error *err)
+{
+    return checked("write to", path, call_path(fs, FS_ACCESS, path, W_OK, NULL), err);
+}
+
+bool fs_free_space(const struct fs *fs, const char *path, uint64_t *bytes, struct error *err)
+{
+    int64_t result = call_path(fs, FS_FREE_SPACE, path, 0, NULL);
+    *bytes = (uint64_t)result;
+    return checked("find the free space of", path, result, err);
+}
+
+bool fs_resolve(const struct fs *fs, const char *path, char *out, struct error *err)
+{
+    return checked("find", path, call_path(fs, FS_RESOLVE, path, 0, out), err);
+}
+
+bool fs_rename(const struct fs *fs, const char *from, const char *to, struct error *err)
+{
+    int64_t result =
+        fs->call(fs, &(struct fs_call){.op = FS_RENAME, .path = from, .other_path = to});
+    return result == 0 || error_os(err, (int)-result, "cannot rename %s to %s", from, to);
+}
+
+bool fs_link(const struct fs *fs, const char *from, const char *to, struct error *err)
+{
+    int64_t result = fs->call(fs, &(struct fs_call){.op = FS_LINK, .path = from, .other_path = to});
+    return result == 0 || error_os(err, (int)-result, "cannot link %s to %s", from, to);
+}
+
+bool fs_remove(const struct fs *fs, const char *path, struct error *err)
+{
+    int64_t result = call_path(fs, FS_REMOVE, path, 0, NULL);
+    return result == -ENOENT || checked("remove", path, result, err);
+}
+
+bool fs_remove_folder(const struct fs *fs, const char *path, struct error *err)
+{
+    int64_t result = call_path(fs, FS_REMOVE_FOLDER, path, 0, NULL);
+    return result == -ENOENT || result == -ENOTEMPTY || checked("remove", path, result, err);
+}
+
+bool fs_make_folder(const struct fs *fs, const char *path, const struct owner *owner,
+                    struct error *err)
+{
+    int64_t result = call_path(fs, FS_MAKE_FOLDER, path, 0700, NULL);
+    if (result == -EEXIST && fs_is_folder(fs, path))
+        result = 0;
+    if (!checked("create", path, result, err))
+        return false;
+    if (!owner)
+        return true;
+
+    /* Also if it was there: an interrupted run may have got no further. */
+    struct file folder;
+    bool ok = file_open(&folder, fs, path, FILE_FOLDER, err) && file_set_owner(&folder, owner, err);
+    file_close(&folder);
+    return ok;
+}
+
+static bool entry_type(const struct file *folder, const struct dirent64 *entry,
+                       enum entry_type *type, struct error *err)
+{
+    unsigned kind = entry->d_type;
+    if (kind == DT_UNKNOWN) {
+        struct path path;
+        struct stat status = {0};
+        bool found;
+        if (!path_join(&path, folder->path, entry->d_name, err) ||
+            !fs_stat(folder->fs, path.text, &status, &found, err))
+            return false;
+        kind = IFTODT(status.st_mode);
+    }
+    *type = kind == DT_REG   ? ENTRY_FILE
+            : kind == DT_DIR ? ENTRY_FOLDER
+            : kind == DT_LNK ? ENTRY_LINK
+                             : ENTRY_OTHER;
+    return true;
+}
+
+static bool list_open(const struct file *folder, char *buffer, size_t size, fs_visitor *visit,
+                      void *context, struct error *err)
+{
+    struct fs_call call = {.op = FS_LIST, .fd = folder->fd, .buffer = buffer, .size = size};
+    int64_t filled;
+    while ((filled = folder->fs->call(folder->fs, &call)) > 0) {
+        for (int64_t at = 0; at < filled;) {
+            const struct dirent64 *entry = (const void *)(buffer + at);
+            at += entry->d_reclen;
+            if (same_text(entry->d_name, ".") || same_text(entry->d_name, ".."))
+                continue;
+            enum entry_type type;
+            if (!entry_type(folder, entry, &type, err) || !visit(context, entry->d_name, type, err))
+                return false;
+        }
+    }
+    return checked("list", folder->path, filled, err);
+}
+
+bool fs_list(const struct fs *fs, const char *path, fs_visitor *visit, void *context,
+             struct error *err)
+{
+    enum { BUFFER_SIZE = 64 * 1024 };
+    char *buffer = calloc(1, BUFFER_SIZE + sizeof(struct dirent64));
+    if (!buffer)
+        return error_no_memory(err);
+    struct file folder;
+    bool ok = file_open(&folder, fs, path, FILE_FOLDER, err) &&
+              list_open(&folder, buffer, BUFFER_SIZE, visit, context, err);
+    file_close(&folder);
+    free(buffer);
+    return ok;
+}
+
+struct removal {
+    const struct fs *fs;
+    const char *folder;
+};
+
+static bool remove_entry(void *context, const char *name, enum entry_type type, struct error *err)
+{
+    const struct removal *removal = context;
+    struct path path;
+    return path_join(&path, removal->folder, name, err) &&
+           (type == ENTRY_FOLDER ? fs_remove_tree(removal->fs, path.text, err)
+                                 : fs_remove(removal->fs, path.text, err));
+}
+
+bool fs_remove_tree(const struct fs *fs, const char *path, struct error *err)
+{
+    struct stat status = {0};
+    bool found;
+    if (!fs_stat(fs, path, &status, &found, err))
+        return false;
+    if (!found)
+        return true;
+    if (!S_ISDIR(status.st_mode))
+        return fs_remove(fs, path, err);
+    return fs_list(fs, path, remove_entry, &(struct removal){fs, path}, err) &&
+           fs_remove_folder(fs, path, err);
+}
+
+static bool read_whole(const struct file *file, size_t limit, uint8_t **bytes, size_t *size,
+                       struct error *err)
+{
+    struct stat status = {0};
+    if (!file_stat(file, &status, err))
+        return false;
+    /* One buffer, never moved, so that a caller can wipe the only copy of a key. */
+    bool sized = status.st_size > 0 && (uint64_t)status.st_size < limit;
+    size_t room = sized ? (size_t)status.st_size : limit;
+    *bytes = calloc(1, room + 2);
+    if (!*bytes)
+        return error_no_memory(err);
+    return file_read_next(file, *bytes, room + 1, size, err) &&
+           (*size <= limit ||
+            error_set(err, CODE_LIMIT, "%s is longer than %zu bytes", file->path, limit));
+}
+
+bool fs_read_file(const struct fs *fs, const char *path, size_t limit, uint8_t **bytes,
+                  size_t *size, struct error *err)
+{
+    struct file file;
+    *bytes = NULL;
+    bool ok =
+        file_open(&file, fs, path, FILE_READ, err) && read_whole(&file, limit, bytes, size, err);
+    file_close(&file);
+    if (!ok) {
+        free(*bytes);
+        *bytes = NULL;
+    }
+    return ok;
+}
+
+bool fs_write_file(const struct fs *fs, const char *path, const void *bytes, size_t size,
+                   const struct owner *owner, struct error *err)
+{
+    struct file file;
+    bool ok = file_create(&file, fs, path, owner, err) && file_write(&file, bytes, size, 0, err);
+    file_close(&file);
+    return ok;
+}

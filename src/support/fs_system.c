@@ -1,0 +1,139 @@
+/* The file interface on Linux system calls. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "support/fs.h"
+#include "support/path.h"
+
+static int64_t free_space(const char *path)
+{
+    struct statvfs status;
+    if (statvfs(path, &status) != 0)
+        return -1;
+    /* Some network and FUSE file systems report no size at all. */
+    return status.f_blocks ? (int64_t)(status.f_bavail * status.f_frsize) : INT64_MAX;
+}
+
+static int test_lock(int fd)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    return fcntl(fd, F_GETLK, &lock) != 0 ? -1 : lock.l_type != F_UNLCK;
+}
+
+static int temporary(const char *folder)
+{
+    int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
+        return fd;
+
+    struct path path;
+    snprintf(path.text, sizeof path.text, "%s/.xbprepare-XXXXXX", folder);
+    fd = mkostemp(path.text, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path.text);
+    return fd;
+}
+
+static int set_owner(int fd, const struct owner *owner)
+{
+    /* Only root can give a file away. For anyone else it stays their own. */
+    if (fchown(fd, owner->user, owner->group) != 0 && (geteuid() == 0 || errno != EPERM)) {
+        struct stat status;
+        int cause = errno;
+        if (fstat(fd, &status) != 0 || status.st_uid != owner->user) {
+            errno = cause;
+            return -1;
+        }
+    }
+    return fchmod(fd, owner->mode & 0777);
+}
+
+static int64_t perform(const struct fs_call *call)
+{
+    off_t offset = (off_t)call->offset;
+    off_t size = (off_t)call->size;
+
+    switch (call->op) {
+    case FS_OPEN:
+        return open(call->path, call->flags | O_CLOEXEC);
+    case FS_CLOSE:
+        return close(call->fd);
+    case FS_READ:
+        return pread(call->fd, call->buffer, call->size, offset);
+    case FS_READ_NEXT:
+        return read(call->fd, call->buffer, call->size);
+    case FS_STAT:
+        return call->path ? fstatat(AT_FDCWD, call->path, call->buffer, call->flags)
+                          : fstat(call->fd, call->buffer);
+    case FS_LIST:
+        return getdents64(call->fd, call->buffer, call->size);
+    case FS_FREE_SPACE:
+        return free_space(call->path);
+    case FS_ACCESS:
+        return faccessat(AT_FDCWD, call->path, call->flags, AT_EACCESS);
+    case FS_RESOLVE:
+        return realpath(call->path, call->buffer) ? 0 : -1;
+    case FS_LOCK:
+        return flock(call->fd, call->flags);
+    case FS_TEST_LOCK:
+        return test_lock(call->fd);
+    case FS_WRITE_BACK:
+        return sync_file_range(call->fd, offset, size, SYNC_FILE_RANGE_WRITE);
+    case FS_TEMPORARY:
+        return temporary(call->path);
+    case FS_CREATE:
+        return open(call->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, call->flags);
+    case FS_WRITE:
+        return pwrite(call->fd, call->buffer, call->size, offset);
+    case FS_RESIZE:
+        return ftruncate(call->fd, size);
+    case FS_RESERVE:
+        return fallocate(call->fd, FALLOC_FL_KEEP_SIZE, offset, size);
+    case FS_PUNCH:
+        return fallocate(call->fd, FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE, offset, size);
+    case FS_CLONE:
+        return ioctl(call->fd, FICLONE, call->other_fd);
+    case FS_SET_OWNER:
+        return set_owner(call->fd, call->buffer);
+    case FS_RENAME:
+        return rename(call->path, call->other_path);
+    case FS_LINK:
+        return link(call->path, call->other_path);
+    case FS_REMOVE:
+        return unlink(call->path);
+    case FS_MAKE_FOLDER:
+        return mkdir(call->path, (mode_t)call->flags);
+    case FS_REMOVE_FOLDER:
+        return rmdir(call->path);
+    case FS_SYNC_FILE:
+        return fdatasync(call->fd);
+    case FS_SYNC_ALL:
+        return syncfs(call->fd);
+    }
+    errno = ENOSYS;
+    return -1;
+}
+
+static int64_t system_call(const struct fs *fs, const struct fs_call *call)
+{
+    (void)fs;
+    int64_t result;
+    do
+        result = perform(call);
+    while (result < 0 && errno == EINTR && call->op != FS_CLOSE);
+    return result < 0 ? -errno : result;
+}
+
+const struct fs *fs_system(void)
+{
+    static const struct fs system = {system_call};
+    return &system;
+}

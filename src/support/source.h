@@ -1,0 +1,31 @@
+/* Bytes to read at any offset: a whole file, or pieces of a larger one. */
+#pragma once
+
+#include "support/fs.h"
+
+/* `size` bytes from `start` of the source are at `at` in the file. */
+struct source_piece {
+    uint64_t start;
+    uint64_t at;
+    uint64_t size;
+};
+
+/* Reading is thread-safe. A zeroed source is closed. */
+struct source {
+    struct file file;
+    bool borrowed;                     /* `file` belongs to someone else, and stays open */
+    const struct source_piece *pieces; /* sorted, not overlapping; gaps read as zeros */
+    size_t piece_count;
+    bool in_pieces; /* if not, the source is the file itself */
+    uint64_t size;
+    struct owner owner; /* of the file, unless it is in pieces */
+};
+
+bool source_open_file(struct source *source, const struct fs *fs, const char *path,
+                      enum file_access access, struct error *err);
+
+/* Reads exactly `size` bytes, which must lie within the source. */
+bool source_read(const struct source *source, void *buffer, size_t size, uint64_t offset,
+                 struct error *err);
+
+void source_close(struct source *source);

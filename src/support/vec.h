@@ -1,0 +1,37 @@
+/* Growing arrays. A zeroed VEC is empty. The macros evaluate `vec` more than once. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#define VEC(type)        \
+    struct {             \
+        type *items;     \
+        size_t count;    \
+        size_t capacity; \
+    }
+
+/* `items` is the address of the array's pointer. */
+bool vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+
+/* These two are false if memory ran out, and leave the array as it was. */
+#define vec_reserve(vec, wanted)    \
+    ((wanted) <= (vec)->capacity || \
+     vec_grow(&(vec)->items, &(vec)->capacity, wanted, sizeof *(vec)->items))
+#define vec_push(vec, ...) \
+    (vec_reserve(vec, (vec)->count + 1) && ((vec)->items[(vec)->count++] = (__VA_ARGS__), true))
+
+#define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
+
+/* `item` points to each element in turn. */
+#define vec_each(item, vec)                                         \
+    for (__typeof__((vec)->items) item = (vec)->items; /* NOLINT */ \
+         (item) && (item) < (vec)->items + (vec)->count; (item)++)
+
+#define vec_sort(vec, compare) \
+    ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+
+/* `key` points to an element with the fields that `compare` reads. NULL if there is none. */
+#define vec_search(vec, key, compare) \
+    ((vec)->count ? bsearch(key, (vec)->items, (vec)->count, sizeof *(vec)->items, compare) : NULL)
