@@ -101,3 +101,23 @@ bool folder_has_role(const char *name)
 {
     return name[0] != '.' && !same_text(name, "lost+found");
 }
+
+static size_t packed_suffix_length(const char *path, size_t length)
+{
+    static const char *const suffixes[] = {".qp", ".zst", ".lz4", ".xbcrypt"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        size_t size = strlen(suffixes[i]);
+        if (length > size && memcmp(path + length - size, suffixes[i], size) == 0 &&
+            path[length - size - 1] != '/')
+            return size;
+    }
+    return 0;
+}
+
+size_t plain_name_length(const char *path)
+{
+    size_t length = strlen(path);
+    for (size_t size; (size = packed_suffix_length(path, length)) > 0;)
+        length -= size;
+    return length;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Where xbprepare keeps its own state inside a base. No store lists it. */
 #define STATE_FOLDER ".xbprepare"
@@ -25,3 +26,12 @@ enum file_role file_role(const char *path);
 
 /* Whether a folder at top level can hold a backup's files. */
 bool folder_has_role(const char *name);
+
+/* The length of `path` without the suffixes of compression and encryption: .qp, .zst, .lz4 and
+ * .xbcrypt, in any number. */
+size_t plain_name_length(const char *path);
+
+static inline bool is_packed_name(const char *path)
+{
+    return path[plain_name_length(path)] != '\0';
+}

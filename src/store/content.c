@@ -1,0 +1,155 @@
+#include "store/content.h"
+
+#include <inttypes.h>
+
+#include "support/crc.h"
+
+enum {
+    ZERO_BLOCK = 64 * KIB, /* smaller gaps would save little and cost a piece each */
+    WRITE_MAX = MIB,
+    SPACE_KEPT_FREE = 64 * MIB,
+    SPACE_TEST_INTERVAL = 4 * MIB,
+    SUM_BUFFER = 256 * KIB,
+};
+
+void content_free(struct store_content *content)
+{
+    vec_free(&content->pieces);
+    vec_free(&content->sums);
+}
+
+bool content_extend(struct store_content *content, uint64_t size, struct error *err)
+{
+    if (size > CONTENT_SIZE_MAX)
+        return error_set(err, CODE_LIMIT, "a file would have %" PRIu64 " bytes", size);
+    content->size = max_u64(content->size, size);
+    return true;
+}
+
+static uint64_t piece_end(const struct source_piece *piece)
+{
+    return piece->start + piece->size;
+}
+
+static bool append_piece(struct store_content *content, struct source_piece piece)
+{
+    if (content->pieces.count > 0) {
+        struct source_piece *last = &content->pieces.items[content->pieces.count - 1];
+        if (piece_end(last) == piece.start && last->at + last->size == piece.at) {
+            last->size += piece.size;
+            return true;
+        }
+    }
+    return vec_push(&content->pieces, piece);
+}
+
+/* Builds the list anew: what lies before the patch, the patch, and what lies after it. */
+static bool patch_pieces(struct store_content *content, struct source_piece patch)
+{
+    struct store_content patched = {0};
+    bool ok = true;
+    vec_each (old, &content->pieces) {
+        uint64_t end = min_u64(piece_end(old), patch.start);
+        if (ok && old->start < end)
+            ok = append_piece(&patched,
+                              (struct source_piece){old->start, old->at, end - old->start});
+    }
+    ok = ok && append_piece(&patched, patch);
+    vec_each (old, &content->pieces) {
+        uint64_t start = max_u64(old->start, piece_end(&patch));
+        if (ok && start < piece_end(old))
+            ok = append_piece(&patched, (struct source_piece){start, old->at + (start - old->start),
+                                                              piece_end(old) - start});
+    }
+    if (ok) {
+        vec_free(&content->pieces);
+        content->pieces = patched.pieces;
+    } else {
+        content_free(&patched);
+    }
+    return ok;
+}
+
+bool content_put(struct store_content *content, struct source_piece piece, struct error *err)
+{
+    if (piece.size == 0)
+        return true;
+    bool is_patch = piece.start < content->size;
+    return content_extend(content, piece_end(&piece), err) &&
+           ((is_patch ? patch_pieces(content, piece) : append_piece(content, piece)) ||
+            error_no_memory(err));
+}
+
+/* Whoever writes across a multiple of the interval tests the space up to the next one. */
+static bool test_space(const struct spool *spool, const struct source_piece *written,
+                       struct error *err)
+{
+    if (written->at > 0 &&
+        written->at / SPACE_TEST_INTERVAL == (written->at + written->size) / SPACE_TEST_INTERVAL)
+        return true;
+    uint64_t free_bytes;
+    if (!fs_free_space(spool->fs, spool->folder, &free_bytes, err))
+        return false;
+    return free_bytes >= SPACE_KEPT_FREE + 2 * SPACE_TEST_INTERVAL ||
+           error_set(err, CODE_NO_SPACE,
+                     "unpacking would fill %s, which has %" PRIu64 " MiB left (--tmpdir moves it)",
+                     spool->folder, free_bytes / MIB);
+}
+
+/* The length of the leading blocks that are all zero, or of those that are not. */
+static size_t run_length(const uint8_t *bytes, size_t size, bool zero)
+{
+    size_t length = 0;
+    while (length < size && all_zero(bytes + length, min_u64(ZERO_BLOCK, size - length)) == zero)
+        length += min_u64(ZERO_BLOCK, size - length);
+    return length;
+}
+
+bool content_spool(struct store_content *content, struct spool *spool, uint64_t start,
+                   const uint8_t *bytes, size_t size, struct error *err)
+{
+    /* Zeros that replace earlier bytes cannot be left as a gap. */
+    bool is_patch = start < content->size;
+    for (size_t done = 0; done < size;) {
+        if (!is_patch)
+            done += run_length(bytes + done, size - done, true);
+        struct source_piece piece = {.start = start + done,
+                                     .size = min_u64(size - done, WRITE_MAX)};
+        if (!is_patch)
+            piece.size = run_length(bytes + done, piece.size, false);
+        if (piece.size > 0 && !(spool_append(spool, bytes + done, piece.size, &piece.at, err) &&
+                                test_space(spool, &piece, err) && content_put(content, piece, err)))
+            return false;
+        done += piece.size;
+    }
+    return content_extend(content, start + size, err);
+}
+
+static bool test_sum(const struct content_sum *sum, const struct file *stream, uint8_t *buffer,
+                     struct error *err)
+{
+    uint32_t crc = 0;
+    for (uint64_t done = 0; done < sum->size; done += SUM_BUFFER) {
+        size_t size = min_u64(sum->size - done, SUM_BUFFER);
+        if (!file_read(stream, buffer, size, sum->at + done, err))
+            return false;
+        crc = crc32_zlib(crc, buffer, size);
+    }
+    return crc == sum->crc || error_set(err, CODE_STREAM_DAMAGED,
+                                        "the data at byte %" PRIu64 " of the stream has checksum "
+                                        "%08" PRIx32 ", not %08" PRIx32,
+                                        sum->at, crc, sum->crc);
+}
+
+bool content_test_sums(const struct store_content *content, const struct file *stream,
+                       struct error *err)
+{
+    if (content->sums.count == 0)
+        return true;
+    uint8_t *buffer = malloc(SUM_BUFFER);
+    bool ok = buffer || error_no_memory(err);
+    for (size_t i = 0; ok && i < content->sums.count; i++)
+        ok = test_sum(&content->sums.items[i], stream, buffer, err);
+    free(buffer);
+    return ok;
+}

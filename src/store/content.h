@@ -1,0 +1,47 @@
+/* The bytes of an entry that is not simply the file of its name. */
+#pragma once
+
+#include "support/bytes.h"
+#include "support/source.h"
+#include "support/spool.h"
+#include "support/vec.h"
+
+/* InnoDB's largest tablespace: 2^32 pages of 64 KiB. */
+#define CONTENT_SIZE_MAX (UINT64_C(1) << 48)
+
+enum content_place {
+    CONTENT_STREAM, /* pieces of the store's own file */
+    CONTENT_SPOOL,
+    CONTENT_FILE, /* the whole of another file */
+};
+
+/* The CRC-32 that `size` bytes at `at` of the stream must have. */
+struct content_sum {
+    uint64_t at;
+    uint64_t size;
+    uint32_t crc;
+};
+
+struct store_content {
+    enum content_place place;
+    const char *origin; /* the other file, or the packed entry that was unpacked; else NULL */
+    uint64_t size;
+    VEC(struct source_piece) pieces;
+    VEC(struct content_sum) sums;
+};
+
+void content_free(struct store_content *content);
+
+/* Notes where some bytes are, in place of any that were noted for the same range. */
+bool content_put(struct store_content *content, struct source_piece piece, struct error *err);
+
+/* Copies bytes to the spool, and notes them at `start`. Fails with CODE_NO_SPACE rather than fill
+ * the disk, since a small input can unpack to any size. */
+bool content_spool(struct store_content *content, struct spool *spool, uint64_t start,
+                   const uint8_t *bytes, size_t size, struct error *err);
+
+/* Lets the content reach `size`, with zeros. */
+bool content_extend(struct store_content *content, uint64_t size, struct error *err);
+
+bool content_test_sums(const struct store_content *content, const struct file *stream,
+                       struct error *err);

@@ -1,0 +1,93 @@
+#include "store/listing.h"
+
+#include <stdio.h>
+
+#include "support/path.h"
+
+enum { RADIX = 256, RADIX_SORT_MIN = 32 };
+
+struct store_content *listing_new_content(struct store *store, enum content_place place)
+{
+    struct store_content *content = arena_alloc(&store->state->arena, sizeof *content);
+    if (!content || !vec_push(&store->state->contents, content))
+        return NULL;
+    content->place = place;
+    return content;
+}
+
+static enum file_role role_in(const struct store *store, const char *path)
+{
+    enum file_role role = file_role(path);
+    if (store->kind != STORE_FILE || role != ROLE_STRAY)
+        return role;
+    /* A file on its own may have come from a database's folder. */
+    char inside[PATH_IN_SET_MAX];
+    snprintf(inside, sizeof inside, "db/%s", path);
+    return file_role(inside);
+}
+
+enum file_role listing_plain_role(const struct store *store, const char *path)
+{
+    size_t length = plain_name_length(path);
+    if (path[length] == '\0')
+        return role_in(store, path);
+    char plain[PATH_IN_SET_MAX];
+    snprintf(plain, sizeof plain, "%.*s", (int)length, path);
+    return role_in(store, plain);
+}
+
+bool listing_add(struct store *store, const char *path, struct store_content *content,
+                 struct error *err)
+{
+    if (store->count == store->state->capacity &&
+        !vec_grow(&store->entries, &store->state->capacity, store->count + 1,
+                  sizeof *store->entries))
+        return error_no_memory(err);
+    enum file_role role = listing_plain_role(store, path);
+    if (is_packed_name(path)) {
+        store->has_packed |= role != ROLE_STRAY && role != ROLE_UNSURE;
+        role = ROLE_STRAY;
+    }
+    store->entries[store->count++] = (struct store_entry){path, content, role};
+    return true;
+}
+
+/* Sorts paths that agree in their first `depth` bytes. Table names share long prefixes, which a
+ * sort by comparison would read again at every step. The recursion is as deep as a path is long. */
+static void radix_sort(struct store_entry *entries, struct store_entry *spare, size_t count,
+                       size_t depth)
+{
+    if (count < RADIX_SORT_MIN) {
+        qsort(entries, count, sizeof *entries, compare_texts);
+        return;
+    }
+    size_t next[RADIX + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        next[(uint8_t)entries[i].path[depth] + 1]++;
+    for (size_t byte = 1; byte < RADIX; byte++)
+        next[byte] += next[byte - 1];
+    for (size_t i = 0; i < count; i++)
+        spare[next[(uint8_t)entries[i].path[depth]]++] = entries[i];
+    memcpy(entries, spare, count * sizeof *entries);
+    for (size_t byte = 1; byte < RADIX; byte++)
+        if (next[byte] - next[byte - 1] > 1)
+            radix_sort(entries + next[byte - 1], spare, next[byte] - next[byte - 1], depth + 1);
+}
+
+void listing_sort(struct store *store)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < store->count; i++)
+        if (store->entries[i].path)
+            store->entries[kept++] = store->entries[i];
+    store->count = kept;
+    if (kept == 0)
+        return;
+
+    struct store_entry *spare = calloc(kept, sizeof *spare);
+    if (spare)
+        radix_sort(store->entries, spare, kept, 0);
+    else
+        qsort(store->entries, kept, sizeof *store->entries, compare_texts);
+    free(spare);
+}

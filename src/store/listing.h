@@ -1,0 +1,25 @@
+/* Building a store's list of entries. For the files of this folder only. */
+#pragma once
+
+#include "store/content.h"
+#include "store/store.h"
+#include "support/arena.h"
+
+struct store_state {
+    struct arena arena;
+    size_t capacity; /* of the store's entries */
+    VEC(struct store_content *) contents;
+};
+
+/* An empty content that lasts as long as the store. NULL if memory ran out. */
+struct store_content *listing_new_content(struct store *store, enum content_place place);
+
+/* The role of the file that `path` is, or that it holds in packed form. */
+enum file_role listing_plain_role(const struct store *store, const char *path);
+
+/* `path` must last as long as the store. A packed file is a stray until it is unpacked. */
+bool listing_add(struct store *store, const char *path, struct store_content *content,
+                 struct error *err);
+
+/* Drops the entries whose path was set to NULL, and puts the rest in order. */
+void listing_sort(struct store *store);

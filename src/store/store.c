@@ -1,0 +1,145 @@
+#include "store/store.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "store/folder.h"
+#include "store/listing.h"
+#include "support/path.h"
+
+static bool list_by_kind(struct store *store, struct error *err)
+{
+    store->kind = STORE_FOLDER;
+    store->form = "folder";
+    if (!fs_is_folder(store->context->fs, store->path))
+        return error_set(err, CODE_NOT_A_BACKUP, "%s is not a folder", store->path);
+    return folder_list(store, err);
+}
+
+bool store_open(struct store *store, const struct context *context, const char *path,
+                struct error *err)
+{
+    *store = (struct store){.context = context, .path = "", .kind = STORE_FILE, .form = "file"};
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    store->state = calloc(1, sizeof *store->state);
+    const char *kept = store->state ? arena_strndup(&store->state->arena, path, length) : NULL;
+    if (!kept)
+        return error_no_memory(err);
+    store->path = kept;
+
+    bool ok = list_by_kind(store, err);
+    listing_sort(store);
+    return ok;
+}
+
+void store_close(struct store *store)
+{
+    if (store->state) {
+        vec_each (content, &store->state->contents)
+            content_free(*content);
+        vec_free(&store->state->contents);
+        arena_free(&store->state->arena);
+        free(store->state);
+    }
+    free(store->entries);
+    *store = (struct store){0};
+}
+
+const struct store_entry *store_find(const struct store *store, const char *path)
+{
+    if (store->count == 0)
+        return NULL;
+    return bsearch(&path, store->entries, store->count, sizeof *store->entries, compare_texts);
+}
+
+const char *store_entry_packed_path(const struct store_entry *entry)
+{
+    return entry->content && entry->content->place == CONTENT_SPOOL ? entry->content->origin : NULL;
+}
+
+static bool open_pieces(const struct store *store, const struct store_content *content,
+                        struct source *out, struct error *err)
+{
+    struct source source = {
+        .borrowed = content->place == CONTENT_SPOOL,
+        .pieces = content->pieces.items,
+        .piece_count = content->pieces.count,
+        .in_pieces = true,
+        .size = content->size,
+    };
+    if (!source.borrowed &&
+        !file_open(&source.file, store->context->fs, store->path, FILE_READ, err))
+        return false;
+    /* With no piece in it, the spool may not exist, or be in the making on another thread. */
+    if (source.borrowed && source.piece_count > 0)
+        source.file = store->context->spool->file;
+    *out = source;
+    return true;
+}
+
+bool store_open_entry(const struct store *store, const struct store_entry *entry,
+                      struct source *out, struct error *err)
+{
+    const struct fs *fs = store->context->fs;
+    *out = (struct source){0};
+    if (entry->content && entry->content->place == CONTENT_FILE)
+        return source_open_file(out, fs, entry->content->origin, FILE_INSIDE, err);
+    if (entry->content)
+        return open_pieces(store, entry->content, out, err);
+    if (store->kind == STORE_FILE)
+        return source_open_file(out, fs, store->path, FILE_READ, err);
+
+    struct path path;
+    return path_join(&path, store->path, entry->path, err) &&
+           source_open_file(out, fs, path.text, FILE_INSIDE, err);
+}
+
+static bool test_sums(const struct store *store, const struct store_entry *entry,
+                      const struct source *source, struct error *err)
+{
+    return !entry->content || content_test_sums(entry->content, &source->file, err) ||
+           error_wrap(err, "%s/%s", store->path, entry->path);
+}
+
+static bool read_whole(const struct source *source, uint8_t **bytes, struct error *err)
+{
+    *bytes = malloc(source->size + 1);
+    if (!*bytes)
+        return error_no_memory(err);
+    (*bytes)[source->size] = '\0';
+    return source_read(source, *bytes, source->size, 0, err);
+}
+
+bool store_read_entry(const struct store *store, const struct store_entry *entry, size_t limit,
+                      uint8_t **bytes, size_t *size, struct error *err)
+{
+    struct source source;
+    *bytes = NULL;
+    *size = 0;
+    bool ok = store_open_entry(store, entry, &source, err) &&
+              (source.size <= limit ||
+               error_set(err, CODE_LIMIT, "%s/%s has %" PRIu64 " bytes, more than %zu", store->path,
+                         entry->path, source.size, limit)) &&
+              test_sums(store, entry, &source, err) && read_whole(&source, bytes, err);
+    if (ok) {
+        *size = source.size;
+    } else {
+        free(*bytes);
+        *bytes = NULL;
+    }
+    source_close(&source);
+    return ok;
+}
+
+bool store_check_entry(const struct store *store, const struct store_entry *entry,
+                       struct error *err)
+{
+    if (!entry->content || entry->content->sums.count == 0)
+        return true;
+    struct source source;
+    bool ok = store_open_entry(store, entry, &source, err) && test_sums(store, entry, &source, err);
+    source_close(&source);
+    return ok;
+}
