@@ -37,8 +37,14 @@ void space_format_read_crypt(struct space_format *format, const uint8_t *page0);
 /* For a file with no backup around it. `size` bytes of page 0 are there, PAGE_SIZE_MIN at least. */
 enum dialect space_format_guess_dialect(const uint8_t *page0, size_t size);
 
+/* The `enum compression` that changed pages get. */
+unsigned space_compression(const struct space_format *format);
+
 /* Pages in an extent. */
 uint32_t space_extent_pages(const struct space_format *format);
+
+/* Where the extent descriptors of a page end. On page 0, crypt data and the SDI root follow. */
+uint32_t space_descriptors_end(const struct space_format *format);
 
 /* The page that holds the extent descriptor of page `number`. */
 static inline uint32_t space_descriptor_page(const struct space_format *format, uint32_t number)
@@ -60,3 +66,6 @@ struct segment_inode {
 /* False if no inode in use is at `offset` of the decoded page. */
 bool space_read_inode(const struct space_format *format, const uint8_t *page, uint32_t offset,
                       struct segment_inode *out);
+
+/* Whether the first inode of a decoded page has the magic number of a used or a freed one. */
+bool space_has_first_inode(const uint8_t *page);
