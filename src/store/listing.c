@@ -21,7 +21,7 @@ static enum file_role role_in(const struct store *store, const char *path)
     if (store->kind != STORE_FILE || role != ROLE_STRAY)
         return role;
     /* A file on its own may have come from a database's folder. */
-    char inside[PATH_IN_SET_MAX];
+    char inside[sizeof "db/" + PATH_IN_SET_MAX];
     snprintf(inside, sizeof inside, "db/%s", path);
     return file_role(inside);
 }

@@ -1,18 +1,18 @@
 #include "store/store.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #include "store/folder.h"
 #include "store/listing.h"
+#include "store/single.h"
 #include "support/path.h"
 
 static bool list_by_kind(struct store *store, struct error *err)
 {
+    if (same_text(store->path, "-") || !fs_is_folder(store->context->fs, store->path))
+        return single_list(store, err);
     store->kind = STORE_FOLDER;
     store->form = "folder";
-    if (!fs_is_folder(store->context->fs, store->path))
-        return error_set(err, CODE_NOT_A_BACKUP, "%s is not a folder", store->path);
     return folder_list(store, err);
 }
 

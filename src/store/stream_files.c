@@ -1,0 +1,208 @@
+#include "store/stream_files.h"
+
+#include <stdio.h>
+
+#include "support/path.h"
+
+enum {
+    SLOTS_MIN = 256,
+    FILES_MAX = 8 * 1000 * 1000,
+    PREFIX_DELETIONS_MAX = 10 * 1000, /* each one visits every file */
+};
+
+void stream_files_free(struct stream_files *files)
+{
+    vec_free(&files->files);
+    free(files->slots);
+}
+
+static uint32_t *find_slot(const struct stream_files *files, const char *path)
+{
+    /* An address as the seed: names cannot be chosen in advance to collide. */
+    uint64_t hash = (uintptr_t)files->slots;
+    for (size_t left = strlen(path), at = 0; left > 0;) {
+        uint64_t word = 0;
+        size_t size = min_u64(left, sizeof word);
+        memcpy(&word, path + at, size);
+        hash = mix_u64(hash ^ word);
+        at += size;
+        left -= size;
+    }
+    for (;; hash++) {
+        uint32_t *slot = &files->slots[hash & (files->slot_count - 1)];
+        if (*slot == 0 || same_text(files->files.items[*slot - 1]->path, path))
+            return slot;
+    }
+}
+
+static struct stream_file *find(const struct stream_files *files, const char *path)
+{
+    uint32_t number = files->slots ? *find_slot(files, path) : 0;
+    return number ? files->files.items[number - 1] : NULL;
+}
+
+static bool grow_slots(struct stream_files *files)
+{
+    size_t count = max_u64(SLOTS_MIN, files->slot_count * 4);
+    uint32_t *slots = calloc(count, sizeof *slots);
+    if (!slots)
+        return false;
+    free(files->slots);
+    files->slots = slots;
+    files->slot_count = count;
+    for (size_t i = 0; i < files->files.count; i++)
+        *find_slot(files, files->files.items[i]->path) = (uint32_t)i + 1;
+    return true;
+}
+
+static bool too_many_files(struct error *err)
+{
+    return error_set(err, CODE_LIMIT, "more than %d files", FILES_MAX);
+}
+
+static bool find_or_add(struct stream_files *files, const char *path, struct stream_file **out,
+                        struct error *err)
+{
+    if (files->files.count >= files->slot_count / 2 && !grow_slots(files))
+        return error_no_memory(err);
+    uint32_t *slot = find_slot(files, path);
+    if (*slot == 0) {
+        if (files->files.count == FILES_MAX)
+            return too_many_files(err);
+        struct arena *arena = &files->store->state->arena;
+        struct stream_file *file = arena_alloc(arena, sizeof *file);
+        if (!file || !(file->path = arena_strdup(arena, path)) || !vec_push(&files->files, file))
+            return error_no_memory(err);
+        *slot = (uint32_t)files->files.count;
+    }
+    *out = files->files.items[*slot - 1];
+    return true;
+}
+
+static void drop_content(struct stream_file *file)
+{
+    if (file->content)
+        content_free(file->content);
+    file->content = NULL;
+}
+
+bool stream_files_open(struct stream_files *files, const char *path, bool may_replace,
+                       enum content_place place, struct stream_file **out, struct error *err)
+{
+    if (!find_or_add(files, path, out, err))
+        return false;
+    struct stream_file *file = *out;
+    if (file->is_open)
+        return true;
+    if (file->content && !may_replace)
+        return error_set(err, CODE_STREAM_DAMAGED, "the stream has this file already");
+    if (++files->opened > FILES_MAX)
+        return too_many_files(err);
+
+    drop_content(file);
+    *file = (struct stream_file){.path = file->path,
+                                 .content = listing_new_content(files->store, place)};
+    file->is_open = file->content != NULL;
+    return file->is_open || error_no_memory(err);
+}
+
+static bool require_closed(const struct stream_file *file, struct error *err)
+{
+    return !file->is_open || error_set(err, CODE_STREAM_DAMAGED,
+                                       "%s is renamed or deleted before its end", file->path);
+}
+
+bool stream_files_rename(struct stream_files *files, const char *from, const char *to,
+                         struct error *err)
+{
+    /* The backup repeats every RENAME TABLE, also of a table that it copied under the new name. */
+    struct stream_file *source = find(files, from);
+    if (!source || !source->content)
+        return true;
+
+    struct stream_file *target = NULL;
+    if (!require_closed(source, err) || !find_or_add(files, to, &target, err) ||
+        !require_closed(target, err))
+        return false;
+    struct store_content *content = source->content;
+    source->content = NULL;
+    drop_content(target);
+    target->content = content;
+    return true;
+}
+
+/* A prefix stands for the partitions of a table of another engine. InnoDB files of the same name
+ * are a later table's, or are dead by their markers. */
+static bool delete_prefix(struct stream_files *files, const char *prefix, size_t length,
+                          struct error *err)
+{
+    if (++files->prefix_deletions > PREFIX_DELETIONS_MAX)
+        return error_set(err, CODE_LIMIT, "more than %d deletions by prefix", PREFIX_DELETIONS_MAX);
+    for (size_t i = 0; i < files->files.count; i++) {
+        struct stream_file *file = files->files.items[i];
+        if (strncmp(file->path, prefix, length) != 0 ||
+            listing_plain_role(files->store, file->path) != ROLE_TABLE_FILE)
+            continue;
+        if (!require_closed(file, err))
+            return false;
+        drop_content(file);
+    }
+    return true;
+}
+
+bool stream_files_delete(struct stream_files *files, const char *path, struct error *err)
+{
+    if (ends_with(path, "*"))
+        return delete_prefix(files, path, strlen(path) - 1, err);
+
+    struct stream_file *file = NULL;
+    if (!find_or_add(files, path, &file, err) || !require_closed(file, err))
+        return false;
+    /* A folder is not emptied: it may hold the only copy of a table that was renamed out of the
+     * database before the drop, or the tables of a new database of the same name. */
+    if (!file->content && !strchr(path, '/'))
+        files->has_deleted_folders = file->is_deleted_folder = true;
+    drop_content(file);
+    return true;
+}
+
+const struct stream_file *stream_files_first_open(const struct stream_files *files)
+{
+    for (size_t i = 0; i < files->files.count; i++)
+        if (files->files.items[i]->is_open)
+            return files->files.items[i];
+    return NULL;
+}
+
+/* Whether the file is the data of a MyISAM, Aria or similar table that went with its database. No
+ * marker says so; but .frm files are copied after all DDL, so a living table has one. */
+static bool went_with_database(const struct stream_files *files, const char *path)
+{
+    if (!files->has_deleted_folders || file_role(path) != ROLE_TABLE_FILE ||
+        ends_with(path, ".opt") || ends_with(path, ".TRN") || ends_with(path, ".isl"))
+        return false;
+    char name[PATH_IN_SET_MAX + sizeof ".frm"];
+    const char *table = path_name(path);
+    snprintf(name, sizeof name, "%.*s", (int)(table - 1 - path), path);
+    const struct stream_file *folder = find(files, name);
+    if (!folder || !folder->is_deleted_folder)
+        return false;
+
+    const char *partition = strcasestr(table, "#P#");
+    const char *end = partition ? partition : strchr(table, '.');
+    snprintf(name, sizeof name, "%.*s.frm", (int)(end - path), path);
+    const struct stream_file *definition = find(files, name);
+    return !definition || !definition->content;
+}
+
+bool stream_files_list(const struct stream_files *files, struct error *err)
+{
+    for (size_t i = 0; i < files->files.count; i++) {
+        const struct stream_file *file = files->files.items[i];
+        if (file->content && !starts_with(file->path, STATE_FOLDER "/") &&
+            !went_with_database(files, file->path) &&
+            !listing_add(files->store, file->path, file->content, err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,180 @@
+/* Files that are compressed or encrypted one by one. */
+#include "store/decoder.h"
+#include "store/listing.h"
+#include "support/path.h"
+#include "support/workers.h"
+
+/* Real files have two at most, and each layer has buffers of its own. */
+enum { LAYERS_MAX = 4 };
+
+struct job {
+    const char *plain_path;
+    size_t entry; /* the packed one */
+    struct store_content *content;
+    bool is_unpacked;
+};
+
+struct unpacking {
+    struct store *store;
+    struct decoder_options options;
+    VEC(struct job) jobs;
+};
+
+/* By plain name; of several files with one plain name, the least packed comes first. */
+static int compare_jobs(const void *left, const void *right)
+{
+    const struct job *a = left;
+    const struct job *b = right;
+    int order = strcmp(a->plain_path, b->plain_path);
+    return order ? order : compare_u64(a->entry, b->entry);
+}
+
+static bool plan_job(struct unpacking *unpacking, size_t index)
+{
+    struct store *store = unpacking->store;
+    const char *path = store->entries[index].path;
+    if (!is_packed_name(path) || listing_plain_role(store, path) == ROLE_STRAY)
+        return true;
+    struct job job = {
+        .plain_path = arena_strndup(&store->state->arena, path, plain_name_length(path)),
+        .entry = index,
+    };
+    if (!job.plain_path)
+        return false;
+    if (store_find(store, job.plain_path))
+        return true;
+    job.content = listing_new_content(store, CONTENT_SPOOL);
+    if (!job.content)
+        return false;
+    job.content->origin = path;
+    return vec_push(&unpacking->jobs, job);
+}
+
+static bool plan_jobs(struct unpacking *unpacking, struct error *err)
+{
+    for (size_t i = 0; i < unpacking->store->count; i++)
+        if (unpacking->store->entries[i].role == ROLE_STRAY && !plan_job(unpacking, i))
+            return error_no_memory(err);
+
+    vec_sort(&unpacking->jobs, compare_jobs);
+    struct job *jobs = unpacking->jobs.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < unpacking->jobs.count; i++)
+        if (kept == 0 || !same_text(jobs[kept - 1].plain_path, jobs[i].plain_path))
+            jobs[kept++] = jobs[i];
+    unpacking->jobs.count = kept;
+    return true;
+}
+
+/* Stacks a decoder for each suffix. `*is_known` is false if some layer is in no known format. */
+static bool push_decoders(struct reader **stack, const char *suffixes,
+                          const struct decoder_options *options, bool *is_known, struct error *err)
+{
+    *is_known = true;
+    const char *unread = suffixes + strlen(suffixes);
+    for (unsigned layers = 0; unread > suffixes; layers++) {
+        unread = memrchr(suffixes, '.', (size_t)(unread - suffixes));
+        enum packing packing;
+        if (layers == LAYERS_MAX)
+            return error_set(err, CODE_LIMIT, "it is packed more than %d times", LAYERS_MAX);
+        if (!decoder_detect(*stack, &packing, err))
+            return false;
+        if (packing == PACKING_NONE) {
+            /* An empty file stays empty in every format but qpress, which has a header. */
+            *is_known = reader_available(*stack) == 0 && !starts_with(unread, ".qp");
+            if (!*is_known)
+                return true;
+        }
+        if (!decoder_push(stack, packing, options, err))
+            return false;
+    }
+    return true;
+}
+
+static bool drain(struct reader *reader, struct store_content *content, struct spool *spool,
+                  struct error *err)
+{
+    for (;;) {
+        if (!reader_fill(reader, READER_STEP, err))
+            return false;
+        size_t size = reader_available(reader);
+        if (size == 0)
+            return true;
+        if (!content_spool(content, spool, content->size, reader_bytes(reader), size, err))
+            return false;
+        reader_consume(reader, size);
+    }
+}
+
+static bool unpack_from(const struct unpacking *unpacking, struct job *job, struct reader **stack,
+                        struct error *err)
+{
+    const struct store *store = unpacking->store;
+    if (listing_plain_role(store, job->plain_path) == ROLE_UNSURE) {
+        enum packing packing;
+        if (!decoder_detect(*stack, &packing, err))
+            return false;
+        if (packing == PACKING_NONE)
+            return true;
+    }
+
+    bool is_known;
+    const char *suffixes = job->content->origin + strlen(job->plain_path);
+    if (!push_decoders(stack, suffixes, &unpacking->options, &is_known, err))
+        return false;
+    if (!is_known && reader_available(*stack) > 0 && xbcrypt_key_is_unproven(*stack))
+        return error_set(err, CODE_KEY_WRONG, "the key of --decrypt-key-file does not decrypt it");
+    if (!is_known)
+        return error_set(err, CODE_PACKED_DAMAGED, "it does not begin as a packed file does");
+    job->is_unpacked = drain(*stack, job->content, store->context->spool, err);
+    return job->is_unpacked;
+}
+
+static bool run_job(void *context, unsigned worker, size_t index, struct error *err)
+{
+    (void)worker;
+    const struct unpacking *unpacking = context;
+    const struct store *store = unpacking->store;
+    struct job *job = &unpacking->jobs.items[index];
+    const struct store_entry *entry = &store->entries[job->entry];
+
+    /* A frame of lz4 or zstd need not have a checksum of its own. */
+    struct source source;
+    if (!store_check_entry(store, entry, err) || !store_open_entry(store, entry, &source, err))
+        return false;
+    struct reader *stack = reader_of_source(&source, READER_STEP);
+    bool ok = stack ? unpack_from(unpacking, job, &stack, err) : error_no_memory(err);
+    reader_close(stack);
+    source_close(&source);
+    if (ok)
+        return true;
+    if (err->code == CODE_STREAM_CUT)
+        err->code = CODE_PACKED_DAMAGED;
+    return store->kind == STORE_FILE ? error_wrap(err, "%s", store->path)
+                                     : error_wrap(err, "%s/%s", store->path, entry->path);
+}
+
+static void list_unpacked(struct unpacking *unpacking)
+{
+    struct store *store = unpacking->store;
+    vec_each (job, &unpacking->jobs) {
+        if (!job->is_unpacked)
+            continue;
+        store->entries[job->entry] = (struct store_entry){
+            job->plain_path, job->content, listing_plain_role(store, job->plain_path)};
+        store->has_packed = true;
+    }
+    listing_sort(store);
+}
+
+bool store_unpack(struct store *store, const uint8_t *key, size_t key_size, struct error *err)
+{
+    struct unpacking unpacking = {store, {store->context->memory, key, key_size}, {0}};
+    bool ok = plan_jobs(&unpacking, err);
+    if (ok && unpacking.jobs.count > 0) {
+        ok = workers_run(store->context->threads, unpacking.jobs.count, run_job, &unpacking, err);
+        list_unpacked(&unpacking);
+    }
+    vec_free(&unpacking.jobs);
+    return ok;
+}
