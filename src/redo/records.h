@@ -20,8 +20,8 @@ struct mtr_piece {
 };
 
 enum file_op_kind {
-    FILE_OP_CREATE,
-    FILE_OP_NAME, /* only states the current name */
+    FILE_OP_CREATE, /* in a legacy log, `value` holds the tablespace's flags */
+    FILE_OP_NAME,   /* only states the current name */
     FILE_OP_RENAME,
     FILE_OP_DELETE,
     FILE_OP_CHECKPOINT, /* `value` is the checkpoint's LSN */

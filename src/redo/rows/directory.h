@@ -30,7 +30,7 @@ bool directory_add(struct index_page *page, uint32_t next);
 /* Discounts a row that `previous` no longer links to, but whose own link is intact. */
 bool directory_remove(struct index_page *page, uint32_t previous, uint32_t row);
 
-/* The row that links to a live user row, or ROW_NONE. */
+/* The row that links to a live row, or ROW_NONE. */
 uint32_t directory_previous(const struct index_page *page, uint32_t row);
 
 /* Makes the supremum take the place of a live user row and of all after it. Changes no link. */

@@ -47,7 +47,7 @@ enum {
     ROW_INFO_DELETED = 0x20,
 
     ROW_FIELDS_MAX = 1023,
-    REDUNDANT_SHORT_NULL = 0x80,
+    REDUNDANT_NULL = 0x80, /* in the first byte of an entry of either size */
     REDUNDANT_SHORT_END_MASK = 0x7F,
     REDUNDANT_LONG_END_MASK = 0x3FFF,
 };
