@@ -11,6 +11,9 @@
 /* The first record of every index page, in the two row formats. */
 #define INFIMUM "infimum"
 enum { INFIMUM_AT_COMPACT = 99, INFIMUM_AT_REDUNDANT = 101 };
+/* In ROW_FORMAT=COMPRESSED, a zlib stream (RFC 1950) takes the place of the records. */
+enum { ZIP_AT_STREAM = 94, ZLIB_METHOD_DEFLATE = 8, ZLIB_HEADER_DIVISOR = 31 };
+enum { INDEX_LEVEL_LIMIT = 256 };
 
 struct decoding {
     struct page_codec *codec;
@@ -233,13 +236,22 @@ static bool check_old_plain(struct decoding *d)
     return check_old_trailer(d) && check_old_sum(d) && check_number(d) && check_space_id(d);
 }
 
+static bool is_zlib_header(const uint8_t *at)
+{
+    return (at[0] & 0xF) == ZLIB_METHOD_DEFLATE && get_be16(at) % ZLIB_HEADER_DIVISOR == 0;
+}
+
 /* A page with no checksum passes with any key, so look for bytes whose value is known. */
 static bool check_known_bytes(struct decoding *d)
 {
     if (d->number == PAGE_FIRST_INODES)
         return space_has_first_inode(d->page) || reject(d, "the first inode has no magic number");
-    if (d->format->zip || page_type(d->page) != PAGE_TYPE_BTREE)
+    if (page_type(d->page) != PAGE_TYPE_BTREE)
         return true;
+    if (d->format->zip)
+        return (is_zlib_header(d->page + ZIP_AT_STREAM) &&
+                get_be16(d->page + INDEX_AT_LEVEL) < INDEX_LEVEL_LIMIT) ||
+               reject(d, "the index page has no valid level and zlib header");
     return memcmp(d->page + INFIMUM_AT_COMPACT, INFIMUM, sizeof INFIMUM) == 0 ||
            memcmp(d->page + INFIMUM_AT_REDUNDANT, INFIMUM, sizeof INFIMUM) == 0 ||
            reject(d, "the index page has no infimum record");

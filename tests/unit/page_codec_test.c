@@ -318,12 +318,17 @@ Test(page_codec, accepts_a_clear_page_with_old_data_for_a_key_version)
 
 Test(page_codec, notices_a_wrong_key_on_a_page_without_checksums)
 {
-    make_page(OLD, true);
-    seal();
-    put_old_sums(CHECKSUM_NONE, CHECKSUM_NONE);
-    cr_expect(expect_state(PAGE_SOUND).unverified);
-    use_keys("7;" OTHER_KEY);
-    expect_state(PAGE_UNDECIPHERABLE);
+    for (int zip = 0; zip < 2; zip++) {
+        set_up();
+        make_page(zip ? ZIP : OLD, true);
+        put_be16(plain + INDEX_AT_LEVEL, 0);
+        put_be16(plain + 94, 0x6881); /* a zlib header */
+        seal();
+        put_old_sums(CHECKSUM_NONE, CHECKSUM_NONE);
+        cr_expect(expect_state(PAGE_SOUND).unverified);
+        use_keys("7;" OTHER_KEY);
+        expect_state(PAGE_UNDECIPHERABLE);
+    }
 }
 
 Test(page_codec, decodes_each_algorithm_or_names_its_library)
