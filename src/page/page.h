@@ -72,3 +72,8 @@ static inline unsigned page_type(const uint8_t *page)
 {
     return get_be16(page + PAGE_AT_TYPE);
 }
+
+static inline bool page_size_is_valid(uint64_t size)
+{
+    return size >= PAGE_SIZE_MIN && size <= PAGE_SIZE_MAX && (size & (size - 1)) == 0;
+}

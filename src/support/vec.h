@@ -25,8 +25,8 @@ bool vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
 /* `item` points to each element in turn. */
-#define vec_each(item, vec)                                         \
-    for (__typeof__((vec)->items) item = (vec)->items; /* NOLINT */ \
+#define vec_each(item, vec)                                           \
+    for (__typeof__(&*(vec)->items) item = (vec)->items; /* NOLINT */ \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_sort(vec, compare) \
@@ -35,3 +35,16 @@ bool vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 /* `key` points to an element with the fields that `compare` reads. NULL if there is none. */
 #define vec_search(vec, key, compare) \
     ((vec)->count ? bsearch(key, (vec)->items, (vec)->count, sizeof *(vec)->items, compare) : NULL)
+
+/* Sets `first` to the lowest index `at` for which `is_before` is false, or to the count. */
+#define vec_lower_bound(first, vec, at, is_before)                   \
+    do {                                                             \
+        size_t end_ = (vec)->count;                                  \
+        for ((first) = 0; (first) < end_;) {                         \
+            size_t at = (first) + (end_ - (first)) / 2; /* NOLINT */ \
+            if (is_before)                                           \
+                (first) = (at) + 1;                                  \
+            else                                                     \
+                end_ = (at);                                         \
+        }                                                            \
+    } while (0)

@@ -1,0 +1,106 @@
+#include "chain/chain.h"
+
+#include "chain/keys.h"
+#include "support/path.h"
+
+enum { DECRYPT_KEY_MAX = 4096 };
+
+uint64_t set_end_lsn(const struct set *set)
+{
+    /* The vendor leaves last_lsn stale if to_lsn did not grow. XtraBackup's stamp is no help, as
+     * its prepare writes log of its own. */
+    bool stamped = set->checkpoints.type == BACKUP_PREPARED && set->dialect == DIALECT_MARIADB;
+    return max_u64(set->checkpoints.last_lsn, stamped && !set->used ? set->start_lsn : 0);
+}
+
+int set_compare_age(const struct set *a, const struct set *b)
+{
+    int order = compare_u64(set_end_lsn(a), set_end_lsn(b));
+    /* The vendor's prepare adds to the Aria log, so a prepared set's tells nothing. */
+    if (!order && a->has_aria && b->has_aria && set_is_raw(a) && set_is_raw(b)) {
+        order = compare_u64(a->aria.last_log, b->aria.last_log);
+        order = order ? order : compare_u64(a->aria_log_size, b->aria_log_size);
+    }
+    if (!order && *a->info.end_time && *b->info.end_time)
+        order = strcmp(a->info.end_time, b->info.end_time);
+    return order;
+}
+
+bool set_is_same(const struct set *a, const struct set *b)
+{
+    if (*a->info.uuid && *b->info.uuid)
+        return same_text(a->info.uuid, b->info.uuid) &&
+               a->checkpoints.to_lsn == b->checkpoints.to_lsn;
+    return same_text(a->name, b->name);
+}
+
+/* A set whose LSNs cannot be read goes last, so that all before it can still be restored. */
+static int compare_members(const void *left, const void *right)
+{
+    const struct member *a = left;
+    const struct member *b = right;
+    int order = compare_u64(!set_is_raw(&a->set), !set_is_raw(&b->set));
+    order = order ? order : set_compare_age(&a->set, &b->set);
+    return order ? order : compare_u64(a->given, b->given);
+}
+
+bool chain_set_options(const struct context *context, const struct chain_options *options,
+                       struct set_options *out, struct error *err)
+{
+    uint8_t *key = NULL;
+    *out = (struct set_options){0};
+    if (options->decrypt_key_file &&
+        !fs_read_file(context->fs, options->decrypt_key_file, DECRYPT_KEY_MAX, &key,
+                      &out->decrypt_key_size, err)) {
+        err->code = CODE_KEY_FILE;
+        return false;
+    }
+    out->decrypt_key = key;
+    return true;
+}
+
+void chain_set_options_free(struct set_options *options)
+{
+    if (options->decrypt_key)
+        explicit_bzero((void *)options->decrypt_key, options->decrypt_key_size);
+    free((void *)options->decrypt_key);
+    *options = (struct set_options){0};
+}
+
+bool chain_open(struct chain *chain, const struct context *context, const char *const *paths,
+                size_t count, const struct chain_options *options, struct report *report)
+{
+    struct error err;
+    struct set_options set_options;
+    *chain = (struct chain){.context = context};
+    if (count == 0 || count > CHAIN_SETS_MAX) {
+        report_add(report, CODE_USAGE, NULL, "a chain has 1 to %d backups", CHAIN_SETS_MAX);
+        return false;
+    }
+    chain->members = calloc(count, sizeof *chain->members);
+    if (chain->members ? !chain_set_options(context, options, &set_options, &err)
+                       : !error_no_memory(&err))
+        return report_failure(report, NULL, &err);
+
+    for (; chain->count < count; chain->count++) {
+        struct member *member = &chain->members[chain->count];
+        member->given = chain->count;
+        report_init(&member->faults, report);
+        set_open(&member->set, context, paths[chain->count], &set_options, &member->faults);
+        set_options.base = paths[0];
+    }
+    chain_set_options_free(&set_options);
+    qsort(chain->members + 1, count - 1, sizeof *chain->members, compare_members);
+    return chain_load_keys(chain, options, &err) || report_failure(report, NULL, &err);
+}
+
+void chain_close(struct chain *chain)
+{
+    for (size_t i = 0; i < chain->count; i++) {
+        set_close(&chain->members[i].set);
+        report_free(&chain->members[i].faults);
+    }
+    free(chain->members);
+    keyring_free(chain->keys);
+    *chain = (struct chain){0};
+}

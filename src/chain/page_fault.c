@@ -1,0 +1,60 @@
+#include "chain/page_fault.h"
+
+#include <inttypes.h>
+
+#include "chain/keys.h"
+#include "chain/lineage.h"
+
+static void report_lost(const struct view *view, const struct space *space, const struct page *page,
+                        struct place *place)
+{
+    const struct space_file *file = view_file_of_page(space, page->image.number);
+    uint32_t number = page->image.number;
+
+    if (page->fate == FATE_EMPTY) {
+        report_add(view->report, CODE_PAGE_LOST, place, "page %" PRIu32 " is in use, but all zero",
+                   number);
+    } else if (file->whole.copy) {
+        struct place whole = view_place(view, space, &file->whole);
+        place->set = whole.set;
+        place->file = whole.file;
+        report_add(view->report, CODE_FILE_SHORT, place,
+                   "the file ends after %" PRIu64 " bytes, and page %" PRIu32
+                   ", which is in use, is in no later backup",
+                   file->whole.copy->size, number);
+    } else if (space->first_set == 0 && space->id != SPACE_SYSTEM) {
+        place->set = view_base(view)->name;
+        report_add(view->report, CODE_FILE_MISSING, place,
+                   "there is no file, and the log alone does not give page %" PRIu32, number);
+    } else {
+        struct hole hole =
+            view_explain_hole(view, space->id, space->first_set ? space->first_set - 1 : 0);
+        place->set = hole.set->name;
+        place->file = file->name;
+        report_add(view->report, hole.code, place, "page %" PRIu32 " is in no backup: %s", number,
+                   hole.why);
+    }
+}
+
+void view_report_page(const struct view *view, const struct space *space, const struct page *page)
+{
+    static const enum code codes[] = {
+        [FATE_DAMAGED] = CODE_PAGE_DAMAGED,        [FATE_MISFILED] = CODE_PAGE_MISFILED,
+        [FATE_UNDECIPHERABLE] = CODE_PAGE_DAMAGED, [FATE_MISMATCH] = CODE_REDO_MISMATCH,
+        [FATE_FUTURE] = CODE_PAGE_FUTURE,
+    };
+    struct place place = view_place(view, space, page->image.layer);
+    place.has_page = true;
+    place.page = page->image.number;
+    ((struct space *)space)->damaged = true;
+
+    if (page->fate == FATE_ABSENT || page->fate == FATE_EMPTY)
+        report_lost(view, space, page, &place);
+    else if (page->fate == FATE_UNDECIPHERABLE && !view_key_is_proven(view, space->format.key_id))
+        report_add(view->report, CODE_KEY_WRONG, &place,
+                   "page %" PRIu32 " is intact, but key %" PRIu32 " does not decrypt it",
+                   place.page, space->format.key_id);
+    else
+        report_add(view->report, codes[page->fate], &place, "page %" PRIu32 ": %s", place.page,
+                   page->why);
+}

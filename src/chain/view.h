@@ -1,0 +1,141 @@
+/* The database as it was at the end of a chain's last backup: which tablespaces exist, what they
+ * are called, and where each page comes from. It is read-only, and every command is a reader of it.
+ *
+ * A page's image is its copy in the newest delta that has it, or else in the space's newest whole
+ * file. Its records are those from the checkpoint of the image's set on, from whichever log. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "chain/chain.h"
+#include "delta/delta.h"
+#include "meta/catalog.h"
+
+/* One set's copy of one file. */
+struct layer {
+    const struct copy *copy;
+    uint32_t set;             /* in the view */
+    struct delta_index index; /* of a delta */
+};
+
+struct space_file {
+    const char *name;
+    struct layer whole;   /* `copy` is NULL if no set has the whole file */
+    struct layer *deltas; /* newest first */
+    uint32_t delta_count;
+    uint32_t first_page; /* of the space; 0 except in a system tablespace of several files */
+    uint32_t page_count; /* in the result */
+    uint32_t number;     /* among all the files of the view */
+};
+
+enum space_state {
+    SPACE_READABLE,
+    SPACE_BROKEN,  /* an error says why none of its pages can be read */
+    SPACE_PENDING, /* its page 0 is in a log that was not replayed */
+};
+
+struct space {
+    uint32_t id;
+    enum space_state state;
+    struct space_file *files;
+    uint32_t file_count;
+    uint32_t first_set; /* the oldest that its pages come from */
+    uint32_t size;      /* FSP_SIZE */
+    uint32_t free_limit;
+    struct space_format format;
+    uint64_t floor_lsn;     /* its older records are void: it was truncated or discarded */
+    uint64_t absent_lsn;    /* the oldest records that are safe for a page with no image */
+    bool shrunk;            /* its files end at `size`, however long they were */
+    bool partly_unlogged;   /* an index was built without logging its pages */
+    atomic_bool damaged;    /* a check found a page in use that is not right */
+    atomic_bool has_locked; /* a check met a page that it had no key for */
+};
+
+struct view_set {
+    const struct set *set;
+    struct log_summary log; /* zero if the log was not read */
+    struct catalog catalog;
+    uint64_t end_lsn;
+    uint64_t floor_lsn;     /* its images lack the records from here on */
+    uint64_t unbroken_lsn;  /* from here to `end_lsn` the logs leave no gap */
+    bool has_counters;      /* the next two could be read */
+    uint32_t highest_space; /* that the server had given out by `end_lsn` */
+    uint64_t highest_table;
+};
+
+struct key_proof {
+    uint32_t id;
+    bool proven;
+    bool encrypts; /* replay must encrypt pages with it */
+    unsigned failures;
+    const struct space *failed_on;
+};
+
+/* Pages of the system tablespace that the usual rules do not hold for. */
+struct doublewrite {
+    uint32_t blocks[2]; /* hold copies of other pages; PAGE_NONE if there is none */
+    uint32_t block_pages;
+    VEC(uint32_t) blank; /* in use, and yet all zero */
+};
+
+struct view_options {
+    size_t members;      /* how many of the chain's to use; 0 for all */
+    bool without_replay; /* go on if a log cannot be replayed, for want of a key or of its format */
+};
+
+struct view {
+    const struct chain *chain;
+    const struct context *context;
+    struct report *report;
+
+    struct view_set *sets; /* the base first */
+    size_t set_count;
+    struct redo_index *redo;
+    const struct record_format *records; /* NULL if there is no log to replay */
+    bool replayed;    /* false if the pages are as they were copied, and so of different ages */
+    uint64_t end_lsn; /* no page is newer; UINT64_MAX if that is not known */
+    enum dialect dialect;
+    uint32_t page_size; /* logical */
+
+    VEC(struct space) spaces; /* the live ones, by id */
+    uint32_t file_count;
+    struct doublewrite doublewrite;
+    VEC(struct key_proof) keys;
+    atomic_uint_least64_t bytes_read;
+    struct arena arena;
+};
+
+/* Reports what it finds wrong on the way. False if there is no view; `sets` may then be filled in
+ * part. It must be closed in any case, before the chain is. */
+bool view_open(struct view *view, const struct chain *chain, const struct view_options *options,
+               struct report *report);
+void view_close(struct view *view);
+
+/* NULL if it is not alive. */
+struct space *view_find_space(const struct view *view, uint32_t id);
+
+static inline const struct set *view_base(const struct view *view)
+{
+    return view->sets[0].set;
+}
+
+static inline const struct set *view_last(const struct view *view)
+{
+    return view->sets[view->set_count - 1].set;
+}
+
+/* Whether there is nothing to do, because the base is the result already. */
+static inline bool view_is_prepared(const struct view *view)
+{
+    return !set_is_raw(view_last(view));
+}
+
+/* Whether it holds user tables, as opposed to the system, dictionary and undo tablespaces. */
+bool space_is_table(const struct space *space);
+
+/* Whether the file can stay where it is, and have only its changed pages written. */
+bool view_file_is_in_base(const struct view *view, const struct space_file *file);
+
+/* For a finding about a space. `layer` may be NULL. */
+struct place view_place(const struct view *view, const struct space *space,
+                        const struct layer *layer);

@@ -1,0 +1,31 @@
+/* Aria's control file. A server recovers Aria tables by itself, if this names the last log. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "support/error.h"
+
+#define ARIA_CONTROL "aria_log_control"
+
+enum { ARIA_CONTROL_MAX = 512, ARIA_UUID_SIZE = 16, ARIA_PAGE_SIZE = 8192 };
+
+struct aria_control {
+    uint8_t bytes[ARIA_CONTROL_MAX];
+    size_t size;
+    uint8_t uuid[ARIA_UUID_SIZE];
+    uint32_t checkpoint_log; /* 0 if there is no checkpoint yet */
+    uint32_t checkpoint_offset;
+    uint32_t last_log;
+};
+
+struct aria_log_name {
+    char text[24];
+};
+
+/* Fails with CODE_ARIA_LOG. */
+bool aria_control_parse(const uint8_t *bytes, size_t size, struct aria_control *out,
+                        struct error *err);
+void aria_control_set_last_log(struct aria_control *control, uint32_t number);
+
+struct aria_log_name aria_log_name(uint32_t number);

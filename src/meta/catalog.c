@@ -1,0 +1,326 @@
+#include "meta/catalog.h"
+
+#include "meta/identify.h"
+#include "meta/text.h"
+#include "support/path.h"
+#include "support/workers.h"
+
+bool is_work_table(const char *name)
+{
+    return starts_with(path_name(name), "#sql");
+}
+
+uint32_t parked_space(const char *name)
+{
+    name = path_name(name);
+    if (!starts_with(name, "xtrabackup_tmp#") && !starts_with(name, "xtrabackup_tmp_#"))
+        return SPACE_NONE;
+    return (uint32_t)min_u64(strtoull(strchr(name, '#') + 1, NULL, 10), SPACE_NONE);
+}
+
+/* The log's file records */
+
+static int compare_ops(const void *left, const void *right)
+{
+    const struct file_op *a = *(const struct file_op *const *)left;
+    const struct file_op *b = *(const struct file_op *const *)right;
+    return a->space != b->space ? compare_u64(a->space, b->space) : (a > b) - (a < b);
+}
+
+static bool read_story(struct catalog *catalog, const struct log_summary *log, struct error *err)
+{
+    for (size_t i = 0; log && i < log->file_op_count; i++)
+        if (!vec_push(&catalog->story, &log->file_ops[i]))
+            return error_no_memory(err);
+    vec_sort(&catalog->story, compare_ops);
+    return true;
+}
+
+const struct file_op *const *catalog_story(const struct catalog *catalog, uint32_t space,
+                                           size_t *count)
+{
+    size_t first;
+    vec_lower_bound(first, &catalog->story, at, catalog->story.items[at]->space < space);
+    *count = 0;
+    while (first + *count < catalog->story.count &&
+           catalog->story.items[first + *count]->space == space)
+        ++*count;
+    return *count ? &catalog->story.items[first] : NULL;
+}
+
+const char *catalog_logged_name(const struct catalog *catalog, uint32_t space)
+{
+    size_t count;
+    const struct file_op *const *ops = catalog_story(catalog, space, &count);
+    while (count--) {
+        if (ops[count]->kind == FILE_OP_DELETE)
+            return NULL;
+        if (ops[count]->path && ops[count]->kind != FILE_OP_SHRINK)
+            return ops[count]->new_path ? ops[count]->new_path : ops[count]->path;
+    }
+    return NULL;
+}
+
+/* The files, and the markers beside them */
+
+static bool is_system_file(const struct system_file *files, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (same_text(files[i].name, name))
+            return true;
+    return false;
+}
+
+/* Makes a copy of an entry that holds pages, or is a .meta left without its .delta. */
+static bool copy_of_entry(struct catalog *catalog, const struct store_entry *entry,
+                          struct copy *out)
+{
+    const char *path = entry->path;
+    size_t length = strlen(path);
+    bool is_pair = entry->role == ROLE_DELTA || entry->role == ROLE_META;
+    if (is_pair)
+        length = (size_t)(strrchr(path, '.') - path);
+
+    *out = (struct copy){
+        .name = path,
+        .entry = entry->role == ROLE_META ? NULL : entry,
+        .space = SPACE_NONE,
+        .kind = is_pair ? COPY_DELTA : COPY_WHOLE,
+        .late = length > 4 && memcmp(path + length - 4, ".new", 4) == 0,
+    };
+    if (!is_pair && !out->late)
+        return true;
+    char *name = arena_strndup(&catalog->names, path, length);
+    if (name && out->late)
+        memcpy(name + length - 3, "ibd", sizeof "ibd");
+    out->name = name;
+    return name;
+}
+
+static bool holds_pages(const struct set *set, const struct store_entry *entry)
+{
+    bool incremental = set->checkpoints.type == BACKUP_INCREMENTAL;
+    switch (entry->role) {
+    case ROLE_TABLESPACE:
+    case ROLE_NEW:
+        return true;
+    case ROLE_UNSURE:
+        return !incremental;
+    case ROLE_DELTA:
+        return incremental;
+    case ROLE_META:
+        return incremental &&
+               !set_find_sibling(set, entry->path, strlen(entry->path) - strlen(".meta"), ".delta");
+    default:
+        return false;
+    }
+}
+
+static bool list_copies(struct catalog *catalog, struct error *err)
+{
+    const struct store *store = &catalog->set->store;
+    struct system_file system[SYSTEM_FILES_MAX];
+    size_t system_count;
+    if (!set_system_files(catalog->set, system, &system_count, err))
+        return false;
+
+    for (const struct store_entry *entry = store->entries; entry < store->entries + store->count;
+         entry++) {
+        bool alone = store->kind == STORE_FILE;
+        bool top_level = !strchr(entry->path, '/');
+        struct copy copy;
+        if (!alone && !holds_pages(catalog->set, entry) &&
+            !(top_level && is_system_file(system, system_count, entry->path)))
+            continue;
+        if (!copy_of_entry(catalog, entry, &copy))
+            return error_no_memory(err);
+        if (!alone && top_level && is_system_file(system, system_count, copy.name))
+            copy.space = SPACE_SYSTEM;
+        else if (!alone && file_role(copy.name) != ROLE_TABLESPACE)
+            continue;
+        if (!vec_push(&catalog->copies, copy))
+            return error_no_memory(err);
+    }
+    return true;
+}
+
+static bool read_new_name(struct catalog *catalog, const struct store_entry *marker,
+                          struct copy *copy, struct error *err)
+{
+    char *text;
+    if (!set_read_text(catalog->set, marker, &text, err))
+        return false;
+    char *cursor = text;
+    const char *line = text_next_line(&cursor);
+    const char *name = arena_printf(&catalog->names, "%s.ibd", line ? line : "");
+    free(text);
+    if (!name)
+        return error_no_memory(err);
+    if (!path_is_safe(name) || !strchr(name, '/') || file_role(name) != ROLE_TABLESPACE)
+        return error_set(err, CODE_MARKER_DAMAGED, "%s does not hold a name like db/table",
+                         marker->path);
+    copy->name = name;
+    return true;
+}
+
+/* .del and .ren name the file as it was copied; .new and the content of .ren are final names. */
+static bool follow_markers(struct catalog *catalog, struct error *err)
+{
+    const struct set *set = catalog->set;
+    bool any = false;
+    for (size_t i = 0; i < set->store.count && !any; i++)
+        any = set->store.entries[i].role == ROLE_RENAMED ||
+              set->store.entries[i].role == ROLE_DELETED;
+    vec_each (copy, &catalog->copies)
+        any |= copy->late;
+
+    vec_each (copy, &catalog->copies) {
+        if (!any || copy->late || !ends_with(copy->name, ".ibd"))
+            continue;
+        size_t stem = strlen(copy->name) - strlen(".ibd");
+        const struct store_entry *renamed = set_find_sibling(set, copy->name, stem, ".ren");
+        if (set_find_sibling(set, copy->name, stem, ".del"))
+            copy->dead = true;
+        else if (!renamed)
+            copy->dead = set_find_sibling(set, copy->name, stem, ".new") ||
+                         set_find_sibling(set, copy->name, stem, ".new.meta") ||
+                         set_find_sibling(set, copy->name, stem, ".new.delta");
+        else if (!read_new_name(catalog, renamed, copy, err))
+            return false;
+    }
+    return true;
+}
+
+/* Space ids */
+
+static bool identify_job(void *context, unsigned worker, size_t index, struct error *err)
+{
+    (void)worker;
+    struct catalog *catalog = context;
+    return identify_copy(catalog->set, &catalog->copies.items[index], err);
+}
+
+struct logged_name {
+    const char *name;
+    uint32_t space;
+};
+
+static int compare_logged_names(const void *left, const void *right)
+{
+    const struct logged_name *a = left;
+    const struct logged_name *b = right;
+    int order = strcmp(a->name, b->name);
+    return order ? order : compare_u64(b->space, a->space);
+}
+
+/* A file copied before its page 0 was ever written belongs to the newest space that the log leaves
+ * under its name. Without markers its name is not final yet: there the log's creation names it. */
+static bool identify_by_log(struct catalog *catalog, struct error *err)
+{
+    VEC(struct logged_name) names = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < catalog->story.count; i++) {
+        const struct file_op *op = catalog->story.items[i];
+        if (i && catalog->story.items[i - 1]->space == op->space)
+            continue;
+        const char *name = catalog->set->has_markers    ? catalog_logged_name(catalog, op->space)
+                           : op->kind == FILE_OP_CREATE ? op->path
+                                                        : NULL;
+        ok = !name || vec_push(&names, (struct logged_name){name, op->space});
+    }
+    vec_sort(&names, compare_logged_names);
+
+    vec_each (copy, &catalog->copies) {
+        if (copy->space != SPACE_NONE || copy->dead || copy->kind != COPY_WHOLE)
+            continue;
+        size_t first;
+        vec_lower_bound(first, &names, at, strcmp(names.items[at].name, copy->name) < 0);
+        if (first < names.count && same_text(names.items[first].name, copy->name))
+            copy->space = names.items[first].space;
+    }
+    vec_free(&names);
+    return ok || error_no_memory(err);
+}
+
+static int compare_copies(const void *left, const void *right)
+{
+    const struct copy *a = left;
+    const struct copy *b = right;
+    int order = compare_u64(a->space, b->space);
+    order = order ? order : compare_u64(a->dead, b->dead);
+    order = order ? order : compare_u64(b->late, a->late);
+    order = order ? order : strcmp(a->name, b->name);
+    return order ? order : (a->entry > b->entry) - (a->entry < b->entry);
+}
+
+const struct copy *catalog_find(const struct catalog *catalog, uint32_t space, size_t *count)
+{
+    size_t first;
+    vec_lower_bound(first, &catalog->copies, at, catalog->copies.items[at].space < space);
+    *count = 0;
+    while (first + *count < catalog->copies.count &&
+           catalog->copies.items[first + *count].space == space &&
+           !catalog->copies.items[first + *count].dead)
+        ++*count;
+    return *count ? &catalog->copies.items[first] : NULL;
+}
+
+/* A producer without markers copies files under their early names, and leaves the rest to its
+ * log. The copies are sorted on entry. */
+static bool follow_log(struct catalog *catalog, struct error *err)
+{
+    VEC(struct copy) created = {0};
+    bool ok = true;
+    for (size_t i = 0, op_count; ok && i < catalog->story.count; i += op_count) {
+        uint32_t space = catalog->story.items[i]->space;
+        const struct file_op *const *ops = catalog_story(catalog, space, &op_count);
+        const char *name = NULL;
+        bool is_created = false;
+        bool is_deleted = false;
+        for (size_t k = 0; k < op_count; k++) {
+            is_created |= ops[k]->kind == FILE_OP_CREATE;
+            if (ops[k]->kind == FILE_OP_CREATE || ops[k]->kind == FILE_OP_DELETE)
+                is_deleted = ops[k]->kind == FILE_OP_DELETE;
+            if (ops[k]->kind == FILE_OP_CREATE || ops[k]->kind == FILE_OP_RENAME)
+                name = ops[k]->new_path ? ops[k]->new_path : ops[k]->path;
+        }
+        if (name && file_role(name) != ROLE_TABLESPACE) {
+            vec_free(&created);
+            return error_set(err, CODE_UNSAFE_PATH, "the log names a tablespace %s", name);
+        }
+
+        size_t count;
+        struct copy *copies = (struct copy *)catalog_find(catalog, space, &count);
+        for (size_t k = 0; k < count && space != SPACE_SYSTEM; k++) {
+            copies[k].dead = is_deleted;
+            copies[k].name = name ? name : copies[k].name;
+        }
+        if (!count && is_created && !is_deleted)
+            ok = vec_push(&created, (struct copy){.name = name, .space = space, .kind = COPY_LOG});
+    }
+    vec_each (copy, &created)
+        ok = ok && vec_push(&catalog->copies, *copy);
+    vec_free(&created);
+    vec_sort(&catalog->copies, compare_copies);
+    return ok || error_no_memory(err);
+}
+
+bool catalog_read(struct catalog *catalog, const struct set *set, const struct log_summary *log,
+                  struct error *err)
+{
+    *catalog = (struct catalog){.set = set};
+    if (!read_story(catalog, log, err) || !list_copies(catalog, err) ||
+        !workers_run(set->store.context->threads, catalog->copies.count, identify_job, catalog,
+                     err) ||
+        !follow_markers(catalog, err) || !identify_by_log(catalog, err))
+        return false;
+    vec_sort(&catalog->copies, compare_copies);
+    return set->has_markers || follow_log(catalog, err);
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    vec_free(&catalog->copies);
+    vec_free(&catalog->story);
+    arena_free(&catalog->names);
+}

@@ -1,0 +1,38 @@
+/* The checkpoints file: a backup's state and its LSNs. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "support/error.h"
+
+enum backup_type {
+    BACKUP_FULL,
+    BACKUP_INCREMENTAL,
+    BACKUP_PREPARED,   /* log-applied: takes more incrementals */
+    BACKUP_FINAL,      /* full-prepared: rolled back, and takes none */
+    BACKUP_UNFINISHED, /* fenced off by a run of ours */
+    BACKUP_NONE,       /* no backup: a data directory or a single file */
+};
+
+enum { CHECKPOINTS_EXTRAS = 5, CHECKPOINTS_TEXT_MAX = 512 };
+
+struct checkpoints {
+    enum backup_type type;
+    uint64_t from_lsn; /* a delta holds the pages changed after this */
+    uint64_t to_lsn;   /* the server's last checkpoint when the backup ended */
+    uint64_t last_lsn; /* the end of the log: the point that is restored */
+    struct {
+        bool present;
+        uint64_t value;
+    } extras[CHECKPOINTS_EXTRAS]; /* keys that only the vendors read */
+};
+
+/* Fails with CODE_CHECKPOINTS. */
+bool checkpoints_parse(char *text, struct checkpoints *out, struct error *err);
+
+/* In the order in which the vendors read the keys. Returns the length. */
+size_t checkpoints_format(const struct checkpoints *checkpoints, char out[CHECKPOINTS_TEXT_MAX]);
+
+/* As the file spells it. */
+const char *backup_type_name(enum backup_type type);

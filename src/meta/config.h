@@ -1,0 +1,32 @@
+/* backup-my.cnf: the settings of the server that was backed up. */
+#pragma once
+
+#include "crypto/keyring.h"
+#include "support/error.h"
+
+enum { SYSTEM_FILES_MAX = 128 };
+
+struct system_file {
+    char name[128];
+    uint64_t size; /* as configured; the last file may have grown. 0 if not known */
+};
+
+/* The texts point into the parsed text, and are "" where the file has none. */
+struct config {
+    const char *data_file_path;
+    const char *server_uuid;
+    const char *plugins;
+    const char *key_file;
+    const char *key_password; /* never shown */
+    const char *key_digest;
+    uint32_t key_pbkdf2_rounds;
+    enum cipher_mode cipher_mode;
+    uint32_t page_size; /* 0 if not known */
+};
+
+/* `text` may be NULL. */
+void config_parse(char *text, struct config *out);
+
+/* The files of the system tablespace, in order. Fails with CODE_CONFIG. */
+bool config_system_files(const struct config *config, struct system_file out[SYSTEM_FILES_MAX],
+                         size_t *count, struct error *err);

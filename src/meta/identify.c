@@ -1,0 +1,86 @@
+#include "meta/identify.h"
+
+#include "delta/delta.h"
+#include "meta/delta_meta.h"
+#include "support/path.h"
+
+enum { HEAD_SIZE = 64 };
+
+/* Page 0 has the id twice, so one damaged copy of it gives no id rather than a wrong one. */
+static bool identify_whole(const struct set *set, const struct source *source, struct copy *copy,
+                           struct error *err)
+{
+    uint8_t head[HEAD_SIZE];
+    copy->size = source->size;
+    if (copy->space != SPACE_NONE || source->size < sizeof head)
+        return true;
+    if (!source_read(source, head, sizeof head, 0, err))
+        return false;
+    uint32_t id = get_be32(head + FSP_AT_SPACE);
+    bool agrees = id == get_be32(head + PAGE_AT_SPACE) && page_number(head) == 0;
+    if (agrees && (id != SPACE_SYSTEM || set->store.kind == STORE_FILE))
+        copy->space = id;
+    return true;
+}
+
+/* Takes what a .meta should have said from the delta's first page. Its page size is the first at
+ * which the page list fits the file. */
+static bool identify_by_pages(const struct source *source, struct copy *copy, struct error *err)
+{
+    struct delta_index index = {0};
+    for (uint32_t size = PAGE_SIZE_MIN; !copy->page_size && size <= PAGE_SIZE_MAX; size *= 2) {
+        if (delta_read_index(source, size, &index, err))
+            copy->page_size = size;
+        else if (!error_is_damage(err))
+            return false;
+        delta_index_free(&index);
+    }
+
+    uint8_t head[HEAD_SIZE];
+    if (copy->space != SPACE_NONE || !copy->page_size ||
+        source->size < copy->page_size + sizeof head)
+        return true;
+    if (!source_read(source, head, sizeof head, copy->page_size, err))
+        return false;
+    /* A full_crc32 page that is encrypted or compressed hides its id, unless it is page 0. */
+    bool hidden = page_number(head) != 0 && get_be32(head) != 0 && get_be32(head) < 0x100;
+    if (!hidden && !(page_type(head) & 0x8000) && get_be32(head + PAGE_AT_SPACE) != SPACE_SYSTEM)
+        copy->space = get_be32(head + PAGE_AT_SPACE);
+    return true;
+}
+
+static bool read_meta(const struct set *set, struct copy *copy, struct error *err)
+{
+    const char *stem = copy->entry ? copy->entry->path : copy->name;
+    size_t length = copy->entry ? strlen(stem) - strlen(".delta") : strlen(stem);
+    const struct store_entry *entry = !copy->entry && copy->late
+                                          ? set_find_sibling(set, stem, length - 4, ".new.meta")
+                                          : set_find_sibling(set, stem, length, ".meta");
+    char *text;
+    if (!set_read_text(set, entry, &text, err))
+        return false;
+    struct delta_meta meta = delta_meta_parse(text);
+    free(text);
+
+    copy->page_size = meta.page_size;
+    if (copy->space == SPACE_NONE && meta.space != SPACE_SYSTEM)
+        copy->space = meta.space;
+    copy->meta_missing = !meta.page_size || meta.space != copy->space || meta.space == SPACE_NONE;
+    return true;
+}
+
+bool identify_copy(const struct set *set, struct copy *copy, struct error *err)
+{
+    if (copy->kind == COPY_DELTA && !read_meta(set, copy, err))
+        return false;
+    if (!copy->entry || (copy->kind == COPY_DELTA && !copy->meta_missing))
+        return true;
+
+    struct source source;
+    if (!store_open_entry(&set->store, copy->entry, &source, err))
+        return false;
+    bool ok = copy->kind == COPY_WHOLE ? identify_whole(set, &source, copy, err)
+                                       : identify_by_pages(&source, copy, err);
+    source_close(&source);
+    return ok;
+}

@@ -1,0 +1,70 @@
+/* The findings of one run. Damage is a finding, not a failure: a check reports it and goes on. */
+#pragma once
+
+#include <pthread.h>
+#include <stdint.h>
+
+#include "support/arena.h"
+#include "support/error.h"
+#include "support/vec.h"
+
+/* What a finding is about. Each part may be left out. */
+struct place {
+    const char *set;
+    const char *file;  /* inside the set */
+    const char *table; /* one of its files, or "db/t"; never the system or an undo tablespace */
+    bool has_space;
+    bool has_page;
+    uint32_t space;
+    uint32_t page;
+};
+
+struct page_range {
+    uint32_t first;
+    uint32_t count;
+};
+
+/* Findings with one code about pages of one file become one, with the message of the lowest. */
+struct finding {
+    enum code code;
+    enum severity severity;
+    bool accepted;      /* it would be an error, but for --accept */
+    struct place place; /* `table` has no suffix here */
+    const char *message;
+    uint64_t page_count;
+    VEC(struct page_range) pages; /* at most REPORT_RANGES_MAX of them */
+    size_t sequence;
+};
+
+enum { REPORT_RANGES_MAX = 1024 };
+
+struct report {
+    pthread_mutex_t lock;
+    bool accepted[CODE_COUNT];
+    bool out_of_memory; /* a finding was lost */
+    VEC(struct finding) findings;
+    struct arena texts;
+};
+
+/* Takes over the accepted codes of `like`, which may be NULL. */
+void report_init(struct report *report, const struct report *like);
+void report_free(struct report *report);
+
+/* These are thread-safe, and copy their texts. `place` may be NULL. */
+void report_add(struct report *report, enum code code, const struct place *place,
+                const char *format, ...) PRINTF_LIKE(4);
+/* Returns false, for `return ok || report_failure(...)`. */
+bool report_failure(struct report *report, const struct place *place, const struct error *err);
+
+/* Adds the findings of `from`, which has none about pages. */
+void report_copy(struct report *report, const struct report *from);
+
+/* Merges findings about pages, and puts the worst first, in an order that threads do not change. */
+void report_sort(struct report *report);
+
+size_t report_count(const struct report *report, enum severity severity);
+bool report_has(const struct report *report, enum code code);
+bool report_has_error_of(const struct report *report, enum code_kind kind);
+
+/* Whether leaving one table out would remove this error. */
+bool finding_is_salvageable(const struct finding *finding);
