@@ -5,10 +5,10 @@
 #include "support/workers.h"
 
 enum {
-    SEGMENT_SIZE = 1 * MIB,
-    BYTES_PER_THREAD = 3 * SEGMENT_SIZE, /* its window, and its notes on the pieces there */
+    SEGMENT_SIZE = 256 * KIB,            /* so that a thread works within its cache */
+    BYTES_PER_THREAD = 4 * SEGMENT_SIZE, /* its window, and its notes on the pieces there */
     RUN_GROWTH = 2,                      /* how much larger than its segment a run may well be */
-    WAVE_SEGMENTS_PER_THREAD = 32,       /* threads wait for each other once in a wave */
+    WAVE_SEGMENTS_PER_THREAD = 64,       /* threads wait for each other once in a wave */
 };
 
 struct waves {

@@ -11,7 +11,7 @@
 
 enum {
     LOAD_AHEAD = 8 * KIB, /* beyond a segment, for the mtr that crosses its end */
-    GUESSED_MTR_SIZE_MAX = 1 * MIB,
+    GUESSED_MTR_SIZE_MAX = 256 * KIB,
 };
 
 static bool check_pages(const struct mtr_parts *parts, uint64_t lsn, struct stop *stop)
