@@ -1,4 +1,4 @@
-"""A throwaway MariaDB server on a private socket."""
+"""A throwaway MariaDB or MySQL server on a private socket."""
 
 from __future__ import annotations
 
@@ -10,32 +10,24 @@ import tempfile
 import time
 from pathlib import Path
 
-GET_MARIADB = Path(__file__).resolve().parents[2] / "scripts" / "get-mariadb"
+from process import PROJECT, DrillError, Skipped, attempt, run
+
+MARIADB_SERIES = ("10.5", "10.11", "11.8")
+MYSQL_SERIES = ("5.7", "8")
+NO_CONDA = 77  # scripts/get-mysql exits with this
 START_LIMIT_S = 300
-RUN_LIMIT_S = 600
-
-
-class DrillError(Exception):
-    """A step failed; the text says which and why."""
 
 
 @functools.cache
-def programs(series: str) -> Path:
+def programs(series: str, *plugins: str) -> Path:
     """The folder with one series' programs, downloaded on first use."""
-    return Path(subprocess.check_output([GET_MARIADB, series], text=True).strip())
-
-
-def run(*command: object, stdin: str | None = None) -> str:
-    words = [str(word) for word in command]
-    try:
-        done = subprocess.run(words, input=stdin, capture_output=True, text=True, errors="replace", timeout=RUN_LIMIT_S)
-    except subprocess.TimeoutExpired:
-        raise DrillError(f"{Path(words[0]).name} did not end in {RUN_LIMIT_S} s") from None
+    script = "get-mysql" if series in MYSQL_SERIES else "get-mariadb"
+    done = attempt(PROJECT / "scripts" / script, series, *plugins)
+    if done.returncode == NO_CONDA:
+        raise Skipped(done.stderr.strip())
     if done.returncode != 0:
-        lines = (done.stdout + done.stderr).strip().splitlines()
-        said = [line for line in lines if "error" in line.lower()][:3] or lines[-3:]
-        raise DrillError(f"{Path(words[0]).name} exited {done.returncode}: " + " | ".join(said))
-    return done.stdout
+        raise DrillError(f"{script} {series} failed: {done.stderr.strip()[-400:]}")
+    return Path(done.stdout.strip())
 
 
 class Connection:
@@ -43,8 +35,12 @@ class Connection:
 
     def __init__(self, client: list[str]) -> None:
         self.process = subprocess.Popen(
-            [*client, "--unbuffered"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL, text=True)
+            [*client, "--unbuffered"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
         self.id = int(self.sql("SELECT CONNECTION_ID()")[0])
 
     def start(self, statements: str) -> None:
@@ -68,41 +64,90 @@ class Connection:
 
 
 class Server:
+    """Runs inside a `with` block, and is killed at its end."""
+
     def __init__(self, series: str, datadir: Path, options: list[str]) -> None:
-        self.bin = programs(series)
+        self.bin = programs(series, *(["rocksdb"] if "rocksdb" in " ".join(options) else []))
+        self.is_mysql = series in MYSQL_SERIES
         self.datadir = datadir
-        self.options = [f"--plugin-dir={self.bin}/plugin", "--innodb-log-file-size=32M", *options]
+        self.options = ["--innodb-log-file-size=32M", *options]
+        if not self.is_mysql:
+            self.options.insert(0, f"--plugin-dir={self.bin}/plugin")
+        self.identity = ["--no-defaults", f"--user={getpass.getuser()}", f"--datadir={datadir}"]
+
+    def install(self) -> None:
+        if self.is_mysql:
+            run(self.bin / "mysqld", *self.identity, "--initialize-insecure", *self.options)
+        else:
+            run(
+                self.bin / "mariadb-install-db",
+                *self.identity,
+                "--auth-root-authentication-method=normal",
+                "--skip-test-db",
+                *self.options,
+            )
+
+    def __enter__(self) -> Server:
         self.private = Path(tempfile.mkdtemp(prefix="drill-"))
         self.socket = self.private / "socket"
         self.log = self.private / "error.log"
-        self.client = [f"{self.bin}/mariadb", "--no-defaults", f"--socket={self.socket}", "--user=root",
-                       "--batch", "--skip-column-names", "--default-character-set=utf8mb4"]
-
-    def install(self) -> None:
-        run(self.bin / "mariadb-install-db", "--no-defaults", f"--datadir={self.datadir}",
-            f"--user={getpass.getuser()}", "--auth-root-authentication-method=normal",
-            "--skip-test-db", *self.options)
-
-    def __enter__(self) -> Server:
-        self.process = subprocess.Popen(
-            [f"{self.bin}/mariadbd", "--no-defaults", f"--user={getpass.getuser()}",
-             f"--basedir={self.bin}/basedir", f"--datadir={self.datadir}", f"--socket={self.socket}",
-             f"--log-error={self.log}", f"--pid-file={self.private}/pid", f"--tmpdir={self.private}",
-             "--skip-networking", "--innodb-use-native-aio=0", *self.options],
-            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        deadline = time.monotonic() + START_LIMIT_S
-        while subprocess.run([*self.client, "-e", "DO 1"], capture_output=True).returncode != 0:
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                why = " | ".join(self.errors()[:4])
-                self.__exit__()
-                raise DrillError(f"the server did not start: {why}")
-            time.sleep(0.05)
+        self.client = [
+            str(self.bin / ("mysql" if self.is_mysql else "mariadb")),
+            "--no-defaults",
+            f"--socket={self.socket}",
+            "--user=root",
+            "--batch",
+            "--skip-column-names",
+            "--default-character-set=utf8mb4",
+        ]
+        try:
+            self.start()
+        except DrillError:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
         self.process.kill()
         self.process.wait()
         shutil.rmtree(self.private)
+
+    def start(self, *more_options: str) -> None:
+        if self.is_mysql:
+            program = [
+                f"{self.bin}/mysqld",
+                *self.identity,
+                f"--basedir={self.bin.parent}",
+                "--loose-mysqlx=OFF",
+                "--secure-file-priv=NULL",
+            ]
+        else:
+            program = [f"{self.bin}/mariadbd", *self.identity, f"--basedir={self.bin}/basedir"]
+        self.process = subprocess.Popen(
+            [
+                *program,
+                f"--socket={self.socket}",
+                f"--log-error={self.log}",
+                f"--pid-file={self.private}/pid",
+                f"--tmpdir={self.private}",
+                "--skip-networking",
+                "--innodb-use-native-aio=0",
+                *self.options,
+                *more_options,
+            ],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        deadline = time.monotonic() + START_LIMIT_S
+        while attempt(*self.client, "-e", "DO 1").returncode != 0:
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise DrillError("the server did not start: " + " | ".join(self.errors()[:4]))
+            time.sleep(0.05)
+
+    def stop(self) -> None:
+        """Shuts down cleanly."""
+        self.sql("SHUTDOWN")
+        self.process.wait()
 
     def sql(self, statements: str, database: str | None = None) -> list[list[str]]:
         output = run(*self.client, *([database] if database else []), stdin=statements + ";")

@@ -1,0 +1,90 @@
+"""Drills that do not follow the pattern of preparing one chain in one way."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import library
+import pages
+from judge import judge, judge_datadir
+from server import Server
+from tools import EXIT_DAMAGED, Xbprepare
+from trial import copy_set, unchanged
+
+SERIES = "10.11"
+MYSQL_TABLES = {
+    "shop/plain.ibd": "",
+    "shop/zip.ibd": "ROW_FORMAT=COMPRESSED KEY_BLOCK_SIZE=4",
+    "shop/transparent.ibd": "COMPRESSION='zlib'",
+    "general.ibd": "TABLESPACE general",
+}
+MYSQL_FIRST_ROOT = 4  # The page before it holds the file's own dictionary.
+INSIDE_A_PAGE = 130
+
+
+def configured_keys(program: str, work: Path) -> list[str]:
+    """With no --key-file, the keys come from the path in backup-my.cnf."""
+    chain = library.recorded(SERIES, "encrypted")
+    sets = [copy_set(chain, name, "folder", work) for name in chain.path_to()]
+    Xbprepare(program, []).succeed("apply", *sets)
+    return judge(chain, sets[0])
+
+
+def allowed_directory(program: str, work: Path) -> list[str]:
+    """With --allow-dir, restore puts DATA DIRECTORY tables where their links point."""
+    chain = library.recorded(SERIES, "data_directory")
+    sets = [copy_set(chain, name, "folder", work) for name in chain.path_to()]
+    elsewhere, datadir = work / "elsewhere", work / "datadir"
+    elsewhere.mkdir()
+    for link in work.glob("*/shop/*.isl"):
+        link.write_text(f"{elsewhere}/shop/{link.stem}.ibd")
+    Xbprepare(program, []).succeed("restore", *sets, "--datadir", datadir, "--allow-dir", elsewhere)
+    faults = [
+        f"{name}.ibd is not where its link points, and there alone"
+        for name in ("t", "renamed")
+        if not (elsewhere / f"shop/{name}.ibd").exists() or (datadir / f"shop/{name}.ibd").exists()
+    ]
+    return faults or judge_datadir(chain, datadir)
+
+
+def make_mysql_datadir(datadir: Path) -> None:
+    server = Server("8", datadir, ["--skip-log-bin"])
+    server.install()
+    with server:
+        server.sql("CREATE DATABASE shop; CREATE TABLESPACE general ADD DATAFILE 'general.ibd'")
+        for file, clause in MYSQL_TABLES.items():
+            table = f"shop.`{Path(file).stem}`"
+            server.sql(
+                f"""CREATE TABLE {table} (id INT PRIMARY KEY, k INT, c VARCHAR(99), b BLOB,
+                KEY(k)) {clause};
+                INSERT INTO {table} WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1
+                FROM n WHERE i < 999)
+                SELECT i, CRC32(i) % 9973, SHA2(i, 256), IF(i % 97, NULL, REPEAT(SHA1(i), i))
+                FROM n"""
+            )
+        server.stop()
+
+
+def mysql_datadir(program: str, work: Path) -> list[str]:
+    """verify passes the files of a stopped MySQL 8, and fails each with one bit flipped."""
+    datadir, tool = work / "datadir", Xbprepare(program, [])
+    make_mysql_datadir(datadir)
+    with unchanged([datadir], "verify"):
+        for path in (datadir, *(datadir / file for file in MYSQL_TABLES)):
+            tool.succeed("verify", path, when=path.name)
+    faults = []
+    for file in (datadir / name for name in MYSQL_TABLES):
+        shutil.copy(file, work / "healthy")
+        pages.flip_bit(file, MYSQL_FIRST_ROOT * pages.Format(file).size + INSIDE_A_PAGE)
+        for path in (file, datadir):
+            if (outcome := tool.attempt("verify", path)).status != EXIT_DAMAGED:
+                faults.append(f"with a bit flipped in {file.name}, verify {path.name} {outcome}")
+        shutil.copy(work / "healthy", file)
+    return faults
+
+
+CHECKS: dict[str, Callable[[str, Path], list[str]]] = {
+    check.__name__: check for check in (configured_keys, allowed_directory, mysql_datadir)
+}

@@ -1,0 +1,54 @@
+"""Where chains come from: recorded on demand into a cache, or unpacked from fixtures/."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import scenarios
+from chain import Chain
+from process import PROJECT, Skipped, run
+from recorder import Recorder
+from server import Server
+
+CACHE = Path(os.environ.get("DRILL_CACHE") or Path.home() / ".cache" / "xbprepare-drill")
+FIXTURES = PROJECT / "fixtures"
+
+
+def record(series: str, scenario: scenarios.Scenario, folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    scenario.keys(folder)
+    with tempfile.TemporaryDirectory(prefix="drill-") as datadir:
+        server = Server(series, Path(datadir), [o.format(chain=folder) for o in scenario.options])
+        server.install()
+        with server:
+            recorder = Recorder(server, series, folder)
+            scenario.play(recorder)
+            recorder.finish(scenario.options)
+
+
+def recorded(series: str, name: str) -> Chain:
+    """Records a scenario's chain, unless the cache has it."""
+    scenario = scenarios.find(name)
+    if series not in scenario.series:
+        raise Skipped(f"only for {', '.join(scenario.series)}")
+    folder = CACHE / series / name
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with (folder.parent / f".{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "chain.json").exists():
+            record(series, scenario, folder)
+    return Chain(folder)
+
+
+def fixture_names() -> list[str]:
+    """Such as `pxb-2.4/busy`."""
+    return [line.split()[0] for line in (FIXTURES / "index").read_text().splitlines()]
+
+
+def fixture(name: str) -> Chain:
+    return Chain(Path(run(FIXTURES / "unpack", name, PROJECT / "build" / "fixtures").strip()))

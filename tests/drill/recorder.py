@@ -1,0 +1,167 @@
+"""Records a chain of real backups, and what the database held at each of them.
+
+A backup is streamed through a pipe of one page. When the reader pauses, mariadb-backup
+stalls, so a scenario can run statements at an exact point in the middle of the copy.
+Nothing else writes, so the contents read just after a backup are what it must restore to.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import struct
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO
+
+import contents
+from process import DrillError, run
+from server import Connection, Server
+
+Action = str | Callable[[], object]
+FIRST_FILE = "ibdata1"
+
+
+def chunks(stream: IO[bytes], copy: IO[bytes]) -> Iterator[str]:
+    """Copies an xbstream, and yields each payload's file name before taking the payload."""
+
+    def take(size: int) -> bytes:
+        data = bytearray()
+        while len(data) < size and (part := stream.read(size - len(data))):
+            data += part
+        copy.write(data)
+        return bytes(data)
+
+    while len(header := take(14)) == 14:
+        kind = header[9:10]
+        name = take(struct.unpack("<I", header[10:])[0]).decode()
+        if kind == b"P":
+            size = struct.unpack("<Q", take(20)[:8])[0]
+            yield name
+            take(size)
+        elif kind == b"R":
+            take(struct.unpack("<I", take(4))[0])
+        elif kind == b"S":
+            take(8)
+
+
+class Recorder:
+    """What a scenario drives: a live server, and the backups taken of it so far."""
+
+    def __init__(self, server: Server, series: str, folder: Path) -> None:
+        self.server, self.series, self.folder = server, series, folder
+        self.sets: list[dict[str, object]] = []
+        self.connections: list[Connection] = []
+        # A scenario may set these. `Chain` says what the last two mean to the judge.
+        self.backup_options: tuple[str, ...] = ()
+        self.keep_streams = True
+        self.absent: list[str] = []
+        self.encrypted_files: list[str] = []
+        server.sql("CREATE DATABASE shop")
+
+    def sql(self, statements: str) -> list[list[str]]:
+        return self.server.sql(statements, "shop")
+
+    def status(self, name: str) -> int:
+        return int(self.sql(f"SHOW GLOBAL STATUS LIKE '{name}'")[0][1])
+
+    def connect(self) -> Connection:
+        self.connections.append(self.server.connect("shop"))
+        return self.connections[-1]
+
+    def flush(self) -> None:
+        """Writes the changed pages out, so that the next backup finds them in the files."""
+        self.sql(
+            "SET GLOBAL innodb_max_dirty_pages_pct_lwm = 0, GLOBAL innodb_max_dirty_pages_pct = 0"
+        )
+        for _ in range(1200):
+            self.sql("DO SLEEP(0.1)")
+            if self.status("Innodb_buffer_pool_pages_dirty") == 0:
+                break
+        self.sql("SET GLOBAL innodb_max_dirty_pages_pct = 90")
+
+    def restart(self, *options: str, meanwhile: Callable[[], object] = lambda: None) -> None:
+        """The options hold for this run of the server only; the judge does not get them."""
+        self.server.stop()
+        meanwhile()
+        self.server.start(*options)
+
+    def backup(
+        self,
+        *,
+        early: Action = "",
+        after: dict[str, Action] | None = None,
+        parent: str | None = None,
+    ) -> None:
+        """Takes the next backup: `base`, then `inc1`, `inc2`, each on top of the last.
+
+        early: runs once the list of tablespaces is made, before any table is copied.
+        after: for each file named (`shop/t.ibd`), runs once its first 10 MiB are read.
+        """
+        name = f"inc{len(self.sets)}" if self.sets else "base"
+        parent = parent or (str(self.sets[-1]["name"]) if self.sets else None)
+        stream = self.folder / f"{name}.xbstream"
+        self.stream(stream, parent, {**({FIRST_FILE: early} if early else {}), **(after or {})})
+        (self.folder / name).mkdir()
+        run(
+            "sh",
+            "-c",
+            '"$0" -x -C "$1" <"$2"',
+            self.server.bin / "mbstream",
+            self.folder / name,
+            stream,
+        )
+        if not self.keep_streams:
+            stream.unlink()
+        held = contents.definitions(self.server) | contents.tables(self.server, self.absent)
+        self.sets.append({"name": name, "parent": parent, "contents": held})
+
+    def stream(self, path: Path, parent: str | None, pending: dict[str, Action]) -> None:
+        lsn_dirs = self.server.private
+        command = [
+            f"{self.server.bin}/mariadb-backup",
+            "--no-defaults",
+            "--backup",
+            "--user=root",
+            f"--socket={self.server.socket}",
+            "--stream=xbstream",
+            "--innodb-use-native-aio=0",
+            f"--target-dir={lsn_dirs}/unused",
+            f"--extra-lsndir={lsn_dirs}/{path.stem}",
+            *self.backup_options,
+        ]
+        if parent:
+            command.append(f"--incremental-basedir={lsn_dirs}/{parent}")
+        log = path.with_suffix(".log")
+        with (
+            path.open("wb") as copy,
+            log.open("wb") as messages,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=messages, bufsize=0) as backup,
+        ):
+            assert backup.stdout
+            fcntl.fcntl(backup.stdout, fcntl.F_SETPIPE_SZ, 4096)
+            for file in chunks(backup.stdout, copy):
+                action = pending.pop(file.removesuffix(".qp").removesuffix(".delta"), None)
+                if action:
+                    action() if callable(action) else self.sql(action)
+                if not pending:
+                    fcntl.fcntl(backup.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
+        if backup.returncode != 0 or pending:
+            tail = " | ".join(log.read_text(errors="replace").splitlines()[-4:])
+            raise DrillError(
+                f"backup {path.stem} exited {backup.returncode}, never copied {list(pending)}:"
+                f" {tail}"
+            )
+
+    def finish(self, options: tuple[str, ...]) -> None:
+        for connection in self.connections:
+            connection.close()
+        record = {
+            "series": self.series,
+            "options": options,
+            "absent": self.absent,
+            "encrypted_files": self.encrypted_files,
+            "sets": self.sets,
+        }
+        (self.folder / "chain.json").write_text(json.dumps(record, indent=1))
