@@ -1,0 +1,173 @@
+"""One piece of work on one chain, done by either tool on a fresh copy."""
+
+from __future__ import annotations
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import library
+from chain import Chain
+from floor import floor
+from judge import judge_datadir
+from measure import Timing, settle, timed
+from process import DrillError, run
+from server import programs
+from tools import key_options, point_at_local_files, vendor_commands
+
+SERIES = "10.11"
+
+
+@dataclass(frozen=True)
+class Job:
+    chain: str
+    action: str = "apply"  # or output, verify (of the prepared chain), restore (from streams)
+    options: tuple[str, ...] = ()  # ours
+    incrementals: int | None = None  # all by default
+    open_files: int | None = None
+
+
+@dataclass
+class Sample:
+    """The fastest of the repeats, with the highest peak of any."""
+
+    seconds: float
+    peak_mib: float
+    all_seconds: list[float]
+    options: list[str]
+    bytes_read: int | None = None
+    bytes_written: int | None = None
+
+    @staticmethod
+    def of(timings: list[Timing], options: tuple[str, ...]) -> Sample:
+        seconds = [timing.seconds for timing in timings]
+        return Sample(min(seconds), max(t.peak_mib for t in timings), seconds, list(options))
+
+
+def tablespaces(folder: Path) -> list[Path]:
+    return sorted([*folder.glob("ibdata*"), *folder.glob("*/*.ibd")])
+
+
+@dataclass
+class Bench:
+    program: str
+    folder: Path
+    repeats: int
+    judged: set[Job] = field(default_factory=set)
+
+    @contextmanager
+    def fresh_copy(self, job: Job, chain: Chain) -> Iterator[list[Path]]:
+        names = chain.path_to()[: None if job.incrementals is None else job.incrementals + 1]
+        names = [f"{name}.xbstream" for name in names] if job.action == "restore" else names
+        with tempfile.TemporaryDirectory(dir=self.folder) as work:
+            run("cp", "-a", "--reflink=never", *(chain.folder / name for name in names), work)
+            sets = [Path(work, name) for name in names]
+            if job.action == "verify":
+                run(self.program, "apply", *sets, *key_options(chain))
+                sets = sets[:1]
+            yield sets
+
+    def our_command(self, job: Job, chain: Chain, sets: list[Path], result: Path) -> list[str]:
+        words = {
+            "apply": ["apply"],
+            "verify": ["verify"],
+            "output": ["apply", "--output", str(result)],
+            "restore": ["restore", "--datadir", str(result)],
+        }[job.action]
+        limit = ["prlimit", f"--nofile={job.open_files}"] if job.open_files else []
+        return [
+            *limit,
+            self.program,
+            *words,
+            *map(str, sets),
+            "--json",
+            *key_options(chain),
+            *job.options,
+        ]
+
+    def judge(self, job: Job, chain: Chain, result: Path, last_set: Path) -> None:
+        if job.action == "verify" or job in self.judged:
+            return
+        if faults := judge_datadir(chain, result, last_set.stem):
+            raise DrillError(f"the result of {job.action} on {job.chain} is wrong: {faults[:3]}")
+        self.judged.add(job)
+
+    def ours(self, job: Job, cache: str = "warm") -> Sample:
+        chain, timings = library.recorded(SERIES, job.chain), []
+        for _ in range(self.repeats):
+            with self.fresh_copy(job, chain) as sets:
+                work = sets[0].parent
+                result = sets[0] if job.action == "apply" else work / "result"
+                settle(work, cache)
+                timings.append(timed([self.our_command(job, chain, sets, result)], work))
+                report = json.loads(timings[-1].output)
+                if job.action == "verify":
+                    report |= {
+                        "bytes_read": sum(f.stat().st_size for f in tablespaces(sets[0])),
+                        "bytes_written": 0,
+                    }
+                self.judge(job, chain, result, sets[-1])
+        sample = Sample.of(timings, job.options)
+        sample.bytes_read, sample.bytes_written = report.get("bytes_read"), report.get(
+            "bytes_written"
+        )
+        print(f"  {job.action} {job.chain}, {cache}: {sample.seconds:.3f} s", file=sys.stderr)
+        return sample
+
+    def vendor(self, job: Job, cache: str) -> Sample:
+        """With the better of its default memory and 2G."""
+        choices: list[tuple[str, ...]] = [()]
+        if job.action != "verify":
+            choices.append(("--use-memory=2G",))
+        samples = [self.vendor_with(job, cache, options) for options in choices]
+        return min(samples, key=lambda sample: sample.seconds)
+
+    def vendor_with(self, job: Job, cache: str, options: tuple[str, ...]) -> Sample:
+        chain, timings = library.recorded(SERIES, job.chain), []
+        for _ in range(self.repeats):
+            with self.fresh_copy(job, chain) as sets:
+                commands = set_up_vendor(job, chain, sets, options)
+                settle(sets[0].parent, cache)
+                timings.append(timed(commands, sets[0].parent))
+        sample = Sample.of(timings, options)
+        print(
+            f"  vendor {' '.join((job.chain, *options))}, {cache}: {sample.seconds:.3f} s",
+            file=sys.stderr,
+        )
+        return sample
+
+    def floor(self, sample: Sample, cache: str) -> float | None:
+        if sample.bytes_read is None or sample.bytes_written is None:
+            return None
+        return floor(self.folder, sample.bytes_read, sample.bytes_written, cache, self.repeats)
+
+
+def set_up_vendor(
+    job: Job, chain: Chain, sets: list[Path], options: tuple[str, ...]
+) -> list[list[str]]:
+    tools = programs(SERIES)
+    if job.action == "verify":
+        return [[str(tools / "innochecksum"), str(file)] for file in tablespaces(sets[0])]
+    if job.action == "apply":
+        for folder in sets:
+            point_at_local_files(chain, folder)
+        return vendor_commands(chain, sets, *options)
+    folders = [stream.with_suffix("") for stream in sets]
+    for folder in folders:
+        folder.mkdir()
+    unpack = [
+        ["sh", "-c", 'exec "$0" -x -C "$1" <"$1.xbstream"', str(tools / "mbstream"), str(f)]
+        for f in folders
+    ]
+    copy_back = [
+        str(tools / "mariadb-backup"),
+        "--no-defaults",
+        "--copy-back",
+        f"--target-dir={folders[0]}",
+        f"--datadir={folders[0].parent}/result",
+    ]
+    return [*unpack, *vendor_commands(chain, folders, *options), copy_back]
