@@ -118,6 +118,7 @@ class Server:
                 f"{self.bin}/mysqld",
                 *self.identity,
                 f"--basedir={self.bin.parent}",
+                f"--lc-messages-dir={self.bin.parent}/share/mysql",
                 "--loose-mysqlx=OFF",
                 "--secure-file-priv=NULL",
             ]
