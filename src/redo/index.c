@@ -57,6 +57,7 @@ static bool begin_scan(struct scan *scan, const struct context *context,
         return error_set(err, CODE_REDO_FORMAT, "was written by \"%s\", not by a backup program",
                          header->creator);
     log_file_init(&scan->log, input->source, header);
+    scan_restart(scan);
     return true;
 }
 
@@ -86,9 +87,7 @@ static bool scan_encrypted(struct scan *scan, struct keyring *keys, struct error
         if (shelf->spooled_runs != spills_before)
             break;
         shelf_drop(shelf, runs_before);
-        file_op_list_free(&scan->file_ops);
-        scan->tally = (struct tally){0};
-        scan->end_lsn = scan->scanned_lsn = scan->log.header->checkpoint_lsn;
+        scan_restart(scan);
         scan->log.mode = scan->log.mode == CIPHER_CBC ? CIPHER_CTR : CIPHER_CBC;
     }
     return error_set(err, CODE_KEY_WRONG,

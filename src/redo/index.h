@@ -28,7 +28,7 @@ struct log_summary {
     uint64_t scanned_lsn; /* what the backup program calls last_lsn */
     uint64_t mtr_count;
     bool unverified;                /* its blocks have no checksums */
-    bool overlaps;                  /* it shares at least one mtr's LSNs with the log before it */
+    bool overlaps;                  /* it repeats the last mtrs of the log before it */
     bool diverges;                  /* and the two differ there */
     const struct file_op *file_ops; /* all, the shared ones too, but no checkpoints */
     size_t file_op_count;

@@ -34,6 +34,14 @@ uint64_t scan_run_allowance(const struct context *context)
     return share - min_u64((uint64_t)thread_count(context) * BYTES_PER_THREAD, share / 4);
 }
 
+void scan_restart(struct scan *scan)
+{
+    file_op_list_free(&scan->file_ops);
+    scan->tally = (struct tally){0};
+    scan->end_lsn = scan->scanned_lsn = scan->log.header->checkpoint_lsn;
+    scan->doubts_key = false;
+}
+
 void scan_report(struct scan *scan, uint64_t bytes)
 {
     if (bytes > scan->reported) {
@@ -179,10 +187,6 @@ bool scan_log(struct scan *scan, struct error *err)
         .segment_size = log->payload ? SEGMENT_SIZE / BLOCK_SIZE * log->payload : SEGMENT_SIZE,
         .position = log->first,
     };
-    scan->tally = (struct tally){0};
-    scan->end_lsn = scan->scanned_lsn = log->header->checkpoint_lsn;
-    scan->doubts_key = false;
-
     waves.scanners = calloc(waves.threads, sizeof *waves.scanners);
     if (!waves.scanners)
         return error_no_memory(err);

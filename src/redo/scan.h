@@ -30,6 +30,9 @@ struct scan {
 /* The part of the memory budget that is left for runs, beside the buffers of a scan. */
 uint64_t scan_run_allowance(const struct context *context);
 
+/* Sets the results to those of a scan that has not begun. */
+void scan_restart(struct scan *scan);
+
 /* Spills the shelf if it has no room for the next wave, which starts at `position`. */
 bool scan_make_room(struct scan *scan, uint64_t position, struct error *err);
 

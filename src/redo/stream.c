@@ -75,10 +75,13 @@ static enum mtr_status check_mtr(const struct log_file *log, struct span mtr, si
     return status == MTR_WHOLE ? check_trailer(log, mtr, *records_size) : status;
 }
 
-/* Tries each place that has a terminator one trailer before it. */
+/* Tries each place that has a terminator one trailer before it. Inside a long mtr there are too
+ * many of those. But a false start there soon falls in step with the true records, and so leads to
+ * the true terminator: the nearest such one serves if the effort runs out. */
 static uint64_t guess(struct reader *reader, uint64_t begin, uint64_t end)
 {
-    size_t trailer = trailer_size(reader->log);
+    const struct log_file *log = reader->log;
+    size_t trailer = trailer_size(log);
     reader_seek(reader, begin - trailer);
     load(reader, end);
     if (reader->bytes.count <= trailer)
@@ -86,17 +89,25 @@ static uint64_t guess(struct reader *reader, uint64_t begin, uint64_t end)
 
     struct span all = loaded_from(reader, reader->start);
     const uint8_t *last = all.end - trailer;
+    const uint8_t *nearest = last;
     size_t effort = 0;
     for (const uint8_t *at = all.at; effort < GUESS_EFFORT * span_size(all); at++) {
-        at = memchr(at, STREAM_TERMINATOR, (size_t)(last - at));
+        at = memchr(at, STREAM_TERMINATOR, (size_t)(nearest - at));
         if (!at)
             break;
         size_t size;
-        if (check_mtr(reader->log, (struct span){at + trailer, all.end}, &size) == MTR_WHOLE)
+        if (check_mtr(log, (struct span){at + trailer, all.end}, &size) == MTR_WHOLE)
             return begin + (size_t)(at - all.at);
         effort += size;
+
+        const uint8_t *reached = at + trailer + size;
+        if (reached < nearest && *reached == STREAM_TERMINATOR) {
+            if (check_mtr(log, (struct span){reached + trailer, all.end}, &size) == MTR_WHOLE)
+                nearest = reached;
+            effort += size;
+        }
     }
-    return POSITION_NONE;
+    return nearest < last ? begin + (size_t)(nearest - all.at) : POSITION_NONE;
 }
 
 /* The newer encryption: all that follows the records' lengths is one message. */
