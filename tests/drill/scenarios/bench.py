@@ -37,7 +37,6 @@ def touch(tables: int, first: int, last: int, stride: int) -> str:
 
 
 @scenario("bench", *BENCH)
-@scenario("bench", *BENCH, *KEYS, "--innodb-encrypt-tables=ON", name="daily_chain_encrypted")
 def daily_chain(db: Recorder) -> None:
     """1.3 GB, and six incrementals that each change one hot tenth of it and a little more."""
     db.sql(";".join(wide(f"w{n}", 600_000) for n in range(8)))
@@ -45,6 +44,12 @@ def daily_chain(db: Recorder) -> None:
         db.sql(touch(8, 1 + day, 60_000, 40) + ";" + touch(8, 60_001 + day * 900, 600_000, 7000))
         db.flush()
         db.backup(after={"shop/w0.ibd": touch(8, 1 + day, 60_000, 100)})
+
+
+@scenario("bench", *BENCH, *KEYS, "--innodb-encrypt-tables=ON")
+def daily_chain_encrypted(db: Recorder) -> None:
+    db.keep_streams = False
+    daily_chain(db)
 
 
 @scenario("bench", *BENCH)
