@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 DEFAULT_SIZE = 16384
+KEY_VERSION = slice(0, 4)  # under full_crc32
+LSN = slice(16, 24)
 FLAGS = slice(54, 58)
 FULL_CRC32 = 1 << 4
 CRC32C_POLYNOMIAL = 0x82F63B78

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import pages
 from process import DrillError, run, wait_until
 from recorder import Recorder
 from scenarios.common import (
@@ -97,25 +98,28 @@ def system_and_undo_encrypted(db: Recorder) -> None:
     write_throughout(db, {"inside": ""})
 
 
-@scenario("encryption", *KEYS, "--innodb-buffer-pool-load-at-startup=0")
+# 11.8 encrypts the whole table before it can be stopped.
+@scenario("encryption", *KEYS, "--innodb-buffer-pool-load-at-startup=0", series=("10.5", "10.11"))
 def half_encrypted(db: Recorder) -> None:
     """Background encryption is stopped in the middle of t, between two backups."""
 
-    def reached() -> int:
-        rows = db.sql(
-            f"SELECT IFNULL(key_rotation_page_number, 0) FROM {STATE} WHERE name = 'shop/t'"
+    def count(encrypted: bool) -> int:
+        stored = pages.read(db.server.datadir / "shop" / "t.ibd", pages.DEFAULT_SIZE)
+        return sum(
+            any(page[pages.KEY_VERSION]) == encrypted for page in stored if any(page[pages.LSN])
         )
-        return int(rows[0][0]) if rows else 0
 
     db.sql(public(create("t", 40_000)))
     db.flush()
     db.backup()
     # Only pages that must be read count against the limit, so start with none in memory.
     db.restart("--innodb-encrypt-tables=ON", "--innodb-encryption-rotation-iops=100")
-    db.sql("DO (SELECT id FROM t LIMIT 1); SET GLOBAL innodb_encryption_threads = 4")
-    wait_until(lambda: reached() > 100, "the encryption of t to be under way")
+    db.sql("DO (SELECT id FROM t LIMIT 1); SET GLOBAL innodb_max_dirty_pages_pct = 0")
+    db.sql("SET GLOBAL innodb_encryption_threads = 4")
+    wait_until(lambda: count(encrypted=True) > 50, "the encryption of t to be under way")
     db.sql("SET GLOBAL innodb_encryption_threads = 0")
-    if db.sql(f"SELECT min_key_version FROM {STATE} WHERE name = 'shop/t'") != [["0"]]:
+    db.flush()
+    if count(encrypted=False) < 50:
         raise DrillError("the encryption of t ran to its end")
     for step in (1, 3):
         db.flush()
