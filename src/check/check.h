@@ -1,0 +1,26 @@
+/* Judges a view. Whatever is wrong becomes a finding in the view's report. */
+#pragma once
+
+#include "chain/reader.h"
+#include "check/survey.h"
+
+/* Lets a writer share the check's one pass over the pages. */
+struct page_sink {
+    /* What it must be given of a file. The check may read more, and then gives that too. */
+    enum read_scope (*scope)(void *context, const struct space *space,
+                             const struct space_file *file);
+    /* Gets each batch once, judged and sealed, on many threads. It may change the pages' bytes. */
+    bool (*take)(void *context, unsigned worker, struct batch *batch, struct error *err);
+    void *context;
+};
+
+struct check_options {
+    bool full;    /* read every page, and check the B-trees */
+    bool writing; /* a page that cannot be replayed for want of a key is an error */
+    bool salvage; /* errors that leaving a table out would remove do not stop the sink */
+    const struct page_sink
+        *sink; /* may be NULL; gets nothing once the chain is sure to be refused */
+};
+
+/* Fills all of `survey` but its fallback. False if the surroundings failed, which is reported. */
+bool check_view(struct view *view, const struct check_options *options, struct survey *survey);

@@ -1,0 +1,53 @@
+/* The commands that write a prepared chain: in place, into a new folder, or into a data directory.
+ */
+#pragma once
+
+#include "chain/chain.h"
+#include "check/survey.h"
+#include "prepare/plan.h"
+
+struct prepare_request {
+    const char *const *paths;
+    size_t count;
+    struct chain_options chain;
+    bool dry_run;
+    bool verify;
+    bool salvage;
+    bool keep_displaced;
+    const char *output; /* NULL to apply in place */
+};
+
+struct restore_request {
+    struct prepare_request prepare; /* without `output` and `keep_displaced` */
+    const char *datadir;            /* each text may be NULL; this one then comes from the next */
+    const char *defaults_file;
+    const char *defaults_group;         /* read as well as the server's usual groups */
+    const char *owner;                  /* "USER" or "USER:GROUP" */
+    const char *const *allowed_folders; /* DATA DIRECTORY tables may be put below these */
+    size_t allowed_count;
+    bool move;
+    bool may_be_filled; /* the data directory need not be empty, as long as no file collides */
+};
+
+enum change {
+    CHANGE_NONE,       /* refused, a dry run, or there was nothing to do */
+    CHANGE_UNFINISHED, /* begun and not done: the same command finishes it */
+    CHANGE_DONE,
+};
+
+/* Zeroed by the caller. The run succeeded if the report has no error. With --salvage it has a
+ * CODE_TABLE_LOST warning for each table that was left out, whose errors have become warnings. */
+struct outcome {
+    enum change change;
+    bool resumed;               /* an earlier run was finished, so nothing was checked again */
+    char destination[PATH_MAX]; /* the folder that holds the result */
+    struct survey survey;
+    uint64_t bytes_written;
+    uint64_t bytes_cloned; /* shared with the base, and so not read */
+    struct plan plan;      /* of a dry run in place; the caller frees it */
+};
+
+void prepare_apply(const struct context *context, const struct prepare_request *request,
+                   struct report *report, struct outcome *outcome);
+void prepare_restore(const struct context *context, const struct restore_request *request,
+                     struct report *report, struct outcome *outcome);
