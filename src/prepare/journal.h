@@ -23,6 +23,7 @@ struct journal {
     bool begun; /* the rest is valid, and the folder is unfinished */
     struct plan plan;
     const char *note;
+    bool checked; /* by execute_check(), in this run */
     uint32_t phases_done;
     uint64_t plan_size; /* in the file; the records of the phases that are done follow */
     uint64_t bytes_read;

@@ -1,0 +1,14 @@
+/* Carries out the steps of a plan. */
+#pragma once
+
+#include "prepare/journal.h"
+
+/* Whether every step could be taken: no link on a path, one file system, and the rights. */
+bool execute_check(const struct journal *journal, const struct plan *plan, struct error *err);
+
+/* Takes the steps of one phase, whatever part of them was taken before. Does not sync. */
+bool execute_phase(struct journal *journal, const struct step *steps, size_t count,
+                   const struct store *const *stores, struct error *err);
+
+/* What a step writes. */
+uint64_t step_bytes(const struct step *step);
