@@ -353,6 +353,16 @@ static bool seal(struct view_reader *reader, const struct space *space, struct p
            page_seal(reader->codec, format, page->image.number, page->bytes, err);
 }
 
+static void keep_descriptors(struct view_reader *reader, const struct space *space,
+                             const struct page *page)
+{
+    if (page->plain)
+        memcpy(reader->descriptors, page->plain, space_descriptors_end(&space->format));
+    reader->described_space = space;
+    reader->descriptor_number = page->image.number;
+    reader->descriptor_fate = page->plain ? FATE_SOUND : page->fate;
+}
+
 bool view_read_batch(struct view_reader *reader, struct batch *batch, struct error *err)
 {
     if (!reader->batch_bytes)
@@ -370,10 +380,17 @@ bool view_read_batch(struct view_reader *reader, struct batch *batch, struct err
         if (!read_layer(reader, batch, &batch->file->deltas[k], err))
             return false;
 
-    for (struct page *page = batch->pages; page < batch->pages + batch->count; page++)
-        if (is_wanted(batch, page) && (!finish_page(reader, batch->space, page, err) ||
-                                       (page->replayed && !seal(reader, batch->space, page, err))))
+    for (struct page *page = batch->pages; page < batch->pages + batch->count; page++) {
+        if (!is_wanted(batch, page))
+            continue;
+        if (!finish_page(reader, batch->space, page, err))
             return false;
+        if (page == batch->pages &&
+            space_descriptor_page(&batch->space->format, batch->first) == batch->first)
+            keep_descriptors(reader, batch->space, page);
+        if (page->replayed && !seal(reader, batch->space, page, err))
+            return false;
+    }
     return true;
 }
 
@@ -389,11 +406,7 @@ bool view_page_use(struct view_reader *reader, const struct space *space, uint32
         struct page page;
         if (!view_read_page(reader, space, wanted, &page, err))
             return false;
-        if (page.plain)
-            memcpy(reader->descriptors, page.plain, space->format.physical_size);
-        reader->described_space = space;
-        reader->descriptor_number = wanted;
-        reader->descriptor_fate = page.plain ? FATE_SOUND : page.fate;
+        keep_descriptors(reader, space, &page);
     }
     if (reader->descriptor_fate != FATE_SOUND)
         *out = reader->descriptor_fate == FATE_LOCKED ? USE_LOCKED : USE_UNKNOWN;

@@ -49,6 +49,7 @@ struct space {
     bool partly_unlogged;   /* an index was built without logging its pages */
     atomic_bool damaged;    /* a check found a page in use that is not right */
     atomic_bool has_locked; /* a check met a page that it had no key for */
+    atomic_bool needs_key;  /* and the log has records for such a page */
 };
 
 struct view_set {

@@ -38,3 +38,6 @@ struct survey {
     uint64_t pages_replayed;
     uint64_t bytes_read;
 };
+
+/* The moment at which a set ends, as far as its own files tell. */
+void restore_point_of_set(const struct set *set, struct restore_point *out);

@@ -14,6 +14,9 @@
 #define XTRABACKUP_LOG_FILE "xtrabackup_logfile"
 #define CORRUPTED_PAGES_FILE "innodb_corrupted_pages"
 
+/* How the LOG_FILE that fences off an unfinished folder begins. */
+#define FENCE_TEXT "xbprepare unfinished"
+
 /* Repairs to an incremental are kept with the base, in a folder per set below this one. */
 #define FIXES_FOLDER STATE_FOLDER "/fixes"
 

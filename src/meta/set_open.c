@@ -7,6 +7,8 @@
 
 enum { LOG_CHECKPOINT_MTR_SIZE = 16 };
 
+#define UNFINISHED_TEXT "xbprepare began to write here and did not finish"
+
 struct opening {
     struct set *set;
     struct report *report;
@@ -296,6 +298,36 @@ static void read_small_files(struct opening *opening)
     read_aria(opening);
 }
 
+/* A half-restored data directory has no checkpoints file, and so only the fence in its log. */
+static bool is_unfinished(const struct set *set)
+{
+    struct path journal;
+    struct error ignored;
+    if (set->store.kind == STORE_FOLDER &&
+        path_join(&journal, set->store.path, STATE_FOLDER "/journal", &ignored) &&
+        fs_exists(set->store.context->fs, journal.text))
+        return true;
+
+    const struct store_entry *log = store_find(&set->store, LOG_FILE);
+    struct source source = {0};
+    char start[sizeof FENCE_TEXT - 1];
+    bool fenced = log && store_open_entry(&set->store, log, &source, &ignored) &&
+                  source.size >= sizeof start &&
+                  source_read(&source, start, sizeof start, 0, &ignored) &&
+                  memcmp(start, FENCE_TEXT, sizeof start) == 0;
+    source_close(&source);
+    return fenced;
+}
+
+/* Reads on for what can be shown, when whatever else is wrong only follows from a known fault. */
+static void read_unheard(struct set *set)
+{
+    struct report unheard;
+    report_init(&unheard, NULL);
+    read_small_files(&(struct opening){.set = set, .report = &unheard});
+    report_free(&unheard);
+}
+
 void set_open(struct set *set, const struct context *context, const char *path,
               const struct set_options *options, struct report *report)
 {
@@ -304,16 +336,17 @@ void set_open(struct set *set, const struct context *context, const char *path,
 
     if (!open_store(set, context, path, options, &opening.err)) {
         fault(&opening, NULL);
-        /* Read on for what can be shown, but what else is wrong only follows from this. */
-        struct report unheard;
-        report_init(&unheard, NULL);
-        read_small_files(&(struct opening){.set = set, .report = &unheard});
-        report_free(&unheard);
+        read_unheard(set);
+        return;
+    }
+    if (is_unfinished(set)) {
+        FAULT(&opening, NULL, CODE_UNFINISHED, UNFINISHED_TEXT);
+        read_unheard(set);
         return;
     }
     read_small_files(&opening);
     if (set->checkpoints.type == BACKUP_UNFINISHED)
-        FAULT(&opening, NULL, CODE_UNFINISHED, "xbprepare began to write here and did not finish");
+        FAULT(&opening, NULL, CODE_UNFINISHED, UNFINISHED_TEXT);
     if (set->sound && set_is_backup(set))
         refuse_newer_features(&opening);
     if (set->sound && !set_is_backup(set)) {

@@ -93,6 +93,10 @@ static void add_locked(struct report *report, enum code code, const struct place
             .place = keep_place(report, *place),
             .sequence = report->findings.count,
         };
+        if (fresh.severity == SEVERITY_ERROR)
+            report->met_error = true;
+        if (fresh.severity == SEVERITY_ERROR && !finding_is_salvageable(&fresh))
+            report->met_unsalvageable = true;
         if (!vec_push(&report->findings, fresh)) {
             report->out_of_memory = true;
             return;

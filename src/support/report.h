@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdint.h>
 
 #include "support/arena.h"
@@ -42,6 +43,8 @@ struct report {
     pthread_mutex_t lock;
     bool accepted[CODE_COUNT];
     bool out_of_memory; /* a finding was lost */
+    atomic_bool met_error;
+    atomic_bool met_unsalvageable;
     VEC(struct finding) findings;
     struct arena texts;
 };
@@ -65,6 +68,12 @@ void report_sort(struct report *report);
 size_t report_count(const struct report *report, enum severity severity);
 bool report_has(const struct report *report, enum code code);
 bool report_has_error_of(const struct report *report, enum code_kind kind);
+
+/* Whether an error was ever added; with `salvage`, one that is not salvageable. Takes no lock. */
+static inline bool report_refuses(const struct report *report, bool salvage)
+{
+    return salvage ? report->met_unsalvageable : report->met_error;
+}
 
 /* Whether leaving one table out would remove this error. */
 bool finding_is_salvageable(const struct finding *finding);

@@ -1,0 +1,197 @@
+/* The pass over the pages. One that is not right matters only if it is in use after replay. */
+#include <inttypes.h>
+#include <stdalign.h>
+#include <stdio.h>
+
+#include "chain/page_fault.h"
+#include "chain/sweep.h"
+#include "check/checking.h"
+
+/* One thread's counts, on a cache line of their own. */
+struct tally {
+    alignas(64) uint64_t checked;
+    uint64_t replayed;
+    uint64_t unverified;
+};
+
+struct pass {
+    struct checking *checking;
+    const struct page_sink *sink;
+    struct tally *tallies;
+    atomic_bool lacks_key; /* some page could not be replayed or sealed */
+};
+
+static int compare_ids(const void *a, const void *b)
+{
+    return compare_u64(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static enum read_scope choose_scope(void *context, const struct space *space,
+                                    const struct space_file *file)
+{
+    const struct pass *pass = context;
+    const struct checking *checking = pass->checking;
+    bool from_base = file->whole.copy && file->whole.set == 0;
+    bool whole = checking->full || !from_base ||
+                 vec_search(&checking->suspects, &space->id, compare_ids) ||
+                 (pass->sink && pass->sink->scope(pass->sink->context, space, file) == READ_ALL);
+    return whole ? READ_ALL : READ_CHANGED;
+}
+
+static bool is_blank_by_design(const struct view *view, const struct space *space, uint32_t number)
+{
+    vec_each (blank, &view->doublewrite.blank)
+        if (space->id == SPACE_SYSTEM && *blank == number)
+            return true;
+    return view_is_doublewrite(view, space, number);
+}
+
+static bool judge_fault(const struct view *view, struct view_reader *reader,
+                        const struct space *space, struct page *page, struct error *err)
+{
+    uint32_t number = page->image.number;
+    bool blank = page->fate == FATE_ABSENT || page->fate == FATE_EMPTY;
+    /* Before replay, a page in use may well be only in the log. */
+    if (blank && !view->replayed)
+        return true;
+
+    enum page_use use;
+    if (!view_page_use(reader, space, number, &use, err))
+        return false;
+    bool excused = use != USE_FREE && is_blank_by_design(view, space, number);
+    if (use == USE_FREE || excused) {
+        page->discard = !blank;
+    } else if (!blank || use == USE_IN_USE ||
+               (use == USE_UNKNOWN && number == space_descriptor_page(&space->format, number))) {
+        view_report_page(view, space, page);
+    }
+
+    /* The older log does not say that it frees a page, so records for it need not fit. */
+    if (page->discard && page->fate != FATE_MISMATCH) {
+        struct place place = view_place(view, space, page->image.layer);
+        place.has_page = true;
+        place.page = number;
+        report_add(view->report, CODE_PAGE_UNUSED_DAMAGED, &place, "page %" PRIu32 " is free: %s",
+                   number, page->why);
+    }
+    return true;
+}
+
+static bool visit_batch(void *context, unsigned worker, struct view_reader *reader,
+                        struct batch *batch, struct error *err)
+{
+    struct pass *pass = context;
+    const struct view *view = pass->checking->view;
+    struct space *space = (struct space *)batch->space;
+    struct tally *tally = &pass->tallies[worker];
+
+    for (struct page *page = batch->pages; page < batch->pages + batch->count; page++) {
+        if (page->fate == FATE_UNREAD)
+            continue;
+        tally->checked += page->fate != FATE_ABSENT;
+        tally->replayed += page->replayed;
+        tally->unverified += page->unverified && page->fate == FATE_SOUND;
+        if ((page->fate == FATE_LOCKED || page->needs_key) && !space->has_locked)
+            space->has_locked = true;
+        if (page->needs_key && !space->needs_key)
+            space->needs_key = pass->lacks_key = true;
+        if (page->fate >= FATE_ABSENT && !judge_fault(view, reader, space, page, err))
+            return false;
+    }
+    return !pass->sink || pass->lacks_key ||
+           report_refuses(view->report, pass->checking->options->salvage) ||
+           pass->sink->take(pass->sink->context, worker, batch, err);
+}
+
+/* The spaces that lacked a key, for a message. */
+struct keyless {
+    size_t count;
+    const char *first;
+    bool keyring;
+    char ids[160];
+};
+
+static struct keyless list_keyless(const struct view *view, bool needed)
+{
+    enum { SHOWN = 12 };
+    struct keyless list = {0};
+    uint32_t seen[SHOWN];
+    size_t shown = 0;
+    vec_each (space, &view->spaces) {
+        if (!(needed ? space->needs_key : space->has_locked))
+            continue;
+        if (!list.count++)
+            list.first = space->files[0].name;
+        list.keyring |= space->format.crypt == CRYPT_KEYRING;
+        size_t at = 0;
+        while (at < shown && seen[at] != space->format.key_id)
+            at++;
+        if (at < shown || shown == SHOWN)
+            continue;
+        seen[shown++] = space->format.key_id;
+        size_t length = strlen(list.ids);
+        snprintf(list.ids + length, sizeof list.ids - length, "%s%" PRIu32, length ? ", " : "",
+                 space->format.key_id);
+    }
+    return list;
+}
+
+static void report_keyless(const struct checking *checking, bool needed)
+{
+    const struct chain *chain = checking->view->chain;
+    struct keyless list = list_keyless(checking->view, needed);
+    if (!list.count)
+        return;
+
+    char others[48] = "";
+    if (list.count > 1)
+        snprintf(others, sizeof others, " and %zu more", list.count - 1);
+    bool refused = needed && checking->options->writing;
+    const char *result = refused  ? "the log cannot be replayed on the pages"
+                         : needed ? "the log could not be tried on the pages, and apply needs that"
+                                  : "the pages were checked only as far as they are in clear";
+    if (list.keyring)
+        report_add(checking->report, refused ? CODE_UNSUPPORTED : CODE_NOT_CHECKED, NULL,
+                   "%s%s: encrypted with MySQL's keyring, which this release cannot read; %s",
+                   list.first, others, result);
+    else
+        report_add(checking->report, refused ? CODE_KEY_MISSING : CODE_NOT_CHECKED, NULL,
+                   "%s%s: encrypted with key id %s, and %s; %s", list.first, others, list.ids,
+                   chain->keys ? "the key file lacks it" : chain->no_keys, result);
+}
+
+static void sum_up(const struct pass *pass)
+{
+    struct checking *checking = pass->checking;
+    uint64_t unverified = 0;
+    for (unsigned i = 0; i < checking->view->context->threads; i++) {
+        checking->survey->pages_checked += pass->tallies[i].checked;
+        checking->survey->pages_replayed += pass->tallies[i].replayed;
+        unverified += pass->tallies[i].unverified;
+    }
+    report_keyless(checking, pass->lacks_key);
+    if (unverified)
+        report_add(checking->report, CODE_NOT_CHECKED, NULL,
+                   "%" PRIu64 " pages were written without a checksum", unverified);
+}
+
+bool check_pages(struct checking *checking, struct error *err)
+{
+    size_t size = checking->view->context->threads * sizeof(struct tally);
+    bool refused = report_refuses(checking->report, checking->options->salvage);
+    struct pass pass = {
+        .checking = checking,
+        .sink = refused ? NULL : checking->options->sink,
+        .tallies = aligned_alloc(alignof(struct tally), size),
+    };
+    if (!pass.tallies)
+        return error_no_memory(err);
+    memset(pass.tallies, 0, size);
+
+    struct sweep sweep = {"checking pages", pass.sink, choose_scope, visit_batch, &pass};
+    bool ok = view_sweep(checking->view, &sweep, err);
+    if (ok)
+        sum_up(&pass);
+    free(pass.tallies);
+    return ok;
+}

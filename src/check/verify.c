@@ -1,0 +1,66 @@
+#include "check/verify.h"
+
+#include "check/check.h"
+#include "support/path.h"
+
+/* Each try is a whole check. A fault usually names its set, and then the first try passes. */
+enum { FALLBACK_TRIES = 6 };
+
+static void check_members(const struct chain *chain, size_t members, bool full,
+                          struct report *report, struct survey *survey)
+{
+    struct view view;
+    if (view_open(&view, chain, &(struct view_options){members, .without_replay = true}, report))
+        check_view(&view, &(struct check_options){.full = full}, survey);
+    else
+        survey->sets = view.set_count;
+    view_close(&view);
+}
+
+/* How many members are worth trying once the first `count` have failed. */
+static size_t members_before_fault(const struct chain *chain, size_t count,
+                                   const struct report *report)
+{
+    size_t lowest = count - 1;
+    vec_each (finding, &report->findings)
+        for (size_t i = 0; i < lowest && finding->severity == SEVERITY_ERROR; i++)
+            if (finding->place.set && same_text(finding->place.set, chain->members[i].set.name))
+                lowest = i;
+    return lowest;
+}
+
+void verify_find_fallback(const struct chain *chain, const struct report *report, bool full,
+                          struct restore_point *out)
+{
+    *out = (struct restore_point){0};
+    if (!chain->count || report_has_error_of(report, KIND_SURROUNDINGS) ||
+        report_has_error_of(report, KIND_USAGE))
+        return;
+
+    size_t count = members_before_fault(chain, chain->count, report);
+    for (unsigned tries = 1; count && tries <= FALLBACK_TRIES && !*out->set; tries++) {
+        struct report trial;
+        struct survey survey = {0};
+        report_init(&trial, report);
+        check_members(chain, count, full, &trial, &survey);
+        if (!report_count(&trial, SEVERITY_ERROR))
+            *out = survey.point;
+        count = members_before_fault(chain, count, &trial);
+        if (tries + 1 == FALLBACK_TRIES)
+            count = min_u64(count, 1);
+        report_free(&trial);
+    }
+}
+
+void verify_chain(const struct context *context, const struct verify_request *request,
+                  struct report *report, struct survey *survey)
+{
+    struct chain chain;
+    *survey = (struct survey){0};
+    if (chain_open(&chain, context, request->paths, request->count, &request->chain, report)) {
+        check_members(&chain, chain.count, !request->quick, report, survey);
+        if (report_count(report, SEVERITY_ERROR))
+            verify_find_fallback(&chain, report, !request->quick, &survey->fallback);
+    }
+    chain_close(&chain);
+}
