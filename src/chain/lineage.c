@@ -26,6 +26,20 @@ static bool database_was_dropped(const struct view_set *member, const struct fil
     return op->kind == FILE_OP_CREATE && !set_has_database(member->set, op->path);
 }
 
+static bool was_work_space(const struct view_set *member, uint32_t space)
+{
+    vec_each (id, &member->work_spaces)
+        if (*id == space)
+            return true;
+    return false;
+}
+
+static const struct copy *find_nameless(const struct view_set *member, const char *name)
+{
+    const struct copy *copy = catalog_find_nameless(&member->catalog, name);
+    return copy && copy->kind == COPY_WHOLE ? copy : NULL;
+}
+
 struct hole view_explain_hole(const struct view *view, uint32_t space, size_t index)
 {
     const struct view_set *member = &view->sets[index];
@@ -38,11 +52,19 @@ struct hole view_explain_hole(const struct view *view, uint32_t space, size_t in
     size_t count;
     const struct file_op *const *ops = catalog_story(&member->catalog, space, &count);
     const char *name = catalog_logged_name(&member->catalog, space);
-    if (name && is_work_table(name)) {
+    if (name ? is_work_table(name) : was_work_space(member, space)) {
         hole.code = CODE_ALTER_SPANNED;
         snprintf(hole.why, sizeof hole.why,
                  "an ALTER TABLE was still building it as %s when %s ended, which left it out",
-                 name, member->set->name);
+                 name ? name : "#sql...", member->set->name);
+        return hole;
+    }
+    const struct space *live = view_find_space(view, space);
+    const struct copy *nameless = live ? find_nameless(member, live->files[0].name) : NULL;
+    if (nameless) {
+        hole.code = CODE_SPACE_UNKNOWN;
+        snprintf(hole.why, sizeof hole.why, "page 0 of %s in %s gives no space id",
+                 nameless->entry->path, member->set->name);
         return hole;
     }
     for (size_t i = 0; i < count; i++) {

@@ -58,3 +58,20 @@ void view_report_page(const struct view *view, const struct space *space, const 
         report_add(view->report, codes[page->fate], &place, "page %" PRIu32 ": %s", place.page,
                    page->why);
 }
+
+bool view_need_page(struct view_reader *reader, const struct space *space, uint32_t number,
+                    enum code code, struct page *out, struct error *err)
+{
+    *out = (struct page){.image.number = number, .fate = FATE_ABSENT};
+    if (number < space->size && !view_read_page(reader, space, number, out, err))
+        return false;
+    if (out->plain)
+        return true;
+    if (out->fate == FATE_LOCKED)
+        return error_set(err, CODE_KEY_MISSING, "page %" PRIu32 " needs key id %" PRIu32, number,
+                         space->format.key_id);
+    return error_set(err, code, "page %" PRIu32 ": %s", number,
+                     out->fate >= FATE_DAMAGED ? out->why
+                     : out->fate == FATE_EMPTY ? "it is all zero"
+                                               : "it is in no backup");
+}

@@ -1,6 +1,7 @@
 /* What the fixed pages of the system tablespace tell about the rest. */
 #include "chain/reader.h"
 #include "chain/space_load.h"
+#include "chain/sys_rows.h"
 
 enum {
     /* From the end of page 5 */
@@ -77,6 +78,42 @@ static bool read_counters(struct view *view, struct view_reader *reader, struct 
     return true;
 }
 
+static bool add_work_space(void *context, const struct sys_row *row, struct error *err)
+{
+    struct view_set *member = context;
+    const struct sys_field *name = &row->fields[TABLE_NAME];
+    uint64_t space;
+    return row->deleted || !memmem(name->bytes, name->size, "/#sql", strlen("/#sql")) ||
+           !sys_row_number(row, TABLE_SPACE, 4, &space) ||
+           vec_push(&member->work_spaces, (uint32_t)space) || error_no_memory(err);
+}
+
+bool view_load_work_spaces(struct view *view, size_t index, struct error *err)
+{
+    struct view_set *member = &view->sets[index];
+    if (member->has_work_spaces || !member->has_counters)
+        return true;
+    member->has_work_spaces = true;
+
+    struct view_reader reader;
+    bool ok = view_reader_init(&reader, view, err);
+    reader.last_set = index;
+    ok = ok && sys_table_rows(&reader, SYS_TABLES, add_work_space, member, err);
+    view_reader_free(&reader);
+    return ok || error_is_damage(err) || err->code == CODE_KEY_MISSING;
+}
+
+/* A space that is older than its first copy may need explaining. */
+static bool read_work_spaces(struct view *view, struct error *err)
+{
+    vec_each (space, &view->spaces)
+        if (space->first_set && !space->files[0].whole.copy &&
+            space->id <= view->sets[space->first_set - 1].highest_space &&
+            !view_load_work_spaces(view, space->first_set - 1, err))
+            return false;
+    return true;
+}
+
 bool view_load_system_facts(struct view *view, struct error *err)
 {
     const struct space *system = &view->spaces.items[0];
@@ -87,5 +124,5 @@ bool view_load_system_facts(struct view *view, struct error *err)
         view_reader_init(&reader, view, err) && read_doublewrite(view, &reader, err) &&
         (!view->replayed || !view_last(view)->has_sys_tables || read_counters(view, &reader, err));
     view_reader_free(&reader);
-    return ok;
+    return ok && read_work_spaces(view, err);
 }

@@ -219,8 +219,10 @@ void view_close(struct view *view)
         for (uint32_t i = 0; i < space->file_count; i++)
             for (uint32_t k = 0; k < space->files[i].delta_count; k++)
                 delta_index_free(&space->files[i].deltas[k].index);
-    for (size_t i = 0; i < view->set_count; i++)
+    for (size_t i = 0; i < view->set_count; i++) {
         catalog_free(&view->sets[i].catalog);
+        vec_free(&view->sets[i].work_spaces);
+    }
     if (view->redo)
         redo_index_free(view->redo);
     free(view->sets);

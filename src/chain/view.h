@@ -62,6 +62,8 @@ struct view_set {
     bool has_counters;      /* the next two could be read */
     uint32_t highest_space; /* that the server had given out by `end_lsn` */
     uint64_t highest_table;
+    bool has_work_spaces;      /* the next one is read only where a hole is suspected */
+    VEC(uint32_t) work_spaces; /* of the tables that an ALTER was building at `end_lsn` */
 };
 
 struct key_proof {

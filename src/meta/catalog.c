@@ -265,6 +265,21 @@ const struct copy *catalog_find(const struct catalog *catalog, uint32_t space, s
     return *count ? &catalog->copies.items[first] : NULL;
 }
 
+const struct copy *catalog_find_nameless(const struct catalog *catalog, const char *name)
+{
+    for (int late = 0; late < 2; late++) {
+        struct copy key = {.name = name, .space = SPACE_NONE, .late = late};
+        size_t first;
+        vec_lower_bound(first, &catalog->copies, at,
+                        compare_copies(&catalog->copies.items[at], &key) < 0);
+        const struct copy *copy =
+            first < catalog->copies.count ? &catalog->copies.items[first] : NULL;
+        if (copy && !copy->dead && same_text(copy->name, name))
+            return copy;
+    }
+    return NULL;
+}
+
 /* A producer without markers copies files under their early names, and leaves the rest to its
  * log. The copies are sorted on entry. */
 static bool follow_log(struct catalog *catalog, struct error *err)

@@ -40,6 +40,9 @@ void catalog_free(struct catalog *catalog);
 /* The live copies of a space: one, unless it is the system tablespace or the set is broken. */
 const struct copy *catalog_find(const struct catalog *catalog, uint32_t space, size_t *count);
 
+/* The live copy under `name` whose space id nothing tells, or NULL. */
+const struct copy *catalog_find_nameless(const struct catalog *catalog, const char *name);
+
 /* The log's file records about a space. */
 const struct file_op *const *catalog_story(const struct catalog *catalog, uint32_t space,
                                            size_t *count);

@@ -1,0 +1,172 @@
+#include "check/transactions.h"
+
+#include <inttypes.h>
+
+#include "chain/page_fault.h"
+#include "check/undo_pages.h"
+
+enum {
+    TRX_SYS_AT_SEGMENTS = 56,
+    SEGMENTS = 128,
+    /* MySQL 5.7 lists the segments of its temporary tablespace in these slots, from 1 on. */
+    TEMPORARY_SEGMENTS = 32,
+
+    SEGMENT_AT_HISTORY_LENGTH = 46,
+    SEGMENT_AT_HISTORY_FIRST = 50,
+    SEGMENT_AT_HISTORY_LAST = 56,
+    SEGMENT_AT_SPACE = 62,
+    SEGMENT_AT_SLOTS = 72,
+};
+
+struct scan {
+    struct transactions *out;
+    struct view_reader *reader;
+    struct commit_search commit;
+    uint8_t *trx_sys; /* copies, as the reader keeps one page */
+    uint8_t *segment;
+};
+
+static bool read_used_page(struct scan *scan, const struct space *space, uint32_t number,
+                           struct page *page, struct error *err)
+{
+    enum page_use use;
+    *page = (struct page){0};
+    bool ok = view_page_use(scan->reader, space, number, &use, err) &&
+              view_need_page(scan->reader, space, number, CODE_UNDO_DAMAGED, page, err);
+    scan->out->fault = view_place(scan->reader->view, space, page->image.layer);
+    return ok && (use != USE_FREE ||
+                  error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " is marked as free", number));
+}
+
+static bool read_undo_log(struct scan *scan, const struct space *space, uint32_t number,
+                          struct error *err)
+{
+    struct page page;
+    uint64_t id;
+    if (!read_used_page(scan, space, number, &page, err))
+        return false;
+    enum undo_state state = undo_log_state(page.plain, space->format.physical_size, &id);
+    if (state == UNDO_INVALID)
+        return error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " does not begin an undo log",
+                         number);
+    return state == UNDO_FINISHED ||
+           vec_push(&scan->out->open, (struct transaction){id, state == UNDO_PREPARED}) ||
+           error_no_memory(err);
+}
+
+/* Its two ends are what a server reads first. */
+static bool check_history(struct scan *scan, const struct space *space, struct error *err)
+{
+    uint32_t ends[] = {get_be32(scan->segment + SEGMENT_AT_HISTORY_FIRST),
+                       get_be32(scan->segment + SEGMENT_AT_HISTORY_LAST)};
+    size_t count = !get_be32(scan->segment + SEGMENT_AT_HISTORY_LENGTH) ? 0
+                   : ends[0] == ends[1]                                 ? 1
+                                                                        : 2;
+    for (size_t i = 0; i < count; i++) {
+        struct page page;
+        if (!read_used_page(scan, space, ends[i], &page, err))
+            return error_wrap(err, "its history");
+        if (page_type(page.plain) != PAGE_TYPE_UNDO)
+            return error_set(err, CODE_UNDO_DAMAGED,
+                             "its history leads to page %" PRIu32 ", which is no undo page",
+                             ends[i]);
+    }
+    return true;
+}
+
+static bool read_segment(struct scan *scan, const struct space *space, uint32_t number,
+                         struct error *err)
+{
+    uint32_t size = space->format.physical_size;
+    struct page page;
+    if (!read_used_page(scan, space, number, &page, err))
+        return false;
+    /* Very old servers left the type unset. */
+    if (size != scan->reader->view->page_size ||
+        get_be32(page.plain + SEGMENT_AT_SPACE) != space->id ||
+        (space->id != SPACE_SYSTEM && page_type(page.plain) != PAGE_TYPE_SYSTEM))
+        return error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " is not its header", number);
+    memcpy(scan->segment, page.plain, size);
+    if (scan->reader->view->dialect == DIALECT_MARIADB)
+        commit_search_segment(&scan->commit, scan->segment, size);
+
+    for (size_t slot = 0; slot < size / 16; slot++) {
+        uint32_t first = get_be32(scan->segment + SEGMENT_AT_SLOTS + 4 * slot);
+        if (first != PAGE_NONE && !read_undo_log(scan, space, first, err))
+            return false;
+    }
+    return check_history(scan, space, err);
+}
+
+static bool read_segments(struct scan *scan, struct error *err)
+{
+    const struct view *view = scan->reader->view;
+    struct page page;
+    if (!read_used_page(scan, view->spaces.items, PAGE_TRX_SYS, &page, err))
+        return false;
+    memcpy(scan->trx_sys, page.plain, view->page_size);
+
+    for (size_t slot = 0; slot < SEGMENTS; slot++) {
+        uint32_t id = get_be32(scan->trx_sys + TRX_SYS_AT_SEGMENTS + 8 * slot);
+        uint32_t number = get_be32(scan->trx_sys + TRX_SYS_AT_SEGMENTS + 8 * slot + 4);
+        const struct space *space = view_find_space(view, id);
+        bool usable = space && space->state == SPACE_READABLE && !space_is_table(space);
+        if (number == PAGE_NONE || (!usable && slot >= 1 && slot <= TEMPORARY_SEGMENTS))
+            continue;
+        if (!usable) {
+            scan->out->fault = (struct place){.has_space = true, .space = id};
+            return error_set(err, CODE_FILE_MISSING,
+                             "rollback segment %zu is in the undo tablespace with id %" PRIu32,
+                             slot, id);
+        }
+        if (!read_segment(scan, space, number, err))
+            return error_wrap(err, "rollback segment %zu", slot);
+    }
+    commit_search_trx_sys(&scan->commit, scan->trx_sys, view->page_size);
+    return true;
+}
+
+static int compare_transactions(const void *a, const void *b)
+{
+    return compare_u64(((const struct transaction *)a)->id, ((const struct transaction *)b)->id);
+}
+
+/* Older servers keep two undo logs for a transaction. */
+static void drop_repeats(struct transactions *transactions)
+{
+    size_t kept = 0;
+    vec_sort(&transactions->open, compare_transactions);
+    vec_each (transaction, &transactions->open)
+        if (!kept || transactions->open.items[kept - 1].id != transaction->id)
+            transactions->open.items[kept++] = *transaction;
+    transactions->open.count = kept;
+}
+
+bool transactions_read(struct transactions *out, struct view_reader *reader, struct error *err)
+{
+    *out = (struct transactions){0};
+    struct scan scan = {out, reader, .trx_sys = malloc((size_t)2 * PAGE_SIZE_MAX)};
+    if (!scan.trx_sys)
+        return error_no_memory(err);
+    scan.segment = scan.trx_sys + PAGE_SIZE_MAX;
+
+    bool ok = read_segments(&scan, err);
+    free(scan.trx_sys);
+    drop_repeats(out);
+    if (ok) {
+        out->commit = scan.commit.position;
+        out->commit.known = true;
+    }
+    return ok;
+}
+
+void transactions_free(struct transactions *transactions)
+{
+    vec_free(&transactions->open);
+}
+
+bool transaction_is_open(const struct transactions *transactions, uint64_t id)
+{
+    return id &&
+           vec_search(&transactions->open, &(struct transaction){.id = id}, compare_transactions);
+}
