@@ -1,0 +1,67 @@
+#include "cli/cli.h"
+
+#include <errno.h>
+
+#include "cli/help.h"
+#include "cli/json.h"
+#include "cli/run.h"
+#include "cli/text.h"
+
+/* A report that did not arrive must not pass for a good one. */
+static enum exit_code deliver(const struct cli_environment *environment, bool printed,
+                              enum exit_code code)
+{
+    if (fflush(environment->out) == 0 && !ferror(environment->out) && printed)
+        return code;
+    fprintf(environment->err, "error[io]: the report could not be written in full: %s\n",
+            strerror(errno));
+    return code == EXIT_OK ? EXIT_SURROUNDINGS : code;
+}
+
+static enum exit_code present(const struct cli_environment *environment,
+                              const struct result *result)
+{
+    const struct invocation *invocation = result->invocation;
+    enum exit_code code = result_exit_code(result);
+    FILE *text_out = invocation->vendor || code == EXIT_USAGE ? environment->err : environment->out;
+    bool printed = given(invocation, OPTION_JSON) ? json_print_result(result, environment->out)
+                                                  : text_print_result(result, text_out);
+    code = deliver(environment, printed, code);
+    /* Wrappers look for these words at the end of standard error. */
+    if (invocation->vendor && code == EXIT_OK)
+        fputs("xbprepare: completed OK!\n", environment->err);
+    return code;
+}
+
+int cli_main(int argc, const char *const *argv, const struct cli_environment *environment)
+{
+    struct invocation invocation;
+    struct error err;
+    bool parsed = invocation_parse(&invocation, argc, argv, environment->fs, &err);
+    enum exit_code code;
+    if (argc <= 1) {
+        help_print(COMMAND_NONE, environment->err);
+        code = EXIT_USAGE;
+    } else if (parsed && given(&invocation, OPTION_HELP)) {
+        help_print(invocation.command, environment->out);
+        code = deliver(environment, true, EXIT_OK);
+    } else if (parsed && given(&invocation, OPTION_VERSION)) {
+        fputs("xbprepare " XBPREPARE_VERSION "\n", environment->out);
+        code = deliver(environment, true, EXIT_OK);
+    } else {
+        struct result result = {.invocation = &invocation};
+        report_init(&result.report, NULL);
+        memcpy(result.report.accepted, invocation.accepted, sizeof invocation.accepted);
+        if (parsed)
+            run_command(environment, &result);
+        else
+            report_failure(&result.report, NULL, &err);
+        code = present(environment, &result);
+        json_decref(result.description);
+        plan_free(&result.outcome.plan);
+        report_free(&result.report);
+    }
+    fflush(environment->err);
+    invocation_free(&invocation);
+    return (int)code;
+}

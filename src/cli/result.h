@@ -1,0 +1,47 @@
+/* How a run ended, and what that means: the text, the JSON and the metrics all show this. */
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/invocation.h"
+#include "prepare/prepare.h"
+
+struct result {
+    const struct invocation *invocation;
+    struct report report;
+    struct outcome outcome; /* verify fills only the survey */
+    json_t *description;    /* from inspect */
+    bool output_failed;     /* the file of --html could not be written */
+    uint64_t files_unpacked;
+    double seconds;
+};
+
+enum exit_code result_exit_code(const struct result *result);
+
+/* The exit code's word, but "inspected" for a run that only described. */
+const char *result_verdict(const struct result *result);
+
+struct sentence {
+    char text[2 * PATH_MAX];
+};
+
+/* The verdict for people. It may hold any bytes. */
+struct sentence result_sentence(const struct result *result);
+
+/* Whether the chain passed, so that the survey's point is one that can be restored. */
+bool result_reaches_point(const struct result *result);
+
+/* A part of the chain that a run did not look at. */
+struct blind_spot {
+    const char *key; /* for scripts */
+    const char *text;
+};
+
+enum { BLIND_SPOTS_MAX = 4 };
+
+size_t result_blind_spots(const struct result *result, struct blind_spot out[BLIND_SPOTS_MAX]);
+
+size_t result_count(const struct result *result, enum code code);
+
+/* "" if there is none. */
+const char *finding_hint(const struct finding *finding);

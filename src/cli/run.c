@@ -1,0 +1,211 @@
+#include "cli/run.h"
+
+#include "check/verify.h"
+#include "cli/json.h"
+#include "cli/machine.h"
+#include "cli/meter.h"
+#include "cli/metrics.h"
+#include "cli/text.h"
+#include "cli/units.h"
+#include "inspect/inspect.h"
+#include "prepare/decompress.h"
+#include "repair/repair.h"
+#include "support/path.h"
+
+static struct chain_options chain_options(const struct invocation *invocation)
+{
+    return (struct chain_options){
+        .key_file = invocation->values[OPTION_KEY_FILE],
+        .key_password_file = invocation->values[OPTION_KEY_PASSWORD_FILE],
+        .decrypt_key_file = invocation->values[OPTION_DECRYPT_KEY_FILE],
+    };
+}
+
+static struct prepare_request prepare_request(const struct invocation *invocation)
+{
+    return (struct prepare_request){
+        .paths = invocation->paths.items,
+        .count = invocation->paths.count,
+        .chain = chain_options(invocation),
+        .dry_run = given(invocation, OPTION_DRY_RUN),
+        .verify = given(invocation, OPTION_VERIFY),
+        .salvage = given(invocation, OPTION_SALVAGE),
+        .keep_displaced = given(invocation, OPTION_KEEP_DISPLACED),
+        .output = invocation->values[OPTION_OUTPUT],
+    };
+}
+
+static void run_apply(const struct context *context, struct result *result)
+{
+    struct prepare_request request = prepare_request(result->invocation);
+    prepare_apply(context, &request, &result->report, &result->outcome);
+}
+
+static void run_restore(const struct context *context, struct result *result)
+{
+    const struct invocation *invocation = result->invocation;
+    struct restore_request request = {
+        .prepare = prepare_request(invocation),
+        .datadir = invocation->values[OPTION_DATADIR],
+        .defaults_file = invocation->values[OPTION_DEFAULTS_FILE],
+        .defaults_group = invocation->values[OPTION_DEFAULTS_GROUP],
+        .owner = invocation->values[OPTION_OWNER],
+        .allowed_folders = invocation->allowed_folders.items,
+        .allowed_count = invocation->allowed_folders.count,
+        .move = given(invocation, OPTION_MOVE),
+        .may_be_filled = given(invocation, OPTION_FORCE_NON_EMPTY),
+    };
+    prepare_restore(context, &request, &result->report, &result->outcome);
+}
+
+static void run_verify(const struct context *context, struct result *result)
+{
+    const struct invocation *invocation = result->invocation;
+    struct verify_request request = {
+        .paths = invocation->paths.items,
+        .count = invocation->paths.count,
+        .chain = chain_options(invocation),
+        .quick = given(invocation, OPTION_QUICK),
+    };
+    verify_chain(context, &request, &result->report, &result->outcome.survey);
+}
+
+static void run_repair(const struct context *context, struct result *result)
+{
+    const struct invocation *invocation = result->invocation;
+    struct repair_request request = {
+        .paths = invocation->paths.items,
+        .count = invocation->paths.count,
+        .chain = chain_options(invocation),
+        .donors = invocation->donors.items,
+        .donor_count = invocation->donors.count,
+        .dry_run = given(invocation, OPTION_DRY_RUN),
+        .undo = given(invocation, OPTION_UNDO),
+    };
+    repair_chain(context, &request, &result->report, &result->outcome);
+}
+
+static bool write_html(const struct fs *fs, const char *path, struct result *result,
+                       struct error *err)
+{
+    report_sort(&result->report);
+    json_t *document = json_copy(result->description);
+    bool ok = json_object_set_new(document, "findings", json_of_findings(&result->report)) == 0
+                  ? inspect_write_html(fs, path, document, err)
+                  : error_no_memory(err);
+    json_decref(document);
+    return ok;
+}
+
+static void run_inspect(const struct context *context, struct result *result)
+{
+    const struct invocation *invocation = result->invocation;
+    const char *html = invocation->values[OPTION_HTML];
+    struct inspect_request request = {
+        .paths = invocation->paths.items,
+        .count = invocation->paths.count,
+        .chain = chain_options(invocation),
+        .table = invocation->values[OPTION_TABLE],
+        .has_space = given(invocation, OPTION_SPACE),
+        .has_page = given(invocation, OPTION_PAGE),
+        .space = invocation->space,
+        .page = invocation->page,
+        .reads_pages = html != NULL,
+    };
+    result->description = inspect_describe(context, &request, &result->report);
+    struct error err;
+    if (html && result->description && !write_html(context->fs, html, result, &err)) {
+        report_failure(&result->report, NULL, &err);
+        result->output_failed = true;
+    }
+}
+
+static void run_decompress(const struct context *context, struct result *result)
+{
+    const struct invocation *invocation = result->invocation;
+    struct decompress_request request = {
+        .folder = invocation->paths.items[0],
+        .chain = chain_options(invocation),
+        .key = invocation->values[OPTION_ENCRYPT_KEY],
+        .remove_packed = given(invocation, OPTION_REMOVE_ORIGINAL),
+    };
+    result->files_unpacked =
+        decompress_in_place(context, &request, &result->report, &result->outcome);
+}
+
+static bool is_writable_folder(const struct fs *fs, const char *path)
+{
+    struct error ignored;
+    return fs_is_folder(fs, path) && fs_may_write(fs, path, &ignored);
+}
+
+/* What is unpacked can be as large as the result, so it goes to the result's disk. The spool has no
+ * name, so it is in nobody's way there. */
+static void choose_spool_folder(const struct fs *fs, const struct invocation *invocation,
+                                struct path *out)
+{
+    const char *const *values = invocation->values;
+    const char *target = NULL;
+    if (invocation->command == COMMAND_RESTORE)
+        target = values[OPTION_DATADIR];
+    else if (invocation->command != COMMAND_VERIFY && invocation->command != COMMAND_INSPECT)
+        target = values[OPTION_OUTPUT] ? values[OPTION_OUTPUT] : invocation->paths.items[0];
+
+    const char *chosen = values[OPTION_TMPDIR];
+    if (!chosen && target && is_writable_folder(fs, target))
+        chosen = target;
+    if (!chosen && target && !fs_exists(fs, target) && !same_text(target, "-")) {
+        path_parent(out, target);
+        if (is_writable_folder(fs, out->text))
+            return;
+    }
+    chosen = chosen ? chosen : getenv("TMPDIR");
+    snprintf(out->text, sizeof out->text, "%s", chosen && *chosen ? chosen : "/var/tmp");
+}
+
+static enum meter_style meter_style(const struct invocation *invocation, FILE *out)
+{
+    if (given(invocation, OPTION_JSON))
+        return METER_JSON;
+    return is_terminal(out) ? METER_BAR : METER_LINES;
+}
+
+void run_command(const struct cli_environment *environment, struct result *result)
+{
+    static void (*const runners[COMMAND_NONE])(const struct context *, struct result *) = {
+        [COMMAND_APPLY] = run_apply,     [COMMAND_VERIFY] = run_verify,
+        [COMMAND_RESTORE] = run_restore, [COMMAND_INSPECT] = run_inspect,
+        [COMMAND_REPAIR] = run_repair,   [COMMAND_VENDOR] = run_decompress,
+    };
+    const struct invocation *invocation = result->invocation;
+    const struct fs *fs = environment->fs;
+    double began = steady_seconds();
+
+    struct path folder;
+    struct spool spool;
+    struct meter meter;
+    choose_spool_folder(fs, invocation, &folder);
+    spool_init(&spool, fs, folder.text);
+    bool metered = !given(invocation, OPTION_QUIET) &&
+                   meter_start(&meter, meter_style(invocation, environment->err), environment->err);
+    struct context context = {
+        .fs = fs,
+        .threads = machine_threads(fs, invocation->threads),
+        .memory = invocation->memory ? invocation->memory : machine_memory(fs),
+        .spool = &spool,
+        .progress = metered ? &meter.progress : NULL,
+    };
+    runners[invocation->command](&context, result);
+    if (metered)
+        meter_stop(&meter);
+    spool_close(&spool);
+    report_sort(&result->report);
+    result->seconds = steady_seconds() - began;
+
+    struct error err;
+    const char *metrics = invocation->values[OPTION_METRICS];
+    if (metrics && !metrics_write(fs, metrics, result, &err)) {
+        report_failure(&result->report, NULL, &err);
+        report_sort(&result->report);
+    }
+}
