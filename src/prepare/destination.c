@@ -1,0 +1,373 @@
+#include "prepare/destination.h"
+
+#include <stdio.h>
+
+#define DRAFT_SUFFIX ".xbprepare"
+
+bool destination_draft(const char *path, struct path *out, struct error *err)
+{
+    return path_format(out, err, "%s" DRAFT_SUFFIX, path);
+}
+
+/* Before anything is written */
+
+/* `text` is "" unless the file is a fence. */
+static void read_fence(const struct fs *fs, const char *path, char *text, size_t size)
+{
+    struct source source;
+    struct error ignored;
+    memset(text, 0, size);
+    if (source_open_file(&source, fs, path, FILE_INSIDE, &ignored) && source.size < size &&
+        !source_read(&source, text, source.size, 0, &ignored))
+        *text = '\0';
+    source_close(&source);
+    if (!starts_with(text, FENCE_TEXT))
+        *text = '\0';
+}
+
+static bool refuse_entry(void *context, const char *name, enum entry_type type, struct error *err)
+{
+    (void)type;
+    return same_text(name, "lost+found") || ends_with(name, DRAFT_SUFFIX) ||
+           error_set(err, CODE_DESTINATION, "%s is not empty: it has %s", (const char *)context,
+                     name);
+}
+
+static bool check_unused(struct layout *layout, const struct fs *fs, struct error *err)
+{
+    const char *paths[] = {server_folders_place(&layout->server, FOLDER_SYSTEM, "ibdata1"),
+                           layout_path(layout, LOG_FILE), layout_path(layout, ARIA_CONTROL)};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        struct file file;
+        struct error ignored;
+        if (!paths[i])
+            return error_no_memory(err);
+        bool locked =
+            file_open(&file, fs, paths[i], FILE_INSIDE, &ignored) && file_is_locked(&file);
+        file_close(&file);
+        if (locked)
+            return error_set(err, CODE_LOCKED, "a running server holds %s", paths[i]);
+    }
+    return true;
+}
+
+/* The fence that is made first and goes last. */
+static bool find_fence(struct layout *layout, const struct fs *fs, char *text, size_t size,
+                       struct error *err)
+{
+    static const char *const backup_names[] = {"xtrabackup_checkpoints",
+                                               "mariadb_backup_checkpoints"};
+    *text = '\0';
+    for (size_t i = 0; !*text && i < (layout->restore ? 1 : COUNT_OF(backup_names)); i++) {
+        const char *path = layout_path(layout, layout->restore ? LOG_FILE : backup_names[i]);
+        if (!path)
+            return error_no_memory(err);
+        read_fence(fs, path, text, size);
+    }
+    return true;
+}
+
+bool destination_check_empty(struct layout *layout, const struct fs *fs, struct error *err)
+{
+    const char *folder = layout_folder(layout);
+    char fence[FENCE_SIZE_MAX];
+    if (fs_exists(fs, folder) && !fs_is_folder(fs, folder))
+        return error_set(err, CODE_DESTINATION, "%s is not a folder", folder);
+    return check_unused(layout, fs, err) && find_fence(layout, fs, fence, sizeof fence, err) &&
+           (*fence || !fs_exists(fs, folder) ||
+            (layout->restore && layout->restore->may_be_filled) ||
+            fs_list(fs, folder, refuse_entry, (void *)folder, err));
+}
+
+static void nearest_folder(const struct fs *fs, const char *path, struct path *out)
+{
+    snprintf(out->text, sizeof out->text, "%s", path);
+    while (!fs_exists(fs, out->text) && !same_text(out->text, ".") && !same_text(out->text, "/")) {
+        struct path child = *out;
+        path_parent(out, child.text);
+    }
+}
+
+static bool check_outside_inputs(const struct destination *destination, const struct run *run,
+                                 struct error *err)
+{
+    const char *folder = layout_folder(destination->layout);
+    struct path nearest;
+    struct path own;
+    nearest_folder(destination->fs, folder, &nearest);
+    if (!fs_resolve(destination->fs, nearest.text, own.text, err))
+        return false;
+    for (size_t i = 0; i < run->chain.count; i++) {
+        const struct set *set = &run->chain.members[i].set;
+        struct path input;
+        if (set->store.kind == STORE_FOLDER &&
+            fs_resolve(destination->fs, set->name, input.text, err) &&
+            starts_with(own.text, input.text) && strchr("/", own.text[strlen(input.text)]))
+            return error_set(err, CODE_DESTINATION, "%s is inside the backup %s", folder,
+                             set->name);
+    }
+    return true;
+}
+
+static bool list_paths(struct destination *destination, const struct run *run,
+                       const struct result *result)
+{
+    struct layout *layout = destination->layout;
+    bool ok = true;
+    for (uint32_t i = 0; i < run->view.file_count; i++)
+        ok = ok &&
+             (!layout->space_paths[i] || vec_push(&destination->paths, layout->space_paths[i]));
+    vec_each (file, &result->files) {
+        if (!ok || file->kind == RESULT_LOG || !layout_takes(layout, file))
+            continue;
+        const char *path = layout_path(layout, file->name);
+        if (file->kind == RESULT_CHECKPOINTS)
+            ok = (destination->fences[destination->fence_count++] = path);
+        else
+            ok = path && vec_push(&destination->paths, path);
+    }
+    vec_sort(&destination->paths, compare_texts);
+    return ok && (destination->fences[destination->fence_count++] = layout_path(layout, LOG_FILE));
+}
+
+/* Lists the folders that `path` needs, and one that is there on each file system. */
+static bool survey_folder(struct destination *destination, const char *path, struct error *err)
+{
+    struct arena *arena = &destination->layout->server.arena;
+    struct path folder;
+    path_parent(&folder, path);
+    while (!fs_exists(destination->fs, folder.text) && !same_text(folder.text, ".")) {
+        const char *name = arena_strdup(arena, folder.text);
+        if (!name || !vec_push(&destination->folders, name))
+            return error_no_memory(err);
+        path_parent(&folder, name);
+    }
+
+    struct file file;
+    struct stat status = {0};
+    if (!fs_is_folder(destination->fs, folder.text))
+        return error_set(err, CODE_DESTINATION, "%s is in the way of a folder", folder.text);
+    bool ok = fs_may_write(destination->fs, folder.text, err) &&
+              file_open(&file, destination->fs, folder.text, FILE_FOLDER, err);
+    if (!ok)
+        return false;
+    ok = file_stat(&file, &status, err);
+    file_close(&file);
+    vec_each (known, &destination->to_sync)
+        if (known->device == status.st_dev)
+            return ok;
+    const char *name = arena_strdup(arena, folder.text);
+    return ok && ((name && vec_push(&destination->to_sync, (struct mount){name, status.st_dev})) ||
+                  error_no_memory(err));
+}
+
+static bool same_folder(const char *a, const char *b)
+{
+    size_t length = (size_t)(path_name(a) - a);
+    return length == (size_t)(path_name(b) - b) && memcmp(a, b, length) == 0;
+}
+
+static bool find_collisions(struct destination *destination, struct error *err)
+{
+    const char *first = NULL;
+    size_t count = 0;
+    bool folder_is_new = false;
+    for (size_t i = 0; i < destination->paths.count + destination->fence_count; i++) {
+        const char *const *paths = destination->paths.items;
+        bool is_fence = i >= destination->paths.count;
+        const char *path = is_fence ? destination->fences[i - destination->paths.count] : paths[i];
+        if (!is_fence && i && same_text(path, paths[i - 1]))
+            return error_set(err, CODE_DESTINATION, "two files would be put at %s", path);
+        if (is_fence || i == 0 || !same_folder(path, paths[i - 1])) {
+            size_t missing = destination->folders.count;
+            if (!survey_folder(destination, path, err))
+                return false;
+            folder_is_new = destination->folders.count > missing;
+        }
+        if (!folder_is_new && !destination->was_begun && fs_exists(destination->fs, path) &&
+            !count++)
+            first = path;
+    }
+    return !count ||
+           error_set(err, CODE_DESTINATION, "%s is in the way (%zu such in all)", first, count);
+}
+
+bool destination_open(struct destination *destination, struct layout *layout, const struct run *run,
+                      const struct result *result, struct error *err)
+{
+    const struct fs *fs = run->context->fs;
+    char found[FENCE_SIZE_MAX];
+    *destination = (struct destination){.fs = fs, .layout = layout};
+    snprintf(destination->fence_text, sizeof destination->fence_text, FENCE "copy_of = %s\n",
+             set_key(view_last(&run->view)).text);
+
+    if (!destination_check_empty(layout, fs, err) ||
+        !find_fence(layout, fs, found, sizeof found, err))
+        return false;
+    destination->was_begun = *found;
+    if (*found && !same_text(found, destination->fence_text))
+        return error_set(err, CODE_DESTINATION,
+                         "%s holds what an interrupted run left of other backups",
+                         layout_folder(layout));
+    bool ok = check_outside_inputs(destination, run, err) &&
+              (list_paths(destination, run, result) || error_no_memory(err)) &&
+              find_collisions(destination, err);
+    vec_sort(&destination->folders, compare_texts);
+    return ok;
+}
+
+/* Writing */
+
+static bool sync_all(const struct destination *destination, struct error *err)
+{
+    bool ok = true;
+    vec_each (mount, &destination->to_sync) {
+        struct file folder = {0};
+        ok = ok && file_open(&folder, destination->fs, mount->folder, FILE_FOLDER, err) &&
+             file_sync_file_system(&folder, err);
+        file_close(&folder);
+    }
+    return ok;
+}
+
+/* Folders above the destination are the caller's, and stay open to all. */
+static bool make_folders(const struct destination *destination, const char *on_path_of,
+                         struct error *err)
+{
+    const struct layout *layout = destination->layout;
+    const char *const *folders = destination->folders.items;
+    for (size_t i = 0; i < destination->folders.count; i++) {
+        size_t length = strlen(folders[i]);
+        struct owner owner = layout->folder_owner;
+        if (starts_with(layout_folder(layout), folders[i]) && layout_folder(layout)[length] == '/')
+            owner.mode = 0755;
+        if ((i == 0 || !same_text(folders[i], folders[i - 1])) &&
+            (!on_path_of || (starts_with(on_path_of, folders[i]) && on_path_of[length] == '/')) &&
+            !fs_make_folder(destination->fs, folders[i], &owner, err))
+            return false;
+    }
+    return true;
+}
+
+static bool put_fence(const struct destination *destination, const char *path, struct error *err)
+{
+    const struct fs *fs = destination->fs;
+    struct path draft;
+    return make_folders(destination, path, err) && destination_draft(path, &draft, err) &&
+           fs_remove(fs, draft.text, err) &&
+           fs_write_file(fs, draft.text, destination->fence_text, strlen(destination->fence_text),
+                         &destination->layout->file_owner, err) &&
+           sync_all(destination, err) && fs_rename(fs, draft.text, path, err) &&
+           sync_all(destination, err);
+}
+
+static bool remove_files(const struct destination *destination, struct error *err)
+{
+    vec_each (path, &destination->paths)
+        if (fs_exists(destination->fs, *path) && !fs_remove(destination->fs, *path, err))
+            return false;
+    return true;
+}
+
+/* An earlier run may have made a folder, and got no further. */
+static bool own_folders(const struct destination *destination, struct error *err)
+{
+    const char *const *paths = destination->paths.items;
+    const char *data = layout_folder(destination->layout);
+    for (size_t i = 0; i < destination->paths.count; i++) {
+        struct path folder;
+        path_parent(&folder, paths[i]);
+        if ((i == 0 || !same_folder(paths[i], paths[i - 1])) && starts_with(folder.text, data) &&
+            folder.text[strlen(data)] == '/' &&
+            !fs_make_folder(destination->fs, folder.text, &destination->layout->folder_owner, err))
+            return false;
+    }
+    return true;
+}
+
+bool destination_begin(struct destination *destination, struct error *err)
+{
+    struct layout *layout = destination->layout;
+    const char *inside = layout_path(layout, "x");
+    char found[FENCE_SIZE_MAX];
+    if (!inside)
+        return error_no_memory(err);
+    /* Another run may have come and gone since destination_open(). */
+    if (!make_folders(destination, inside, err) ||
+        !file_open(&destination->lock, destination->fs, layout_folder(layout), FILE_FOLDER, err) ||
+        !file_lock(&destination->lock, true, err) ||
+        !find_fence(layout, destination->fs, found, sizeof found, err))
+        return false;
+    if (destination->was_begun ? !*found : fs_exists(destination->fs, destination->fences[0]))
+        return error_set(err, CODE_LOCKED, "another xbprepare has written to %s",
+                         layout_folder(layout));
+    destination->is_ours = true;
+
+    for (size_t i = 0; i < destination->fence_count; i++)
+        if (!put_fence(destination, destination->fences[i], err))
+            return false;
+    if (layout->restore && layout->restore->owner) {
+        struct stat status = {0};
+        struct owner owner = layout->folder_owner;
+        if (!file_stat(&destination->lock, &status, err))
+            return false;
+        owner.mode = status.st_mode;
+        if (!file_set_owner(&destination->lock, &owner, err))
+            return false;
+    }
+    return make_folders(destination, NULL, err) &&
+           (!destination->was_begun ||
+            (remove_files(destination, err) && own_folders(destination, err)));
+}
+
+bool destination_publish(struct destination *destination, bool *published, struct error *err)
+{
+    *published = false;
+    for (size_t i = destination->fence_count; i--;) {
+        const char *path = destination->fences[i];
+        struct path draft;
+        if (!destination_draft(path, &draft, err) || !sync_all(destination, err) ||
+            !(fs_exists(destination->fs, draft.text)
+                  ? fs_rename(destination->fs, draft.text, path, err)
+                  : fs_remove(destination->fs, path, err)))
+            return false;
+        *published = true;
+    }
+    return sync_all(destination, err);
+}
+
+bool destination_abandon(struct destination *destination, struct error *err)
+{
+    const struct fs *fs = destination->fs;
+    if (destination->is_ours) {
+        if (!remove_files(destination, err))
+            return false;
+        for (size_t i = destination->folders.count; i--;)
+            if (starts_with(destination->folders.items[i], layout_folder(destination->layout)) &&
+                !same_text(destination->folders.items[i], layout_folder(destination->layout)) &&
+                !fs_remove_folder(fs, destination->folders.items[i], err))
+                return false;
+        /* What an earlier run left may be more than is known here, so its fence stays. */
+        if (destination->was_begun)
+            return false;
+        for (size_t i = destination->fence_count; i--;) {
+            struct path draft;
+            if (!destination_draft(destination->fences[i], &draft, err) ||
+                !fs_remove(fs, draft.text, err) || !sync_all(destination, err) ||
+                !fs_remove(fs, destination->fences[i], err))
+                return false;
+        }
+    }
+    for (size_t i = destination->folders.count; i--;)
+        if (!fs_remove_folder(fs, destination->folders.items[i], err))
+            return false;
+    return true;
+}
+
+void destination_close(struct destination *destination)
+{
+    file_close(&destination->lock);
+    vec_free(&destination->paths);
+    vec_free(&destination->folders);
+    vec_free(&destination->to_sync);
+}

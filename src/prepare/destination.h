@@ -1,0 +1,52 @@
+/* The folders that a copy is written into: free before, fenced off meanwhile, and left as they were
+ * if the copy fails.
+ *
+ * A copy needs no journal, as its sources stay. Its fence names the chain, and a run that finds its
+ * own fence starts again. */
+#pragma once
+
+#include "prepare/fence.h"
+#include "prepare/layout.h"
+#include "support/path.h"
+
+struct mount {
+    const char *folder;
+    dev_t device;
+};
+
+struct destination {
+    const struct fs *fs;
+    struct layout *layout;
+    char fence_text[FENCE_SIZE_MAX];
+    const char *fences[2]; /* in a backup folder the checkpoints file; then the log */
+    size_t fence_count;
+    bool was_begun; /* by an earlier run */
+    bool is_ours;   /* locked, and found as expected */
+
+    VEC(const char *) paths;   /* every other file that the copy may have, sorted */
+    VEC(const char *) folders; /* that are not there yet, parents first */
+    struct file lock;
+    VEC(struct mount) to_sync; /* a folder on each file system */
+};
+
+/* Fails if a server is using the folder, or it is not empty and has no fence. Reads no backup. */
+bool destination_check_empty(struct layout *layout, const struct fs *fs, struct error *err);
+
+/* Finds all that is in the way, and writes nothing. It must be closed in any case. */
+bool destination_open(struct destination *destination, struct layout *layout, const struct run *run,
+                      const struct result *result, struct error *err);
+
+/* Makes the folders and the fence. */
+bool destination_begin(struct destination *destination, struct error *err);
+
+/* The name under which a file is written that is to replace a fence. */
+bool destination_draft(const char *path, struct path *out, struct error *err);
+
+/* Makes everything durable, and then replaces each fence by its draft, or removes it if there is
+ * none. `*published` tells whether it got that far. */
+bool destination_publish(struct destination *destination, bool *published, struct error *err);
+
+/* Removes all that destination_begin() and the copy made. False if a fence stays. */
+bool destination_abandon(struct destination *destination, struct error *err);
+
+void destination_close(struct destination *destination);

@@ -1,0 +1,160 @@
+#include "prepare/in_place.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "prepare/execute.h"
+#include "prepare/note.h"
+#include "prepare/planner.h"
+#include "support/path.h"
+
+/* For the journal, folders, and the file system's own records. */
+#define SPARE_ROOM (2 * MIB)
+
+static bool fail(const struct run *run, const struct error *err)
+{
+    return report_failure(run->report, &(struct place){.set = run->request->paths[0]}, err);
+}
+
+static bool refuse_other_chain(const struct plan *plan, struct error *err)
+{
+    char names[700] = "";
+    size_t length = 0;
+    vec_each (set, &plan->sets)
+        if (length < sizeof names)
+            length += (size_t)snprintf(names + length, sizeof names - length, " %s", set->name);
+    return error_set(err, CODE_OTHER_CHAIN, "an interrupted apply was begun with %s%s",
+                     length ? "exactly these backups:" : "no incremental", names);
+}
+
+/* Finds each of the plan's sets among the chain's, whatever they are called now. */
+static bool match_sets(const struct chain *chain, const struct plan *plan,
+                       const struct store **stores, struct error *err)
+{
+    for (size_t i = 0; i < chain->count; i++) {
+        const struct set *set = &chain->members[i].set;
+        struct set_key key = set_key(set);
+        bool listed = !is_plan_set(chain, i);
+        for (size_t k = 0; k < plan->sets.count && is_plan_set(chain, i); k++) {
+            if (!same_text(plan->sets.items[k].key, key.text))
+                continue;
+            listed = true;
+            /* Of two copies of a backup, the first in the chain is the one that is read. */
+            stores[k] = stores[k] ? stores[k] : &set->store;
+        }
+        if (!listed)
+            return refuse_other_chain(plan, err);
+    }
+    for (size_t k = 0; k < plan->sets.count; k++)
+        if (!stores[k])
+            return refuse_other_chain(plan, err);
+    return true;
+}
+
+static bool finish(struct run *run, struct journal *journal, struct error *err)
+{
+    struct outcome *outcome = run->outcome;
+    const struct store **stores = calloc(journal->plan.sets.count + 1, sizeof(struct store *));
+    bool ok = (stores || error_no_memory(err)) &&
+              match_sets(&run->chain, &journal->plan, stores, err) &&
+              (run->request->dry_run || journal_finish(journal, stores, err));
+    free(stores);
+    outcome->change = ok && !run->request->dry_run ? CHANGE_DONE : CHANGE_UNFINISHED;
+    outcome->bytes_written += journal->bytes_written;
+    outcome->survey.bytes_read += journal->bytes_read;
+    return ok;
+}
+
+static bool resume(struct run *run, struct journal *journal)
+{
+    const struct prepare_request *request = run->request;
+    struct error err;
+    run->outcome->change = CHANGE_UNFINISHED;
+    if (!chain_open(&run->chain, run->context, request->paths, request->count, &request->chain,
+                    run->report))
+        return false;
+    for (size_t i = 1; i < run->chain.count; i++)
+        if (report_has_error_of(&run->chain.members[i].faults, KIND_SURROUNDINGS))
+            report_copy(run->report, &run->chain.members[i].faults);
+    if (report_count(run->report, SEVERITY_ERROR))
+        return false;
+
+    if (!note_read(journal->note, &run->outcome->survey, run->report, &err) ||
+        !finish(run, journal, &err))
+        return fail(run, &err);
+    run->outcome->resumed = true;
+    if (request->dry_run) {
+        run->outcome->plan = journal->plan;
+        journal->plan = (struct plan){0};
+    }
+    return true;
+}
+
+/* What is staged has its blocks already; a patch needs new ones where it meets a hole. */
+static bool check_room(const struct stage *stage, struct error *err)
+{
+    const struct journal *journal = stage->journal;
+    uint64_t needed = SPARE_ROOM;
+    uint64_t free_bytes;
+    for (uint32_t i = 0; i < stage->run->view.file_count; i++)
+        needed += min_u64(stage->files[i].room, stage->files[i].patched);
+    return fs_free_space(journal->context->fs, journal->folder, &free_bytes, err) &&
+           (free_bytes >= needed ||
+            error_set(err, CODE_NO_SPACE,
+                      "its files would grow by %" PRIu64 " KiB, but only %" PRIu64
+                      " KiB are free beside the %" PRIu64 " KiB that are staged meanwhile",
+                      needed / KIB, free_bytes / KIB, stage->bytes_written / KIB));
+}
+
+static bool commit(struct stage *stage, struct error *err)
+{
+    struct run *run = stage->run;
+    if (!plan_in_place(stage, err) || !check_room(stage, err))
+        return false;
+    if (stage->pretend) {
+        run->outcome->plan = stage->plan;
+        stage->plan = (struct plan){0};
+        return execute_check(stage->journal, &run->outcome->plan, err);
+    }
+    char *note = note_make(&run->outcome->survey, run->report);
+    bool ok = note ? journal_begin(stage->journal, &stage->plan, note, err) : error_no_memory(err);
+    free(note);
+    run->outcome->bytes_written += stage->bytes_written;
+    return ok;
+}
+
+static bool start(struct run *run, struct journal *journal)
+{
+    if (!run_open(run))
+        return false;
+    if (view_is_prepared(&run->view))
+        return run_check(run, NULL);
+
+    struct stage stage = {.run = run, .journal = journal, .pretend = run->request->dry_run};
+    struct error err;
+    bool ok = stage_chain(&stage) && (commit(&stage, &err) || fail(run, &err));
+    stage_free(&stage);
+    view_close(&run->view);
+    return ok && (run->request->dry_run || finish(run, journal, &err) || fail(run, &err));
+}
+
+bool apply_in_place(struct run *run)
+{
+    const char *base = run->request->paths[0];
+    struct journal journal = {0};
+    struct error err;
+    bool ok = false;
+
+    if (!fs_is_folder(run->context->fs, base)) {
+        if (run_open(run))
+            report_add(run->report, CODE_USAGE, &(struct place){.set = base},
+                       "a stream cannot change in place; use apply --output DIR, or restore");
+    } else if (journal_open(&journal, run->context, base, run->request->dry_run, &err)) {
+        ok = (journal.begun ? resume : start)(run, &journal);
+    } else {
+        fail(run, &err);
+    }
+    run_close(run);
+    journal_close(&journal);
+    return ok;
+}

@@ -1,0 +1,195 @@
+#include "prepare/layout.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "meta/text.h"
+#include "prepare/writing.h"
+#include "support/path.h"
+
+static bool set_data_folder(struct layout *layout, const char *folder, struct error *err)
+{
+    size_t length = strlen(folder);
+    while (length > 1 && folder[length - 1] == '/')
+        length--;
+    if (length == 0)
+        return error_set(err, CODE_USAGE, "the destination is an empty text");
+    layout->server.folders[FOLDER_DATA] = arena_strndup(&layout->server.arena, folder, length);
+    return layout_folder(layout) || error_no_memory(err);
+}
+
+bool layout_for_backup(struct layout *layout, const char *output, struct error *err)
+{
+    *layout = (struct layout){0};
+    return set_data_folder(layout, output, err);
+}
+
+static bool parse_owner(const char *text, struct owner *out, struct error *err)
+{
+    char name[256];
+    char buffer[16384];
+    struct passwd user;
+    struct passwd *found_user = NULL;
+    struct group group;
+    struct group *found_group = NULL;
+    uint64_t number;
+
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(text, ":"), text);
+    getpwnam_r(name, &user, buffer, sizeof buffer, &found_user);
+    if (found_user)
+        *out = (struct owner){user.pw_uid, user.pw_gid, 0};
+    else if (text_to_u64(name, &number) && number < UINT32_MAX)
+        *out = (struct owner){(uid_t)number, (gid_t)number, 0};
+    else
+        return error_set(err, CODE_USAGE, "--owner: there is no user %s", name);
+    if (geteuid() != 0 && out->user != geteuid())
+        return error_set(err, CODE_PERMISSION, "--owner: only root can give files to %s", name);
+
+    const char *colon = strchr(text, ':');
+    if (!colon || !colon[1])
+        return true;
+    getgrnam_r(colon + 1, &group, buffer, sizeof buffer, &found_group);
+    if (!found_group && !(text_to_u64(colon + 1, &number) && number < UINT32_MAX))
+        return error_set(err, CODE_USAGE, "--owner: there is no group %s", colon + 1);
+    out->group = found_group ? group.gr_gid : (gid_t)number;
+    return true;
+}
+
+bool layout_for_server(struct layout *layout, const struct fs *fs,
+                       const struct restore_request *request, struct error *err)
+{
+    *layout = (struct layout){.restore = request};
+    if ((request->owner && !parse_owner(request->owner, &layout->file_owner, err)) ||
+        (request->defaults_file && !server_folders_read(&layout->server, fs, request->defaults_file,
+                                                        request->defaults_group, err)))
+        return false;
+    const char *folder = request->datadir ? request->datadir : layout_folder(layout);
+    return folder
+               ? set_data_folder(layout, folder, err)
+               : error_set(err, CODE_USAGE, "give --datadir, or an option file that has datadir");
+}
+
+void layout_free(struct layout *layout)
+{
+    free(layout->space_paths);
+    vec_free(&layout->unlinked);
+    arena_free(&layout->server.arena);
+}
+
+/* A data directory that is there already was made for the server's user; if not, the backup's owner
+ * is the best guess. */
+static bool choose_owner(struct layout *layout, const struct run *run, struct error *err)
+{
+    const struct fs *fs = run->context->fs;
+    const struct set *base = view_base(&run->view);
+    struct stat status = {.st_uid = geteuid(), .st_gid = getegid(), .st_mode = 0700};
+    const char *model = layout->restore && fs_is_folder(fs, layout_folder(layout))
+                            ? layout_folder(layout)
+                        : base->store.kind == STORE_FOLDER ? base->name
+                                                           : NULL;
+    struct file folder = {0};
+    bool ok = !model ||
+              (file_open(&folder, fs, model, FILE_FOLDER, err) && file_stat(&folder, &status, err));
+    file_close(&folder);
+
+    if (!layout->restore || !layout->restore->owner)
+        layout->file_owner = (struct owner){status.st_uid, status.st_gid, 0};
+    layout->folder_owner = layout->file_owner;
+    layout->folder_owner.mode = layout->restore ? 0700 : (status.st_mode & 0770) | 0700;
+    layout->file_owner.mode = layout->restore ? 0660 : layout->folder_owner.mode & 0660;
+    return ok;
+}
+
+static bool is_below(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    while (length && folder[length - 1] == '/')
+        length--;
+    return *folder == '/' && strncmp(path, folder, length) == 0 && path[length] == '/';
+}
+
+static bool is_allowed(const struct layout *layout, const struct fs *fs, const char *path,
+                       const char *name)
+{
+    if (*path != '/' || !path_is_safe(path + 1) || !same_text(path_name(path), path_name(name)))
+        return false;
+    for (size_t i = 0; i < layout->restore->allowed_count; i++) {
+        const char *folder = layout->restore->allowed_folders[i];
+        struct path resolved;
+        struct error ignored;
+        if (is_below(path, folder) ||
+            (fs_resolve(fs, folder, resolved.text, &ignored) && is_below(path, resolved.text)))
+            return true;
+    }
+    return false;
+}
+
+static bool follow_link(struct layout *layout, const struct run *run, const struct space *space,
+                        struct error *err)
+{
+    const struct set *last = view_last(&run->view);
+    const struct space_file *file = space->files;
+    const struct store_entry *link =
+        set_find_sibling(last, file->name, strlen(file->name) - strlen(".ibd"), ".isl");
+    char *text;
+    if (!link)
+        return true;
+    if (!set_read_text(last, link, &text, err))
+        return false;
+
+    char *cursor = text;
+    const char *path = text_next_line(&cursor);
+    bool ok;
+    if (path && is_allowed(layout, run->context->fs, path, file->name)) {
+        ok = (layout->space_paths[file->number] = arena_strdup(&layout->server.arena, path));
+    } else {
+        struct place place = view_place(&run->view, space, NULL);
+        report_add(run->report, CODE_DATA_DIRECTORY, &place,
+                   "it was at %s, which no --allow-dir covers", path ? path : "an unknown place");
+        ok = vec_push(&layout->unlinked, link->path);
+    }
+    free(text);
+    return ok || error_no_memory(err);
+}
+
+bool layout_place_spaces(struct layout *layout, const struct run *run, struct error *err)
+{
+    layout->space_paths = calloc(run->view.file_count, sizeof *layout->space_paths);
+    if (!layout->space_paths)
+        return error_no_memory(err);
+    vec_each (space, &run->view.spaces) {
+        for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
+            const struct space_file *file = &space->files[i];
+            enum server_folder kind = space->id == SPACE_SYSTEM       ? FOLDER_SYSTEM
+                                      : ends_with(file->name, ".ibd") ? FOLDER_DATA
+                                                                      : FOLDER_UNDO;
+            layout->space_paths[file->number] =
+                server_folders_place(&layout->server, kind, file->name);
+            if (!layout->space_paths[file->number])
+                return error_no_memory(err);
+            if (layout->restore && space_is_table(space) && !follow_link(layout, run, space, err))
+                return false;
+        }
+    }
+    vec_sort(&layout->unlinked, compare_texts);
+    return choose_owner(layout, run, err);
+}
+
+bool layout_takes(const struct layout *layout, const struct result_file *file)
+{
+    return !layout->restore || file->kind == RESULT_LOG ||
+           (file->kind == RESULT_OTHER &&
+            !vec_search(&layout->unlinked, &file->name, compare_texts));
+}
+
+const char *layout_path(struct layout *layout, const char *name)
+{
+    bool top_level = !strchr(name, '/');
+    enum server_folder kind = top_level && starts_with(name, "ib_logfile") ? FOLDER_LOG
+                              : top_level && starts_with(name, "aria_log") ? FOLDER_ARIA
+                              : starts_with(name, "#rocksdb/")             ? FOLDER_ROCKSDB
+                                                                           : FOLDER_DATA;
+    return server_folders_place(&layout->server, kind, name);
+}

@@ -1,0 +1,35 @@
+/* Where each file of a copy goes: in a new backup folder, or among a server's folders. */
+#pragma once
+
+#include "prepare/result.h"
+#include "prepare/run.h"
+#include "prepare/server_folders.h"
+
+struct layout {
+    const struct restore_request *restore; /* NULL for a backup folder */
+    struct server_folders server;
+    const char **space_paths;   /* by file number; NULL for a space that cannot be read */
+    VEC(const char *) unlinked; /* the .isl files of tables that go into the data directory */
+    struct owner file_owner;
+    struct owner folder_owner;
+};
+
+/* The first of these is `output`. The layout must be freed in any case. */
+bool layout_for_backup(struct layout *layout, const char *output, struct error *err);
+bool layout_for_server(struct layout *layout, const struct fs *fs,
+                       const struct restore_request *request, struct error *err);
+void layout_free(struct layout *layout);
+
+static inline const char *layout_folder(const struct layout *layout)
+{
+    return layout->server.folders[FOLDER_DATA];
+}
+
+/* Fills in the rest, and reports each DATA DIRECTORY table that may not go where it was. */
+bool layout_place_spaces(struct layout *layout, const struct run *run, struct error *err);
+
+/* Whether the copy has this file of the result. */
+bool layout_takes(const struct layout *layout, const struct result_file *file);
+
+/* For a file that is no tablespace. NULL if memory ran out. */
+const char *layout_path(struct layout *layout, const char *name);

@@ -1,0 +1,323 @@
+/* The phases:
+ *
+ *   fence    the log, the checkpoints and backup-my.cnf become files that every program rejects
+ *   park     a tablespace whose name is wanted by another makes way
+ *   write    each live tablespace takes its name, new files move in, and pages are patched
+ *   clear    what is dead is removed or set aside
+ *   publish  the fence is replaced */
+#include "prepare/planner.h"
+
+#include <inttypes.h>
+
+#include "prepare/fence.h"
+#include "prepare/salvage.h"
+#include "support/path.h"
+
+/* What becomes of a file of the base. */
+struct destiny {
+    const char *now;     /* its name after the park phase */
+    const char *claimed; /* the name that its space gives it, if it stays */
+    bool holds_pages;
+    bool wanted; /* the result has a file of its name */
+};
+
+struct folders {
+    VEC(const char *) names;
+};
+
+struct planner {
+    struct stage *stage;
+    const struct view *view;
+    const struct store *base;
+    struct plan *plan;
+    struct destiny *destinies;   /* one for each entry of the base */
+    struct folders new_folders;  /* that files move into */
+    struct folders left_folders; /* that files leave */
+    struct arena arena;
+};
+
+static const char *checked(struct planner *planner, const char *text)
+{
+    planner->plan->out_of_memory |= !text;
+    return text ? text : "";
+}
+
+#define TEXT(planner, ...) checked(planner, arena_printf(&(planner)->arena, __VA_ARGS__))
+
+/* NULL unless the base has such a file on its disk. */
+static struct destiny *destiny_of(const struct planner *planner, const char *name)
+{
+    const struct store_entry *entry = store_find(planner->base, name);
+    return entry && store_entry_is_plain(planner->base, entry)
+               ? &planner->destinies[entry - planner->base->entries]
+               : NULL;
+}
+
+/* Notes each folder on a path, unless it is the last that was noted. */
+static void note_folders(struct planner *planner, struct folders *folders, const char *path)
+{
+    for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+        int length = (int)(slash - path);
+        const char *last =
+            folders->names.count ? folders->names.items[folders->names.count - 1] : "";
+        if (strncmp(last, path, (size_t)length) != 0 || last[length])
+            planner->plan->out_of_memory |=
+                !vec_push(&folders->names, TEXT(planner, "%.*s", length, path));
+    }
+}
+
+static void move(struct planner *planner, const char *from, const char *to)
+{
+    note_folders(planner, &planner->new_folders, to);
+    plan_move(planner->plan, from, to);
+}
+
+/* Puts the folders that the steps from `first` on need in front of them. */
+static void make_folders(struct planner *planner, size_t first)
+{
+    struct plan *plan = planner->plan;
+    const struct journal *journal = planner->stage->journal;
+    size_t end = plan->steps.count;
+    vec_sort(&planner->new_folders.names, compare_texts);
+    for (size_t i = 0; i < planner->new_folders.names.count; i++) {
+        const char *folder = planner->new_folders.names.items[i];
+        if ((i == 0 || !same_text(folder, planner->new_folders.names.items[i - 1])) &&
+            !fs_exists(journal->context->fs, TEXT(planner, "%s/%s", journal->folder, folder)))
+            plan_path(plan, STEP_MAKE_FOLDER, folder);
+    }
+    planner->new_folders.names.count = 0;
+
+    size_t count = plan->steps.count - end;
+    plan->out_of_memory |= !vec_reserve(&plan->steps, plan->steps.count + count);
+    if (count && !plan->out_of_memory) {
+        struct step *steps = plan->steps.items;
+        memmove(steps + first + count, steps + first, (end - first + count) * sizeof *steps);
+        memcpy(steps + first, steps + end + count, count * sizeof *steps);
+    }
+}
+
+static void find_destinies(struct planner *planner)
+{
+    const struct store_entry *entries = planner->base->entries;
+    for (size_t i = 0; i < planner->base->count; i++)
+        planner->destinies[i].now = entries[i].path;
+    vec_each (copy, &planner->view->sets[0].catalog.copies) {
+        if (copy->entry)
+            planner->destinies[copy->entry - entries].holds_pages = true;
+    }
+
+    vec_each (space, &planner->view->spaces) {
+        for (const struct space_file *file = space->files; file < space->files + space->file_count;
+             file++) {
+            struct destiny *own = view_file_is_in_base(planner->view, file)
+                                      ? &planner->destinies[file->whole.copy->entry - entries]
+                                      : NULL;
+            struct destiny *namesake = destiny_of(planner, file->name);
+            bool readable = space->state == SPACE_READABLE;
+            if (own && readable && (!planner->stage->files[file->number].whole || own == namesake))
+                own->claimed = file->name;
+            if (namesake && readable)
+                namesake->wanted = true;
+        }
+    }
+    vec_each (file, &planner->stage->result.files) {
+        struct destiny *namesake = destiny_of(planner, file->name);
+        if (namesake)
+            namesake->wanted = true;
+        if (namesake &&
+            (!namesake->holds_pages || file->entry == store_find(planner->base, file->name)))
+            namesake->claimed = file->name;
+    }
+}
+
+static bool fence(struct planner *planner, const char *name, struct error *err)
+{
+    const struct journal *journal = planner->stage->journal;
+    const char *staged = TEXT(planner, STAGE_FOLDER "/fence-%s", name);
+    struct path path;
+    plan_move(planner->plan, staged, name);
+    return planner->stage->pretend || (path_join(&path, journal->folder, staged, err) &&
+                                       fs_write_file(journal->context->fs, path.text, FENCE,
+                                                     strlen(FENCE), &journal->file_owner, err));
+}
+
+static bool plan_fence(struct planner *planner, struct error *err)
+{
+    const char *own = view_base(planner->view)->checkpoints_entry->path;
+    bool ok = fence(planner, LOG_FILE, err) && fence(planner, own, err);
+    vec_each (file, &planner->stage->result.files)
+        if (file->kind == RESULT_CONFIG ||
+            (file->kind == RESULT_CHECKPOINTS && !same_text(file->name, own)))
+            ok = ok && fence(planner, file->name, err);
+    return ok;
+}
+
+static void plan_parking(struct planner *planner)
+{
+    const struct catalog *catalog = &planner->view->sets[0].catalog;
+    vec_each (copy, &catalog->copies) {
+        struct destiny *destiny = copy->entry ? destiny_of(planner, copy->entry->path) : NULL;
+        if (!destiny || !destiny->wanted ||
+            (destiny->claimed && same_text(destiny->claimed, destiny->now)))
+            continue;
+        const char *name = destiny->now;
+        int folder = (int)(path_name(name) - name);
+        destiny->now =
+            TEXT(planner, "%.*sxtrabackup_tmp#%" PRIu32 ".ibd", folder, name, copy->space);
+
+        bool shares_id = copy > catalog->copies.items && copy[-1].space == copy->space;
+        for (size_t turn = (size_t)(copy - catalog->copies.items);
+             shares_id || store_find(planner->base, destiny->now);
+             turn += catalog->copies.count, shares_id = false)
+            destiny->now = TEXT(planner, "%.*sxtrabackup_tmp#%" PRIu32 "#%zu.ibd", folder, name,
+                                copy->space, turn);
+        plan_move(planner->plan, name, destiny->now);
+    }
+}
+
+static void plan_spaces(struct planner *planner, enum step_kind kind)
+{
+    vec_each (space, &planner->view->spaces) {
+        for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
+            const struct space_file *file = &space->files[i];
+            if (planner->stage->files[file->number].whole) {
+                if (kind == STEP_MOVE)
+                    move(planner, staged_space_name(file).text, file->name);
+                continue;
+            }
+            const char *now =
+                planner->destinies[file->whole.copy->entry - planner->base->entries].now;
+            if (kind == STEP_MOVE && !same_text(now, file->name)) {
+                move(planner, now, file->name);
+                note_folders(planner, &planner->left_folders, now);
+            }
+            if (kind == STEP_RESIZE && file->whole.copy->size != file_bytes(space, file))
+                plan_add(planner->plan, (struct step){.kind = STEP_RESIZE,
+                                                      .path = file->name,
+                                                      .size = file_bytes(space, file)});
+        }
+    }
+}
+
+static void plan_result(struct planner *planner, bool publishing)
+{
+    const struct stage *stage = planner->stage;
+    for (size_t i = 0; i < stage->result.files.count; i++) {
+        const struct result_file *file = &stage->result.files.items[i];
+        if (stage->result_is_staged[i] && (file->kind != RESULT_OTHER) == publishing)
+            move(planner, staged_result_name(i).text, file->name);
+    }
+}
+
+/* Nothing under the state folder ends in .ibd, so that no scan takes it for a table. */
+static void set_aside(struct planner *planner, const char *now, const char *name, const char *why)
+{
+    const struct view *view = planner->view;
+    move(planner, now,
+         TEXT(planner, STATE_FOLDER "/%s/%" PRIu64 "-%s/%s.kept", why,
+              view->sets[view->set_count - 1].end_lsn, set_key(view_last(view)).text, name));
+}
+
+/* A binlog or a key file that the last backup lacks may well be the user's own. */
+static bool is_dead(const struct planner *planner, const struct store_entry *entry)
+{
+    const struct destiny *destiny = &planner->destinies[entry - planner->base->entries];
+    if (destiny->claimed || !store_entry_is_plain(planner->base, entry))
+        return false;
+    switch (entry->role) {
+    case ROLE_ENGINE_FILE:
+        return strchr(entry->path, '/') || starts_with(entry->path, "aria_log") ||
+               strstr(entry->path, ".mrn");
+    case ROLE_CONTROL:
+        return !same_text(entry->path, LOG_FILE) &&
+               entry != view_base(planner->view)->checkpoints_entry;
+    case ROLE_RENAMED:
+    case ROLE_DELETED:
+    case ROLE_TABLE_FILE:
+    case ROLE_POSITION:
+        return true;
+    default:
+        return destiny->holds_pages;
+    }
+}
+
+static void plan_clearing(struct planner *planner)
+{
+    const struct run *run = planner->stage->run;
+    bool keep = run->request->keep_displaced || run->lossy;
+    size_t first = planner->plan->steps.count;
+
+    vec_each (space, &planner->view->spaces)
+        if (space->state == SPACE_READABLE && salvage_leaves_out(run, space))
+            set_aside(planner, space->files[0].name, space->files[0].name, "lost");
+    for (size_t i = 0; i < planner->base->count; i++) {
+        const struct store_entry *entry = &planner->base->entries[i];
+        const struct destiny *destiny = &planner->destinies[i];
+        const char *packed = store_entry_packed_path(entry);
+        if (!packed && !is_dead(planner, entry))
+            continue;
+        const char *now = packed ? packed : destiny->now;
+        note_folders(planner, &planner->left_folders, now);
+        if (keep && (packed || destiny->holds_pages || entry->role == ROLE_TABLE_FILE))
+            set_aside(planner, now, packed ? packed : entry->path, "displaced");
+        else
+            plan_path(planner->plan, STEP_REMOVE, now);
+    }
+    make_folders(planner, first);
+
+    vec_sort(&planner->left_folders.names, compare_texts);
+    for (size_t i = 0; i < planner->left_folders.names.count; i++)
+        if (i == 0 || !same_text(planner->left_folders.names.items[i],
+                                 planner->left_folders.names.items[i - 1]))
+            plan_path(planner->plan, STEP_REMOVE_FOLDER, planner->left_folders.names.items[i]);
+}
+
+static void plan_publishing(struct planner *planner)
+{
+    const char *fenced[] = {LOG_FILE, view_base(planner->view)->checkpoints_entry->path};
+    plan_result(planner, true);
+    for (size_t i = 0; i < COUNT_OF(fenced); i++)
+        if (!result_find(&planner->stage->result, fenced[i]))
+            plan_path(planner->plan, STEP_REMOVE, fenced[i]);
+}
+
+static bool plan_phases(struct planner *planner, struct error *err)
+{
+    struct plan *plan = planner->plan;
+    __typeof__(plan->steps) patches = plan->steps;
+    memset(&plan->steps, 0, sizeof plan->steps);
+
+    find_destinies(planner);
+    bool ok = plan_fence(planner, err);
+    plan_barrier(plan);
+    plan_parking(planner);
+    plan_barrier(plan);
+
+    size_t first = plan->steps.count;
+    plan_spaces(planner, STEP_MOVE);
+    plan_result(planner, false);
+    make_folders(planner, first);
+    plan_spaces(planner, STEP_RESIZE);
+    vec_each (patch, &patches)
+        plan->out_of_memory |= !vec_push(&plan->steps, *patch);
+    vec_free(&patches);
+    plan_barrier(plan);
+
+    plan_clearing(planner);
+    plan_barrier(plan);
+    plan_publishing(planner);
+    return ok && (!plan->out_of_memory || error_no_memory(err));
+}
+
+bool plan_in_place(struct stage *stage, struct error *err)
+{
+    const struct view *view = &stage->run->view;
+    struct planner planner = {stage, view, &view_base(view)->store, .plan = &stage->plan};
+    planner.destinies = calloc(planner.base->count, sizeof *planner.destinies);
+    bool ok = planner.destinies ? plan_phases(&planner, err) : error_no_memory(err);
+    free(planner.destinies);
+    vec_free(&planner.new_folders.names);
+    vec_free(&planner.left_folders.names);
+    arena_free(&planner.arena);
+    return ok;
+}

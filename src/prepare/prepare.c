@@ -1,0 +1,80 @@
+#include "prepare/prepare.h"
+
+#include <stdio.h>
+
+#include "prepare/copy_out.h"
+#include "prepare/destination.h"
+#include "prepare/in_place.h"
+
+static void name_destination(struct outcome *outcome, const char *folder)
+{
+    snprintf(outcome->destination, sizeof outcome->destination, "%s", folder);
+}
+
+void prepare_apply(const struct context *context, const struct prepare_request *request,
+                   struct report *report, struct outcome *outcome)
+{
+    struct run run = {context, request, report, .outcome = outcome};
+    struct layout layout;
+    struct error err;
+    name_destination(outcome, request->output ? request->output : request->paths[0]);
+    if (!request->output) {
+        apply_in_place(&run);
+        return;
+    }
+    if (layout_for_backup(&layout, request->output, &err))
+        copy_out(&run, &layout, false);
+    else
+        run_fail(&run, &err);
+    layout_free(&layout);
+}
+
+/* Needs no room for a second copy: the base is prepared where it is, and then its files move. */
+static void prepare_and_move(struct run *run, struct layout *layout)
+{
+    struct error err;
+    if (!destination_check_empty(layout, run->context->fs, &err)) {
+        run_fail(run, &err);
+        return;
+    }
+    /* Both steps check the same result, so the second adds only what is its own. */
+    struct report moving;
+    struct outcome moved = {0};
+    struct prepare_request alone = *run->request;
+    alone.count = 1;
+    alone.verify = false;
+    report_init(&moving, run->report);
+    if (apply_in_place(run)) {
+        bool ok =
+            copy_out(&(struct run){run->context, &alone, &moving, .outcome = &moved}, layout, true);
+        vec_each (finding, &moving.findings)
+            if (finding->severity == SEVERITY_ERROR || finding->code == CODE_DATA_DIRECTORY)
+                report_add(run->report, finding->code, &finding->place, "%s", finding->message);
+        run->report->out_of_memory |= moving.out_of_memory;
+        run->outcome->bytes_written += moved.bytes_written;
+        if (ok || moved.change != CHANGE_NONE)
+            run->outcome->change = moved.change;
+        else if (run->outcome->change == CHANGE_DONE)
+            run->outcome->change = CHANGE_UNFINISHED;
+    }
+    report_free(&moving);
+}
+
+void prepare_restore(const struct context *context, const struct restore_request *request,
+                     struct report *report, struct outcome *outcome)
+{
+    struct run run = {context, &request->prepare, report, .outcome = outcome};
+    struct layout layout;
+    struct error err;
+    if (!layout_for_server(&layout, context->fs, request, &err)) {
+        run_fail(&run, &err);
+    } else {
+        name_destination(outcome, layout_folder(&layout));
+        if (request->move && !request->prepare.dry_run &&
+            fs_is_folder(context->fs, request->prepare.paths[0]))
+            prepare_and_move(&run, &layout);
+        else
+            copy_out(&run, &layout, false);
+    }
+    layout_free(&layout);
+}

@@ -1,0 +1,190 @@
+#include "prepare/result.h"
+
+#include <inttypes.h>
+
+#include "prepare/writing.h"
+#include "support/path.h"
+
+#define INNODB_POSITION_FILE "xtrabackup_binlog_pos_innodb"
+enum { SPENT_LOG_SIZE = 2048, RECOVER_BINLOG_INFO = 1 };
+
+struct listing {
+    struct result *result;
+    const struct view *view;
+    const struct set *last;
+    bool failed;
+};
+
+static void add_entry(struct listing *listing, enum result_kind kind, const char *name,
+                      const struct set *set, const struct store_entry *entry)
+{
+    listing->failed |=
+        !name || !vec_push(&listing->result->files,
+                           (struct result_file){name, &set->store, entry, .kind = kind});
+}
+
+/* Takes the place of an entry with that name. NULL `bytes` are zeros. */
+static void add_bytes(struct listing *listing, enum result_kind kind, const char *name,
+                      const void *bytes, size_t size)
+{
+    struct result *result = listing->result;
+    uint8_t *copy = arena_alloc(&result->arena, size + 1);
+    listing->failed |= !name || !copy;
+    if (listing->failed)
+        return;
+    if (bytes)
+        memcpy(copy, bytes, size);
+    struct result_file file = {name, .bytes = copy, .size = (uint32_t)size, .kind = kind};
+    vec_each (other, &result->files) {
+        if (same_text(other->name, name)) {
+            *other = file;
+            return;
+        }
+    }
+    listing->failed = !vec_push(&result->files, file);
+}
+
+static void add_text(struct listing *listing, const char *name, const char *text)
+{
+    listing->failed |= !text;
+    add_bytes(listing, RESULT_OTHER, name, text, text ? strlen(text) : 0);
+}
+
+static const char *prefixed(struct listing *listing, const char *name)
+{
+    return arena_printf(&listing->result->arena, "%s_%s", listing->last->prefix, name);
+}
+
+static void add_stored_files(struct listing *listing)
+{
+    const struct set *last = listing->last;
+    for (size_t i = 0; i < last->store.count; i++) {
+        const struct store_entry *entry = &last->store.entries[i];
+        if (entry->role == ROLE_TABLE_FILE || entry->role == ROLE_ENGINE_FILE ||
+            entry->role == ROLE_POSITION)
+            add_entry(listing, RESULT_OTHER, entry->path, last, entry);
+    }
+
+    /* A file whose space id nothing tells is kept as it is, if the check lets it pass. */
+    size_t count;
+    const struct copy *copies = catalog_find(
+        &listing->view->sets[listing->view->set_count - 1].catalog, SPACE_NONE, &count);
+    for (size_t i = 0; i < count; i++)
+        if (copies[i].kind == COPY_WHOLE)
+            add_entry(listing, RESULT_OTHER, copies[i].name, last, copies[i].entry);
+
+    /* The base's may have been edited to suit this host. */
+    const struct set *base = view_base(listing->view);
+    const struct set *configured =
+        base->config_entry && (!last->config_entry ||
+                               same_text(base->config.data_file_path, last->config.data_file_path))
+            ? base
+            : last;
+    if (configured->config_entry)
+        add_entry(listing, RESULT_CONFIG, CONFIG_FILE, configured, configured->config_entry);
+}
+
+static void add_stored_state(struct listing *listing)
+{
+    const struct set *last = listing->last;
+    for (size_t i = 0; i < last->store.count; i++) {
+        const struct store_entry *entry = &last->store.entries[i];
+        if (entry == last->checkpoints_entry)
+            add_entry(listing, RESULT_CHECKPOINTS, entry->path, last, entry);
+        else if (same_text(entry->path, LOG_FILE))
+            add_entry(listing, RESULT_LOG, entry->path, last, entry);
+        else if (same_text(entry->path, XTRABACKUP_LOG_FILE))
+            add_entry(listing, RESULT_SPENT_LOG, entry->path, last, entry);
+        else if (entry->role == ROLE_UNSURE && starts_with(entry->path, "ib_logfile"))
+            add_entry(listing, RESULT_OTHER, entry->path, last, entry);
+    }
+}
+
+static void add_new_state(struct listing *listing)
+{
+    const struct set *last = listing->last;
+    if (last->log.family == LOG_STREAM) {
+        uint8_t log[LOG_PREPARED_SIZE];
+        log_make_prepared(log, last->log.creator,
+                          listing->view->sets[listing->view->set_count - 1].end_lsn);
+        add_bytes(listing, RESULT_LOG, LOG_FILE, log, sizeof log);
+    } else if (same_text(last->log_entry->path, LOG_FILE)) {
+        add_bytes(listing, RESULT_LOG, LOG_FILE, NULL, 0);
+    } else {
+        add_bytes(listing, RESULT_SPENT_LOG, XTRABACKUP_LOG_FILE, NULL, SPENT_LOG_SIZE);
+    }
+
+    char text[CHECKPOINTS_TEXT_MAX];
+    struct checkpoints checkpoints = last->checkpoints;
+    checkpoints.type = BACKUP_PREPARED;
+    checkpoints.from_lsn = 0;
+    add_bytes(listing, RESULT_CHECKPOINTS, prefixed(listing, "checkpoints"), text,
+              checkpoints_format(&checkpoints, text));
+}
+
+/* A backup that took no lock leaves its positions for the prepare to take from InnoDB. */
+static void add_positions(struct listing *listing, const struct commit_position *commit)
+{
+    const struct set *last = listing->last;
+    struct arena *arena = &listing->result->arena;
+    const char *binlog = commit ? arena_printf(arena, "%s\t%" PRIu64 "\n", commit->binlog_file,
+                                               commit->binlog_position)
+                                : "";
+    bool has_binlog = !commit || *commit->binlog_file;
+    if (commit && !commit->known)
+        return;
+
+    if (last->log.family == LOG_STREAM || (last->dialect == DIALECT_MYSQL && has_binlog))
+        add_text(listing, INNODB_POSITION_FILE, binlog);
+    if (has_binlog && last->checkpoints.extras[RECOVER_BINLOG_INFO].value)
+        add_text(listing, prefixed(listing, "binlog_info"), binlog);
+    if (!set_find_metadata(last, "galera_info") && (!commit || *commit->galera))
+        add_text(listing, prefixed(listing, "galera_info"),
+                 commit ? arena_printf(arena, "%s\n", commit->galera) : "");
+}
+
+bool result_list(struct result *result, const struct view *view,
+                 const struct commit_position *commit, struct error *err)
+{
+    struct listing listing = {result, view, view_last(view), false};
+    result_free(result);
+    add_stored_files(&listing);
+    if (view_is_prepared(view)) {
+        add_stored_state(&listing);
+    } else {
+        add_new_state(&listing);
+        add_positions(&listing, commit);
+    }
+    if (listing.last->has_aria)
+        add_bytes(&listing, RESULT_OTHER, ARIA_CONTROL, listing.last->aria.bytes,
+                  listing.last->aria.size);
+    vec_sort(&result->files, compare_texts);
+    return !listing.failed || error_no_memory(err);
+}
+
+void result_free(struct result *result)
+{
+    vec_free(&result->files);
+    arena_free(&result->arena);
+}
+
+const struct result_file *result_find(const struct result *result, const char *name)
+{
+    return vec_search(&result->files, &name, compare_texts);
+}
+
+bool result_write(const struct result_file *file, const struct fs *fs, const char *path,
+                  const struct owner *owner, uint8_t *buffer, uint64_t *written, struct error *err)
+{
+    if (!file->entry) {
+        *written += file->size;
+        return fs_write_file(fs, path, file->bytes, file->size, owner, err);
+    }
+    struct source source;
+    if (!store_open_entry(file->store, file->entry, &source, err))
+        return false;
+    bool ok = write_copy(fs, path, owner, &source, buffer, err);
+    *written += source.size;
+    source_close(&source);
+    return ok;
+}

@@ -1,0 +1,41 @@
+/* The files of a prepared chain that are not tablespaces. */
+#pragma once
+
+#include "chain/view.h"
+#include "check/survey.h"
+
+enum result_kind {
+    RESULT_OTHER,
+    RESULT_LOG,         /* a server starts only once this is in place */
+    RESULT_CONFIG,      /* this and the next are of use to a backup only */
+    RESULT_CHECKPOINTS, /* says that the folder is prepared */
+    RESULT_SPENT_LOG,   /* XtraBackup's own */
+};
+
+struct result_file {
+    const char *name;
+    const struct store *store;
+    const struct store_entry *entry; /* NULL if the content is `bytes` */
+    const void *bytes;
+    uint32_t size;
+    enum result_kind kind;
+};
+
+/* A zeroed one is empty. */
+struct result {
+    VEC(struct result_file) files; /* by name */
+    struct arena arena;
+};
+
+/* `commit` may be NULL for the names alone: then every file that it could give rise to is listed.
+ */
+bool result_list(struct result *result, const struct view *view,
+                 const struct commit_position *commit, struct error *err);
+void result_free(struct result *result);
+
+/* NULL if there is none. */
+const struct result_file *result_find(const struct result *result, const char *name);
+
+/* Creates `path`. `buffer` has COPY_BUFFER_SIZE bytes. Adds to `*written`. */
+bool result_write(const struct result_file *file, const struct fs *fs, const char *path,
+                  const struct owner *owner, uint8_t *buffer, uint64_t *written, struct error *err);

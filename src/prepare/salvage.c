@@ -1,0 +1,113 @@
+#include "prepare/salvage.h"
+
+#include <stdio.h>
+
+#include "meta/sql_name.h"
+
+struct loss {
+    const char *table;
+    enum code cause;
+};
+
+struct losses {
+    VEC(struct loss) all;
+    struct arena names;
+};
+
+static int compare_ids(const void *a, const void *b)
+{
+    return compare_u64(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static int compare_losses(const void *a, const void *b)
+{
+    int order = compare_texts(a, b);
+    return order ? order
+                 : compare_u64(((const struct loss *)a)->cause, ((const struct loss *)b)->cause);
+}
+
+bool salvage_leaves_out(const struct run *run, const struct space *space)
+{
+    return vec_search(&run->lost, &space->id, compare_ids);
+}
+
+static bool is_salvageable(const struct run *run)
+{
+    vec_each (finding, &run->report->findings)
+        if (finding->severity == SEVERITY_ERROR &&
+            !(run->request->salvage && finding_is_salvageable(finding)))
+            return false;
+    return true;
+}
+
+/* A space of which no page can be read is lost even if its fault was accepted. */
+static bool gather(struct run *run, struct losses *losses)
+{
+    vec_each (finding, &run->report->findings) {
+        const struct place *place = &finding->place;
+        const struct space *space =
+            place->has_space ? view_find_space(&run->view, place->space) : NULL;
+        bool broken = space && space->state != SPACE_READABLE && finding->accepted;
+        run->lossy |= finding->accepted || finding->severity == SEVERITY_ERROR;
+        if (!place->table || (finding->severity != SEVERITY_ERROR && !broken))
+            continue;
+        finding->severity = SEVERITY_WARNING;
+        const char *table = arena_strdup(&losses->names, place->table);
+        if (!table || !vec_push(&losses->all, (struct loss){table, finding->code}) ||
+            (space && space_is_table(space) && !vec_push(&run->lost, space->id)))
+            return false;
+    }
+    vec_sort(&run->lost, compare_ids);
+
+    /* One finding can be about two spaces that want one name. */
+    size_t named = losses->all.count;
+    vec_each (space, &run->view.spaces) {
+        const char *name = space->files[0].name;
+        if (space->state == SPACE_READABLE || salvage_leaves_out(run, space))
+            continue;
+        const char *table = arena_strndup(&losses->names, name, strcspn(name, "."));
+        if (!table || !vec_push(&losses->all, (struct loss){table, CODE_SPACE_DUPLICATE}))
+            return false;
+    }
+    vec_each (space, &run->view.spaces)
+        if (losses->all.count > named && space->state != SPACE_READABLE &&
+            !vec_push(&run->lost, space->id))
+            return false;
+    vec_sort(&run->lost, compare_ids);
+    vec_sort(&losses->all, compare_losses);
+    return true;
+}
+
+static void report_loss(struct report *report, const struct loss *loss)
+{
+    const char *cause = code_info(loss->cause)->text;
+    struct place place = {.table = loss->table};
+    if (starts_with(path_name(loss->table), "FTS_"))
+        report_add(report, CODE_TABLE_LOST, &place,
+                   "this part of a FULLTEXT index is lost (%s), but no row is; on the server, drop "
+                   "the FULLTEXT indexes of its table and add them again",
+                   cause);
+    else if (!strchr(loss->table, '/'))
+        report_add(report, CODE_TABLE_LOST, &place,
+                   "this tablespace is lost (%s); on the server, drop its tables and create them "
+                   "again",
+                   cause);
+    else
+        report_add(report, CODE_TABLE_LOST, &place, "%s (%s); on the server, run: DROP TABLE %s;",
+                   strstr(loss->table, "#P#") ? "this partition is lost, and the table does not "
+                                                "open without it; first copy the others' files"
+                                              : "it is lost",
+                   cause, sql_name_quoted(loss->table).text);
+}
+
+bool salvage_tables(struct run *run, struct error *err)
+{
+    struct losses losses = {0};
+    bool ok = !is_salvageable(run) || gather(run, &losses) || error_no_memory(err);
+    for (size_t i = 0; ok && i < losses.all.count; i++)
+        if (i == 0 || compare_texts(&losses.all.items[i - 1], &losses.all.items[i]) != 0)
+            report_loss(run->report, &losses.all.items[i]);
+    vec_free(&losses.all);
+    arena_free(&losses.names);
+    return ok;
+}

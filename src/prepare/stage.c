@@ -1,0 +1,345 @@
+#include "prepare/stage.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "prepare/writing.h"
+#include "support/crc.h"
+#include "support/path.h"
+#include "support/workers.h"
+
+/* What a new file and a rename cost, in pages written. */
+enum { REWRITE_COST = 64 };
+
+struct stage_hand {
+    struct page_writer writer;
+    struct file pages; /* the replayed pages for patches */
+    struct staged_name pages_name;
+    uint64_t pages_size;
+    uint8_t *buffer;
+    uint64_t bytes_copied;
+};
+
+struct staged_name staged_space_name(const struct space_file *file)
+{
+    struct staged_name name;
+    snprintf(name.text, sizeof name.text, STAGE_FOLDER "/space-%" PRIu32, file->number);
+    return name;
+}
+
+struct staged_name staged_result_name(size_t index)
+{
+    struct staged_name name;
+    snprintf(name.text, sizeof name.text, STAGE_FOLDER "/file-%zu", index);
+    return name;
+}
+
+bool is_plan_set(const struct chain *chain, size_t index)
+{
+    return index && !same_text(chain->members[index].set.name, chain->members[0].set.name);
+}
+
+static const struct fs *fs_of(const struct stage *stage)
+{
+    return stage->run->context->fs;
+}
+
+/* That of the base's file with this name, or else the usual one. */
+static bool find_owner(const struct stage *stage, const char *name, struct owner *out,
+                       struct error *err)
+{
+    struct path path;
+    struct stat status;
+    bool found = false;
+    if (store_find(&view_base(&stage->run->view)->store, name) &&
+        (!path_join(&path, stage->journal->folder, name, err) ||
+         !fs_stat(fs_of(stage), path.text, &status, &found, err)))
+        return false;
+    *out = found ? owner_like(&status) : stage->journal->file_owner;
+    return true;
+}
+
+/* Tablespaces */
+
+/* A patch writes a replayed page twice, and a new file writes every page once. */
+static bool rewriting_is_cheaper(const struct view *view, const struct space *space,
+                                 const struct space_file *file)
+{
+    uint64_t from_deltas = 0;
+    for (uint32_t i = 0; i < file->delta_count; i++)
+        from_deltas = max_u64(from_deltas, file->deltas[i].index.count);
+    uint64_t replayed = redo_index_count_pages(view->redo, space->id, file->first_page,
+                                               file->first_page + file->page_count);
+    return replayed + max_u64(replayed, from_deltas) > file->page_count + (uint64_t)REWRITE_COST;
+}
+
+static bool create_whole(struct stage *stage, struct stage_hand *hand, const struct space *space,
+                         const struct space_file *file, struct error *err)
+{
+    bool in_base = view_file_is_in_base(&stage->run->view, file);
+    struct owner owner;
+    struct path path;
+    return find_owner(stage, in_base ? file->whole.copy->entry->path : file->name, &owner, err) &&
+           path_join(&path, stage->journal->folder, staged_space_name(file).text, err) &&
+           page_writer_create(&hand->writer, fs_of(stage), path.text, &owner, space, file, err);
+}
+
+static bool choose_way(struct stage *stage, const struct space *space,
+                       const struct space_file *file, struct error *err)
+{
+    const struct view *view = &stage->run->view;
+    struct staged_file *staged = &stage->files[file->number];
+    staged->whole = !view_file_is_in_base(view, file);
+    if (staged->whole || !run_changes_file(stage->run, space, file))
+        return true;
+
+    struct path path;
+    struct stat status = {0};
+    bool found;
+    if (!path_join(&path, stage->journal->folder, file->whole.copy->entry->path, err) ||
+        !fs_stat(fs_of(stage), path.text, &status, &found, err))
+        return false;
+    /* A file with a second name is part of another copy too, which must stay as it is. */
+    staged->whole = status.st_nlink > 1 || rewriting_is_cheaper(view, space, file);
+    staged->room = file_bytes(space, file) -
+                   min_u64(file_bytes(space, file), (uint64_t)status.st_blocks * 512);
+    return staged->whole || fs_may_write(fs_of(stage), path.text, err);
+}
+
+static bool prepare_space(void *context, unsigned worker, size_t index, struct error *err)
+{
+    struct stage *stage = context;
+    const struct space *space = &stage->run->view.spaces.items[index];
+    for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
+        const struct space_file *file = &space->files[i];
+        if (!choose_way(stage, space, file, err) ||
+            (stage->files[file->number].whole && !stage->pretend && !is_one_batch(space, file) &&
+             !create_whole(stage, &stage->hands[worker], space, file, err)))
+            return false;
+    }
+    return true;
+}
+
+static enum read_scope scope(void *context, const struct space *space,
+                             const struct space_file *file)
+{
+    const struct stage *stage = context;
+    (void)space;
+    return stage->files[file->number].whole ? READ_ALL : READ_CHANGED;
+}
+
+static bool keep_pages(struct stage *stage, struct stage_hand *hand, const uint8_t *bytes,
+                       const struct extent *extent, struct error *err)
+{
+    struct path path;
+    if (stage->pretend)
+        return true;
+    return (hand->pages.fs ||
+            (path_join(&path, stage->journal->folder, hand->pages_name.text, err) &&
+             file_create(&hand->pages, fs_of(stage), path.text, &stage->journal->file_owner,
+                         err))) &&
+           file_write(&hand->pages, bytes, extent->size, extent->from, err);
+}
+
+static struct extent extent_of(const struct stage *stage, struct stage_hand *hand,
+                               const struct batch *batch, const struct page *page)
+{
+    uint32_t size = batch->space->format.physical_size;
+    struct extent extent = {.to = (uint64_t)(page->image.number - batch->file->first_page) * size,
+                            .size = size};
+    if (page->discard) {
+        extent.set = FROM_ZEROS;
+        extent.from = extent.to;
+    } else if (page->replayed) {
+        extent.set = FROM_FOLDER;
+        extent.path = hand->pages_name.text;
+        extent.from = hand->pages_size;
+        hand->pages_size += size;
+    } else {
+        extent.set = stage->set_numbers[page->image.layer->set];
+        extent.path = page->image.layer->copy->entry->path;
+        extent.from = page->image.offset;
+    }
+    return extent;
+}
+
+static bool note_patch(struct stage *stage, struct stage_hand *hand, const struct batch *batch,
+                       struct error *err)
+{
+    struct extent extents[BATCH_PAGES];
+    struct step step = {.kind = STEP_PATCH,
+                        .sparse = batch->space->format.page_compressed,
+                        .path = batch->file->name,
+                        .extents = extents};
+    for (const struct page *page = batch->pages; page < batch->pages + batch->count; page++) {
+        if (!page_differs(batch, page))
+            continue;
+        struct extent next = extent_of(stage, hand, batch, page);
+        struct extent *last = step.extent_count ? &extents[step.extent_count - 1] : NULL;
+        if (last && last->set == next.set && last->path == next.path &&
+            last->to + last->size == next.to && last->from + last->size == next.from)
+            last->size += next.size;
+        else
+            extents[step.extent_count++] = next;
+    }
+
+    uint64_t page_size = batch->space->format.physical_size;
+    uint64_t start = (batch->first - batch->file->first_page) * page_size;
+    uint64_t patched = 0;
+    for (const struct extent *extent = extents; extent < extents + step.extent_count; extent++) {
+        const uint8_t *bytes = batch->pages->bytes + (extent->to - start);
+        step.checksum = crc32c(step.checksum, bytes, extent->size);
+        patched += extent->size;
+        if (extent->set == FROM_FOLDER && !keep_pages(stage, hand, bytes, extent, err))
+            return false;
+    }
+    if (patched) {
+        pthread_mutex_lock(&stage->lock);
+        plan_add(&stage->plan, step);
+        stage->files[batch->file->number].patched += patched;
+        pthread_mutex_unlock(&stage->lock);
+    }
+    return true;
+}
+
+static bool take(void *context, unsigned worker, struct batch *batch, struct error *err)
+{
+    struct stage *stage = context;
+    struct stage_hand *hand = &stage->hands[worker];
+    struct path path;
+    if (!stage->files[batch->file->number].whole)
+        return note_patch(stage, hand, batch, err);
+    return stage->pretend ||
+           ((!is_one_batch(batch->space, batch->file) ||
+             create_whole(stage, hand, batch->space, batch->file, err)) &&
+            path_join(&path, stage->journal->folder, staged_space_name(batch->file).text, err) &&
+            page_writer_put(&hand->writer, fs_of(stage), path.text, batch, true, err));
+}
+
+/* The other files */
+
+static bool base_has(const struct stage *stage, const struct result_file *file, uint8_t *buffer,
+                     bool *same, struct error *err)
+{
+    const struct store *base = &view_base(&stage->run->view)->store;
+    const struct store_entry *own = store_find(base, file->name);
+    *same = own && own == file->entry && store_entry_is_plain(base, own);
+    /* The fence takes the place of some for a while. */
+    if (file->kind != RESULT_OTHER)
+        *same = false;
+    else if (own && file->entry && own != file->entry && store_entry_is_plain(base, own)) {
+        struct source ours = {0};
+        struct source theirs = {0};
+        bool ok = store_open_entry(base, own, &ours, err) &&
+                  store_open_entry(file->store, file->entry, &theirs, err) &&
+                  sources_are_equal(&ours, &theirs, buffer, same, err);
+        source_close(&ours);
+        source_close(&theirs);
+        return ok;
+    }
+    return true;
+}
+
+static bool stage_result_file(void *context, unsigned worker, size_t index, struct error *err)
+{
+    struct stage *stage = context;
+    struct stage_hand *hand = &stage->hands[worker];
+    const struct result_file *file = &stage->result.files.items[index];
+    struct owner owner;
+    struct path path;
+    bool same;
+    if (!hand->buffer && !(hand->buffer = malloc(COPY_BUFFER_SIZE)))
+        return error_no_memory(err);
+    if (!base_has(stage, file, hand->buffer, &same, err))
+        return false;
+    stage->result_is_staged[index] = !same;
+    return same || stage->pretend ||
+           (find_owner(stage, file->name, &owner, err) &&
+            path_join(&path, stage->journal->folder, staged_result_name(index).text, err) &&
+            result_write(file, fs_of(stage), path.text, &owner, hand->buffer, &hand->bytes_copied,
+                         err));
+}
+
+static bool stage_result(struct stage *stage, struct error *err)
+{
+    const struct run *run = stage->run;
+    if (!result_list(&stage->result, &run->view, &run->outcome->survey.commit, err))
+        return false;
+    stage->result_is_staged = calloc(stage->result.files.count, sizeof(bool));
+    return (stage->result_is_staged || error_no_memory(err)) &&
+           workers_run(run->context->threads, stage->result.files.count, stage_result_file, stage,
+                       err);
+}
+
+/* The whole */
+
+static void list_sets(struct stage *stage)
+{
+    const struct run *run = stage->run;
+    for (size_t i = 0, next = 1; i < run->chain.count; i++) {
+        const struct set *set = &run->chain.members[i].set;
+        if (next < run->view.set_count && run->view.sets[next].set == set)
+            stage->set_numbers[next++] = (uint32_t)stage->plan.sets.count;
+        if (is_plan_set(&run->chain, i))
+            plan_add_set(&stage->plan, set->name, set_key(set).text);
+    }
+}
+
+static bool begin(struct stage *stage, struct error *err)
+{
+    const struct view *view = &stage->run->view;
+    unsigned threads = stage->run->context->threads;
+    stage->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    stage->files = calloc(view->file_count, sizeof *stage->files);
+    stage->set_numbers = calloc(view->set_count, sizeof *stage->set_numbers);
+    stage->hands = calloc(threads, sizeof *stage->hands);
+    if (!stage->files || !stage->set_numbers || !stage->hands)
+        return error_no_memory(err);
+    for (unsigned i = 0; i < threads; i++)
+        snprintf(stage->hands[i].pages_name.text, sizeof(struct staged_name),
+                 STAGE_FOLDER "/pages-%u", i);
+    list_sets(stage);
+
+    return find_owner(stage, view_base(view)->checkpoints_entry->path, &stage->journal->file_owner,
+                      err) &&
+           (stage->pretend || journal_stage(stage->journal, err)) &&
+           workers_run(threads, view->spaces.count, prepare_space, stage, err);
+}
+
+static void close_hands(struct stage *stage)
+{
+    for (unsigned i = 0; stage->hands && i < stage->run->context->threads; i++) {
+        page_writer_close(&stage->hands[i].writer);
+        file_close(&stage->hands[i].pages);
+    }
+}
+
+bool stage_chain(struct stage *stage)
+{
+    struct run *run = stage->run;
+    struct error err;
+    if (!begin(stage, &err))
+        return run_fail(run, &err);
+    if (!run_check(run, &(struct page_sink){scope, take, stage}))
+        return false;
+    close_hands(stage);
+    if (!stage_result(stage, &err))
+        return run_fail(run, &err);
+    for (unsigned i = 0; i < run->context->threads && !stage->pretend; i++)
+        stage->bytes_written += stage->hands[i].writer.bytes_written + stage->hands[i].pages_size +
+                                stage->hands[i].bytes_copied;
+    return true;
+}
+
+void stage_free(struct stage *stage)
+{
+    close_hands(stage);
+    for (unsigned i = 0; stage->hands && i < stage->run->context->threads; i++)
+        free(stage->hands[i].buffer);
+    free(stage->hands);
+    free(stage->files);
+    free(stage->set_numbers);
+    free(stage->result_is_staged);
+    result_free(&stage->result);
+    plan_free(&stage->plan);
+}

@@ -1,0 +1,48 @@
+/* Gets ready, during the check, all that a change in place needs, and leaves the base as it is.
+ *
+ * A page from a delta can be copied again after a crash, so it is only noted. One that the log
+ * changes exists nowhere else, and goes into STAGE_FOLDER, as does each file that is new. */
+#pragma once
+
+#include "prepare/journal.h"
+#include "prepare/page_writer.h"
+#include "prepare/result.h"
+#include "prepare/run.h"
+
+struct staged_file {
+    bool whole;       /* it is written anew; if not, the base's file is patched */
+    uint64_t room;    /* bytes of its final length that have no block yet */
+    uint64_t patched; /* bytes */
+};
+
+struct stage {
+    struct run *run;
+    struct journal *journal;
+    bool pretend; /* a dry run: nothing is written */
+
+    struct staged_file *files; /* by file number */
+    struct result result;
+    bool *result_is_staged; /* for each of its files: the base's is not the same */
+
+    pthread_mutex_t lock;
+    struct plan plan; /* the incrementals, and the patches under the files' final names */
+    uint32_t *set_numbers;
+    struct stage_hand *hands;
+    uint64_t bytes_written;
+};
+
+/* Runs the check. Reports why it fails. The caller fills in the first three fields, and frees the
+ * stage in any case. */
+bool stage_chain(struct stage *stage);
+void stage_free(struct stage *stage);
+
+struct staged_name {
+    char text[64];
+};
+
+/* Inside the base. */
+struct staged_name staged_space_name(const struct space_file *file);
+struct staged_name staged_result_name(size_t index);
+
+/* Whether a member of the chain is one that a plan lists; the base may have been named again. */
+bool is_plan_set(const struct chain *chain, size_t index);
