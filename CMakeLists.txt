@@ -33,5 +33,6 @@ target_link_libraries(xbprepare_core PUBLIC xbprepare_libraries)
 add_executable(xbprepare src/cli/main.c)
 target_link_libraries(xbprepare PRIVATE xbprepare_core)
 
+include(cmake/embed.cmake)
 include(cmake/package.cmake OPTIONAL)
 include(tests/tests.cmake OPTIONAL)
