@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
+#include "cli/dispatch.h"
 #include "cli/help.h"
 #include "cli/json.h"
-#include "cli/run.h"
 #include "cli/text.h"
 
 /* A report that did not arrive must not pass for a good one. */
@@ -19,13 +19,13 @@ static enum exit_code deliver(const struct cli_environment *environment, bool pr
 }
 
 static enum exit_code present(const struct cli_environment *environment,
-                              const struct result *result)
+                              const struct conclusion *result)
 {
     const struct invocation *invocation = result->invocation;
-    enum exit_code code = result_exit_code(result);
+    enum exit_code code = conclusion_exit_code(result);
     FILE *text_out = invocation->vendor || code == EXIT_USAGE ? environment->err : environment->out;
-    bool printed = given(invocation, OPTION_JSON) ? json_print_result(result, environment->out)
-                                                  : text_print_result(result, text_out);
+    bool printed = given(invocation, OPTION_JSON) ? print_as_json(result, environment->out)
+                                                  : print_as_text(result, text_out);
     code = deliver(environment, printed, code);
     /* Wrappers look for these words at the end of standard error. */
     if (invocation->vendor && code == EXIT_OK)
@@ -49,11 +49,11 @@ int cli_main(int argc, const char *const *argv, const struct cli_environment *en
         fputs("xbprepare " XBPREPARE_VERSION "\n", environment->out);
         code = deliver(environment, true, EXIT_OK);
     } else {
-        struct result result = {.invocation = &invocation};
+        struct conclusion result = {.invocation = &invocation};
         report_init(&result.report, NULL);
         memcpy(result.report.accepted, invocation.accepted, sizeof invocation.accepted);
         if (parsed)
-            run_command(environment, &result);
+            dispatch(environment, &result);
         else
             report_failure(&result.report, NULL, &err);
         code = present(environment, &result);

@@ -107,7 +107,7 @@ static json_t *of_finding(const struct finding *finding)
     /* clang-format on */
 }
 
-json_t *json_of_findings(const struct report *report)
+json_t *findings_as_json(const struct report *report)
 {
     json_t *findings = json_array();
     vec_each (finding, &report->findings) {
@@ -159,7 +159,7 @@ static void put_plan(struct writer *writer, const struct plan *plan)
     vec_free(&actions);
 }
 
-static void put_outcome(struct writer *writer, const struct result *result)
+static void put_outcome(struct writer *writer, const struct conclusion *result)
 {
     static const char *const changes[] = {
         [CHANGE_NONE] = "none", [CHANGE_UNFINISHED] = "unfinished", [CHANGE_DONE] = "done"};
@@ -169,7 +169,7 @@ static void put_outcome(struct writer *writer, const struct result *result)
     put_member(writer, "resumed", json_boolean(outcome->resumed));
     put_member(writer, "destination", text_or_null(outcome->destination));
     put_member(writer, "restore_point",
-               result_reaches_point(result) ? of_point(&survey->point) : json_null());
+               conclusion_reaches_point(result) ? of_point(&survey->point) : json_null());
     put_member(writer, "fallback", of_point(&survey->fallback));
     put_member(writer, "last_commit", of_commit(&survey->commit));
     put_member(writer, "sets", number(survey->sets));
@@ -181,7 +181,7 @@ static void put_outcome(struct writer *writer, const struct result *result)
     put_member(writer, "bytes_cloned", number(outcome->bytes_cloned));
 
     struct blind_spot spots[BLIND_SPOTS_MAX];
-    size_t count = result_blind_spots(result, spots);
+    size_t count = conclusion_blind_spots(result, spots);
     begin_list(writer, "not_checked");
     for (size_t i = 0; i < count; i++)
         put_item(writer, json_string(spots[i].key));
@@ -214,12 +214,12 @@ static json_t *of_command(enum command command)
     return json_string(command == COMMAND_VENDOR ? "decompress" : command_info(command)->name);
 }
 
-bool json_print_result(const struct result *result, FILE *out)
+bool print_as_json(const struct conclusion *result, FILE *out)
 {
     struct writer writer = {.out = out, .separator = "{"};
-    put_member(&writer, "verdict", json_string(result_verdict(result)));
-    put_member(&writer, "summary", printable_json(result_sentence(result).text));
-    put_member(&writer, "exit_code", number(result_exit_code(result)));
+    put_member(&writer, "verdict", json_string(conclusion_verdict(result)));
+    put_member(&writer, "summary", printable_json(conclusion_sentence(result).text));
+    put_member(&writer, "exit_code", number(conclusion_exit_code(result)));
     put_member(&writer, "command", of_command(result->invocation->command));
     put_member(&writer, "version", json_string(XBPREPARE_VERSION));
     put_member(&writer, "seconds", json_real((double)(uint64_t)(result->seconds * 1000) / 1000));

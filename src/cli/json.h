@@ -1,10 +1,10 @@
 /* The result for scripts. docs/commands.md has the keys, which are never renamed. */
 #pragma once
 
-#include "cli/result.h"
+#include "cli/conclusion.h"
 
 /* One object. False if memory ran out or a write failed. */
-bool json_print_result(const struct result *result, FILE *out);
+bool print_as_json(const struct conclusion *result, FILE *out);
 
 /* The "findings" array. NULL if memory ran out. */
-json_t *json_of_findings(const struct report *report);
+json_t *findings_as_json(const struct report *report);

@@ -36,7 +36,7 @@ static void gauge(struct sheet *sheet, const char *name, const char *help, doubl
     sample(sheet, "", value);
 }
 
-static void print_findings(struct sheet *sheet, const struct result *result)
+static void print_findings(struct sheet *sheet, const struct conclusion *result)
 {
     char labels[128];
     declare(sheet, "findings", "Findings, by severity.");
@@ -46,7 +46,7 @@ static void print_findings(struct sheet *sheet, const struct result *result)
     }
     declare(sheet, "findings_by_code", "Findings, for each code that has any.");
     for (enum code code = 0; code < CODE_COUNT; code++) {
-        size_t count = result_count(result, code);
+        size_t count = conclusion_count(result, code);
         snprintf(labels, sizeof labels, ",code=\"%s\"", code_info(code)->text);
         if (count)
             sample(sheet, labels, (double)count);
@@ -66,10 +66,10 @@ static void print_point(struct sheet *sheet, const struct restore_point *point, 
           difftime(now, then));
 }
 
-static void print_metrics(struct sheet *sheet, const struct result *result)
+static void print_metrics(struct sheet *sheet, const struct conclusion *result)
 {
     const struct survey *survey = &result->outcome.survey;
-    enum exit_code code = result_exit_code(result);
+    enum exit_code code = conclusion_exit_code(result);
     time_t now = time(NULL);
     gauge(sheet, "restorable", "1 if the whole chain passed the check.", code == EXIT_OK);
     gauge(sheet, "exit_code", "0: good, 1: damaged, 3: the check could not be finished.", code);
@@ -102,7 +102,7 @@ static bool replace_file(const struct fs *fs, const char *path, const char *text
     return ok;
 }
 
-bool metrics_write(const struct fs *fs, const char *path, const struct result *result,
+bool metrics_write(const struct fs *fs, const char *path, const struct conclusion *result,
                    struct error *err)
 {
     struct stat status;

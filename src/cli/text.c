@@ -23,7 +23,7 @@ enum {
 #define CYAN "1;36"
 
 struct printer {
-    const struct result *result;
+    const struct conclusion *result;
     FILE *out;
     bool colour;
 };
@@ -223,7 +223,7 @@ static void print_commit(const struct printer *printer, const struct survey *sur
 
 static void print_work(const struct printer *printer)
 {
-    const struct result *result = printer->result;
+    const struct conclusion *result = printer->result;
     const struct outcome *outcome = &result->outcome;
     const struct survey *survey = &outcome->survey;
     if (survey->sets && !outcome->resumed) {
@@ -235,7 +235,7 @@ static void print_work(const struct printer *printer)
                 phrase_count(survey->pages_replayed).text);
     }
     struct blind_spot spots[BLIND_SPOTS_MAX];
-    size_t count = result_blind_spots(result, spots);
+    size_t count = conclusion_blind_spots(result, spots);
     for (size_t i = 0; i < count; i++) {
         if (!i)
             label(printer, "Not checked:");
@@ -253,9 +253,9 @@ static void print_work(const struct printer *printer)
 
 static bool print_summary(const struct printer *printer)
 {
-    const struct result *result = printer->result;
+    const struct conclusion *result = printer->result;
     const struct survey *survey = &result->outcome.survey;
-    if (result_reaches_point(result)) {
+    if (conclusion_reaches_point(result)) {
         print_point(printer, "Restore point:", &survey->point);
         print_commit(printer, survey);
         print_work(printer);
@@ -286,16 +286,16 @@ static void print_sentence(const struct printer *printer, enum exit_code code)
     bool doubtful = report_count(&printer->result->report, SEVERITY_WARNING) ||
                     report_count(&printer->result->report, SEVERITY_ERROR);
     paint(printer, code != EXIT_OK && code != EXIT_SALVAGED ? RED : doubtful ? YELLOW : GREEN);
-    put(printer, "", result_sentence(printer->result).text);
+    put(printer, "", conclusion_sentence(printer->result).text);
     paint(printer, "");
     fputc('\n', printer->out);
 }
 
-bool text_print_result(const struct result *result, FILE *out)
+bool print_as_text(const struct conclusion *result, FILE *out)
 {
     const char *no_colour = getenv("NO_COLOR");
     struct printer printer = {result, out, is_terminal(out) && !(no_colour && *no_colour)};
-    enum exit_code code = result_exit_code(result);
+    enum exit_code code = conclusion_exit_code(result);
     if (code == EXIT_USAGE) {
         print_usage_error(&printer);
         return true;

@@ -6,7 +6,7 @@
 #include "cli/invocation.h"
 #include "prepare/prepare.h"
 
-struct result {
+struct conclusion {
     const struct invocation *invocation;
     struct report report;
     struct outcome outcome; /* verify fills only the survey */
@@ -16,20 +16,20 @@ struct result {
     double seconds;
 };
 
-enum exit_code result_exit_code(const struct result *result);
+enum exit_code conclusion_exit_code(const struct conclusion *result);
 
 /* The exit code's word, but "inspected" for a run that only described. */
-const char *result_verdict(const struct result *result);
+const char *conclusion_verdict(const struct conclusion *result);
 
 struct sentence {
     char text[2 * PATH_MAX];
 };
 
 /* The verdict for people. It may hold any bytes. */
-struct sentence result_sentence(const struct result *result);
+struct sentence conclusion_sentence(const struct conclusion *result);
 
 /* Whether the chain passed, so that the survey's point is one that can be restored. */
-bool result_reaches_point(const struct result *result);
+bool conclusion_reaches_point(const struct conclusion *result);
 
 /* A part of the chain that a run did not look at. */
 struct blind_spot {
@@ -39,9 +39,10 @@ struct blind_spot {
 
 enum { BLIND_SPOTS_MAX = 4 };
 
-size_t result_blind_spots(const struct result *result, struct blind_spot out[BLIND_SPOTS_MAX]);
+size_t conclusion_blind_spots(const struct conclusion *result,
+                              struct blind_spot out[BLIND_SPOTS_MAX]);
 
-size_t result_count(const struct result *result, enum code code);
+size_t conclusion_count(const struct conclusion *result, enum code code);
 
 /* "" if there is none. */
 const char *finding_hint(const struct finding *finding);

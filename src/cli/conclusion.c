@@ -1,4 +1,4 @@
-#include "cli/result.h"
+#include "cli/conclusion.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -12,13 +12,13 @@ static bool has_damage(const struct report *report)
 }
 
 /* What inspect finds is its answer. It has failed only if it could not give one. */
-static bool has_described(const struct result *result)
+static bool has_described(const struct conclusion *result)
 {
     return result->description && !result->output_failed && !result->report.out_of_memory &&
            !report_has_error_of(&result->report, KIND_USAGE);
 }
 
-enum exit_code result_exit_code(const struct result *result)
+enum exit_code conclusion_exit_code(const struct conclusion *result)
 {
     const struct report *report = &result->report;
     if (has_described(result))
@@ -35,22 +35,22 @@ enum exit_code result_exit_code(const struct result *result)
     if (result->invocation->command == COMMAND_INSPECT)
         return EXIT_DAMAGED;
     /* Never call a run good that has not reached its end. */
-    if (result->outcome.change == CHANGE_UNFINISHED)
+    if (result->outcome.change == CHANGE_UNFINISHED && !given(result->invocation, OPTION_DRY_RUN))
         return EXIT_SURROUNDINGS;
     return report_has(report, CODE_TABLE_LOST) ? EXIT_SALVAGED : EXIT_OK;
 }
 
-const char *result_verdict(const struct result *result)
+const char *conclusion_verdict(const struct conclusion *result)
 {
-    return has_described(result) ? "inspected" : exit_info(result_exit_code(result))->verdict;
+    return has_described(result) ? "inspected" : exit_info(conclusion_exit_code(result))->verdict;
 }
 
-bool result_reaches_point(const struct result *result)
+bool conclusion_reaches_point(const struct conclusion *result)
 {
     return *result->outcome.survey.point.set && !report_count(&result->report, SEVERITY_ERROR);
 }
 
-size_t result_count(const struct result *result, enum code code)
+size_t conclusion_count(const struct conclusion *result, enum code code)
 {
     size_t count = 0;
     vec_each (finding, &result->report.findings)
@@ -65,7 +65,8 @@ const char *finding_hint(const struct finding *finding)
     return finding->severity == info->severity ? info->hint : "";
 }
 
-size_t result_blind_spots(const struct result *result, struct blind_spot out[BLIND_SPOTS_MAX])
+size_t conclusion_blind_spots(const struct conclusion *result,
+                              struct blind_spot out[BLIND_SPOTS_MAX])
 {
     const struct invocation *invocation = result->invocation;
     const struct outcome *outcome = &result->outcome;
@@ -75,7 +76,7 @@ size_t result_blind_spots(const struct result *result, struct blind_spot out[BLI
             (struct blind_spot){"resumed", "anything anew: the interrupted run did the checking"};
         return count;
     }
-    if (!result_reaches_point(result))
+    if (!conclusion_reaches_point(result))
         return 0;
     bool copies = given(invocation, OPTION_OUTPUT) || invocation->command == COMMAND_RESTORE;
     bool read_all = copies && !given(invocation, OPTION_DRY_RUN) && !given(invocation, OPTION_MOVE);
@@ -108,12 +109,12 @@ static void say_point(struct sentence *sentence, const struct restore_point *poi
         say(sentence, " as of LSN %" PRIu64, point->lsn);
 }
 
-static void say_failure(struct sentence *sentence, const struct result *result)
+static void say_failure(struct sentence *sentence, const struct conclusion *result)
 {
     const struct invocation *invocation = result->invocation;
     enum change change = result->outcome.change;
     struct phrase errors = phrase_counted(report_count(&result->report, SEVERITY_ERROR), "error");
-    bool damaged = result_exit_code(result) == EXIT_DAMAGED;
+    bool damaged = conclusion_exit_code(result) == EXIT_DAMAGED;
     if (change == CHANGE_UNFINISHED) {
         say(sentence, "Unfinished: %s. Fix that, and run the same command again to finish.",
             errors.text);
@@ -132,10 +133,10 @@ static void say_failure(struct sentence *sentence, const struct result *result)
         say(sentence, " Nothing was changed.");
 }
 
-static void say_repair(struct sentence *sentence, const struct result *result)
+static void say_repair(struct sentence *sentence, const struct conclusion *result)
 {
     bool dry_run = given(result->invocation, OPTION_DRY_RUN);
-    struct phrase faults = phrase_counted(result_count(result, CODE_REPAIRED), "fault");
+    struct phrase faults = phrase_counted(conclusion_count(result, CODE_REPAIRED), "fault");
     if (given(result->invocation, OPTION_UNDO)) {
         say(sentence,
             dry_run ? "Would undo the repairs" : "Undone: the files are as before repair");
@@ -145,19 +146,22 @@ static void say_repair(struct sentence *sentence, const struct result *result)
         say(sentence, "Nothing to repair");
     else
         say(sentence, dry_run ? "Would repair %s" : "Repaired %s", faults.text);
-    if (result_reaches_point(result) && !(dry_run && report_has(&result->report, CODE_REPAIRED))) {
+    if (conclusion_reaches_point(result) &&
+        !(dry_run && report_has(&result->report, CODE_REPAIRED))) {
         say(sentence, ": restorable");
         say_point(sentence, &result->outcome.survey.point);
     }
 }
 
-static void say_writing(struct sentence *sentence, const struct result *result)
+static void say_writing(struct sentence *sentence, const struct conclusion *result)
 {
     const struct invocation *invocation = result->invocation;
     const struct outcome *outcome = &result->outcome;
     bool restores = invocation->command == COMMAND_RESTORE;
     const char *folder = *outcome->destination ? outcome->destination : invocation->paths.items[0];
-    if (given(invocation, OPTION_DRY_RUN))
+    if (outcome->change == CHANGE_UNFINISHED)
+        say(sentence, "Would finish the interrupted run on %s", folder);
+    else if (given(invocation, OPTION_DRY_RUN))
         say(sentence, restores ? "Would restore into %s" : "Would prepare %s", folder);
     else if (outcome->change == CHANGE_NONE)
         say(sentence, "Nothing to do: %s is already prepared", folder);
@@ -166,7 +170,7 @@ static void say_writing(struct sentence *sentence, const struct result *result)
     say_point(sentence, &outcome->survey.point);
 }
 
-static void say_success(struct sentence *sentence, const struct result *result)
+static void say_success(struct sentence *sentence, const struct conclusion *result)
 {
     const struct invocation *invocation = result->invocation;
     if (invocation->command == COMMAND_VERIFY) {
@@ -183,7 +187,7 @@ static void say_success(struct sentence *sentence, const struct result *result)
         say_writing(sentence, result);
     }
 
-    size_t lost = result_count(result, CODE_TABLE_LOST);
+    size_t lost = conclusion_count(result, CODE_TABLE_LOST);
     size_t accepted = 0;
     vec_each (finding, &result->report.findings)
         accepted += finding->accepted;
@@ -197,10 +201,10 @@ static void say_success(struct sentence *sentence, const struct result *result)
     say(sentence, given(invocation, OPTION_DRY_RUN) ? ". Nothing was changed." : ".");
 }
 
-struct sentence result_sentence(const struct result *result)
+struct sentence conclusion_sentence(const struct conclusion *result)
 {
     struct sentence sentence = {0};
-    enum exit_code code = result_exit_code(result);
+    enum exit_code code = conclusion_exit_code(result);
     if (has_described(result))
         say(&sentence, "Inspected: %s, %s.",
             phrase_counted(report_count(&result->report, SEVERITY_ERROR), "error").text,

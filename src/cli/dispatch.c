@@ -1,4 +1,4 @@
-#include "cli/run.h"
+#include "cli/dispatch.h"
 
 #include "check/verify.h"
 #include "cli/json.h"
@@ -35,13 +35,13 @@ static struct prepare_request prepare_request(const struct invocation *invocatio
     };
 }
 
-static void run_apply(const struct context *context, struct result *result)
+static void run_apply(const struct context *context, struct conclusion *result)
 {
     struct prepare_request request = prepare_request(result->invocation);
     prepare_apply(context, &request, &result->report, &result->outcome);
 }
 
-static void run_restore(const struct context *context, struct result *result)
+static void run_restore(const struct context *context, struct conclusion *result)
 {
     const struct invocation *invocation = result->invocation;
     struct restore_request request = {
@@ -58,7 +58,7 @@ static void run_restore(const struct context *context, struct result *result)
     prepare_restore(context, &request, &result->report, &result->outcome);
 }
 
-static void run_verify(const struct context *context, struct result *result)
+static void run_verify(const struct context *context, struct conclusion *result)
 {
     const struct invocation *invocation = result->invocation;
     struct verify_request request = {
@@ -70,7 +70,7 @@ static void run_verify(const struct context *context, struct result *result)
     verify_chain(context, &request, &result->report, &result->outcome.survey);
 }
 
-static void run_repair(const struct context *context, struct result *result)
+static void run_repair(const struct context *context, struct conclusion *result)
 {
     const struct invocation *invocation = result->invocation;
     struct repair_request request = {
@@ -85,19 +85,19 @@ static void run_repair(const struct context *context, struct result *result)
     repair_chain(context, &request, &result->report, &result->outcome);
 }
 
-static bool write_html(const struct fs *fs, const char *path, struct result *result,
+static bool write_html(const struct fs *fs, const char *path, struct conclusion *result,
                        struct error *err)
 {
     report_sort(&result->report);
     json_t *document = json_copy(result->description);
-    bool ok = json_object_set_new(document, "findings", json_of_findings(&result->report)) == 0
+    bool ok = json_object_set_new(document, "findings", findings_as_json(&result->report)) == 0
                   ? inspect_write_html(fs, path, document, err)
                   : error_no_memory(err);
     json_decref(document);
     return ok;
 }
 
-static void run_inspect(const struct context *context, struct result *result)
+static void run_inspect(const struct context *context, struct conclusion *result)
 {
     const struct invocation *invocation = result->invocation;
     const char *html = invocation->values[OPTION_HTML];
@@ -120,7 +120,7 @@ static void run_inspect(const struct context *context, struct result *result)
     }
 }
 
-static void run_decompress(const struct context *context, struct result *result)
+static void run_decompress(const struct context *context, struct conclusion *result)
 {
     const struct invocation *invocation = result->invocation;
     struct decompress_request request = {
@@ -170,9 +170,9 @@ static enum meter_style meter_style(const struct invocation *invocation, FILE *o
     return is_terminal(out) ? METER_BAR : METER_LINES;
 }
 
-void run_command(const struct cli_environment *environment, struct result *result)
+void dispatch(const struct cli_environment *environment, struct conclusion *result)
 {
-    static void (*const runners[COMMAND_NONE])(const struct context *, struct result *) = {
+    static void (*const runners[COMMAND_NONE])(const struct context *, struct conclusion *) = {
         [COMMAND_APPLY] = run_apply,     [COMMAND_VERIFY] = run_verify,
         [COMMAND_RESTORE] = run_restore, [COMMAND_INSPECT] = run_inspect,
         [COMMAND_REPAIR] = run_repair,   [COMMAND_VENDOR] = run_decompress,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "cli/result.h"
+#include "cli/conclusion.h"
 
 /* Fills `result`, whose invocation and report are set up. */
-void run_command(const struct cli_environment *environment, struct result *result);
+void dispatch(const struct cli_environment *environment, struct conclusion *result);
