@@ -44,6 +44,9 @@ int set_compare_age(const struct set *a, const struct set *b);
 /* Whether the two are one backup, or one is a base that the other has been applied to. */
 bool set_is_same(const struct set *a, const struct set *b);
 
+/* What speaks against one server having made both; NULL if nothing does. */
+const char *set_foreign_sign(const struct set *parent, const struct set *child);
+
 /* Picks the sets that lead to the state of member `count` - 1, and reports what is wrong with them
  * or between them. `out` has room for `count`. False if no view can be made of them. */
 bool chain_select(const struct chain *chain, size_t count, const struct set **out, size_t *selected,

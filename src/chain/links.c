@@ -103,8 +103,7 @@ static bool differ(const char *a, const char *b)
     return *a && *b && !same_text(a, b);
 }
 
-/* NULL if nothing speaks against one server having made both. */
-static const char *foreign_sign(const struct set *parent, const struct set *child)
+const char *set_foreign_sign(const struct set *parent, const struct set *child)
 {
     if (parent->dialect != child->dialect)
         return "one is of MariaDB and the other of MySQL";
@@ -132,7 +131,7 @@ static const char *first_table_left_out(const struct set *parent, const struct s
 
 static bool check_link(const struct set *parent, const struct set *child, struct report *report)
 {
-    const char *sign = foreign_sign(parent, child);
+    const char *sign = set_foreign_sign(parent, child);
     if (sign)
         REPORT(report, CODE_CHAIN_FOREIGN, child, "it is not from the server of %s: %s",
                parent->name, sign);

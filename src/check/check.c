@@ -24,6 +24,82 @@ static void fill_point(const struct view *view, struct survey *survey)
     }
 }
 
+static void report_transactions(const struct checking *checking)
+{
+    size_t prepared = 0;
+    vec_each (transaction, &checking->transactions.open)
+        prepared += transaction->prepared;
+    size_t active = checking->transactions.open.count - prepared;
+    if (active)
+        report_add(checking->report, CODE_WILL_ROLL_BACK, NULL,
+                   "%zu open transaction%s will be rolled back when a server starts", active,
+                   active == 1 ? "" : "s");
+    if (prepared)
+        report_add(checking->report, CODE_XA_PREPARED, NULL, "%zu XA transaction%s prepared",
+                   prepared, prepared == 1 ? " is" : "s are");
+}
+
+/* Turns a failure to read `what` into a finding, unless the machine is at fault. */
+static bool report_unread(struct checking *checking, const char *what, const struct place *place,
+                          const struct error *err)
+{
+    if (err->code == CODE_KEY_MISSING)
+        report_add(checking->report, CODE_NOT_CHECKED, NULL, "%s could not be read: %s", what,
+                   err->text);
+    else if (error_is_damage(err))
+        report_failure(checking->report, place, err);
+    return err->code == CODE_KEY_MISSING || error_is_damage(err);
+}
+
+static bool read_transactions(struct checking *checking, struct error *err)
+{
+    struct transactions *transactions = &checking->transactions;
+    if (transactions_read(transactions, &checking->reader, err)) {
+        checking->survey->commit = transactions->commit;
+        report_transactions(checking);
+        return true;
+    }
+    if (!transactions->fault.set)
+        transactions->fault.set = view_last(checking->view)->name;
+    return report_unread(checking, "the open transactions", &transactions->fault, err);
+}
+
+static bool read_dictionary(struct checking *checking, struct error *err)
+{
+    const struct view *view = checking->view;
+    if (!view_has_dictionary(view)) {
+        report_add(checking->report, CODE_NOT_CHECKED, NULL,
+                   "the dictionary and the open transactions were not read, so a table whose "
+                   "files are missing may go unnoticed: %s",
+                   view_last(view)->store.kind == STORE_FILE ? "this is a single file"
+                   : !view_last(view)->has_sys_tables ? "this release cannot read those of MySQL 8"
+                                                      : "they need the log to be replayed");
+        return true;
+    }
+    if (!read_transactions(checking, err))
+        return false;
+
+    struct dictionary *dictionary = &checking->dictionary;
+    checking->has_dictionary =
+        dictionary_read_tables(dictionary, &checking->reader, &checking->transactions, err) &&
+        (!checking->full ||
+         dictionary_read_indexes(dictionary, &checking->reader, &checking->transactions, err));
+    if (checking->has_dictionary)
+        return true;
+    dictionary_free(dictionary);
+    struct place place = view_place(view, view->spaces.items, NULL);
+    return report_unread(checking, "the dictionary", &place, err);
+}
+
+/* The quick checks come first, so that the sink gets nothing of a chain that they refuse. */
+static bool run_checks(struct checking *checking, struct error *err)
+{
+    return check_corrupt_lists(checking, err) && read_dictionary(checking, err) &&
+           check_tables(checking, err) && check_table_files(checking, err) &&
+           check_aria_log(checking, err) && check_deltas(checking, err) &&
+           check_pages(checking, err);
+}
+
 bool check_view(struct view *view, const struct check_options *options, struct survey *survey)
 {
     struct checking checking = {
@@ -35,16 +111,18 @@ bool check_view(struct view *view, const struct check_options *options, struct s
     };
     survey->commit = (struct commit_position){0};
     survey->pages_checked = survey->pages_replayed = 0;
-    survey->full = checking.full;
     survey->prepared = view_is_prepared(view);
     survey->sets = view->set_count;
     survey->spaces = view->spaces.count;
 
     struct error err;
-    bool ok = view_reader_init(&checking.reader, view, &err) && check_pages(&checking, &err);
+    bool ok = view_reader_init(&checking.reader, view, &err) && run_checks(&checking, &err);
     view_reader_free(&checking.reader);
     vec_free(&checking.suspects);
+    transactions_free(&checking.transactions);
+    dictionary_free(&checking.dictionary);
 
+    survey->full = checking.full;
     fill_point(view, survey);
     survey->bytes_read = view->bytes_read;
     return ok || report_failure(view->report, NULL, &err);

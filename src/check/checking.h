@@ -5,6 +5,7 @@
 #pragma once
 
 #include "check/check.h"
+#include "check/dictionary.h"
 
 struct checking {
     struct view *view;
@@ -14,7 +15,43 @@ struct checking {
     bool full;
     struct view_reader reader; /* for the main thread */
     VEC(uint32_t) suspects;    /* sorted ids of the spaces that even a quick check reads whole */
+
+    struct transactions transactions;
+    struct dictionary dictionary;
+    bool has_dictionary; /* its tables could be read; in a full check, its indexes too */
+    bool ddl_open;       /* it shows a statement that had not ended */
 };
+
+/* The dictionary against the tablespaces and the .frm files. */
+bool check_tables(struct checking *checking, struct error *err);
+
+/* The last set's files that are not InnoDB's. */
+bool check_table_files(struct checking *checking, struct error *err);
+bool check_aria_log(struct checking *checking, struct error *err);
+
+/* The set before the last, or NULL. What it lacks too was probably lacking on the server. */
+static inline const struct view_set *previous_set(const struct view *view)
+{
+    return view->set_count > 1 ? &view->sets[view->set_count - 2] : NULL;
+}
+
+/* How much of "db/t#P#p0.ibd" names the table. */
+size_t table_stem_length(const char *path);
+
+static inline int compare_ids(const void *a, const void *b)
+{
+    return compare_u64(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* Fills `suspects` from the backups' own lists of corrupt pages. */
+bool check_corrupt_lists(struct checking *checking, struct error *err);
+
+/* What the pass over the pages does not see of the deltas. */
+bool check_deltas(struct checking *checking, struct error *err);
+
+/* Reports the page list if it is the reason why `image`, a sound page `actual`, is misfiled. */
+bool report_wrong_entry(const struct view *view, const struct space *space,
+                        const struct image *image, uint32_t actual);
 
 /* The one pass over the pages, which also feeds the sink. */
 bool check_pages(struct checking *checking, struct error *err);

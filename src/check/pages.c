@@ -21,11 +21,6 @@ struct pass {
     atomic_bool lacks_key; /* some page could not be replayed or sealed */
 };
 
-static int compare_ids(const void *a, const void *b)
-{
-    return compare_u64(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 static enum read_scope choose_scope(void *context, const struct space *space,
                                     const struct space_file *file)
 {
@@ -53,6 +48,10 @@ static bool judge_fault(const struct view *view, struct view_reader *reader,
     bool blank = page->fate == FATE_ABSENT || page->fate == FATE_EMPTY;
     /* Before replay, a page in use may well be only in the log. */
     if (blank && !view->replayed)
+        return true;
+
+    if (page->fate == FATE_MISFILED && !page->has_records &&
+        report_wrong_entry(view, space, &page->image, page_number(page->bytes)))
         return true;
 
     enum page_use use;

@@ -270,6 +270,9 @@ static void check_plain_files(struct opening *opening)
     if (set->config_entry || has_raw_log(set) || store_find(&set->store, "ibdata1.meta"))
         FAULT(opening, file, CODE_CHECKPOINTS, "it is missing%s",
               set->info_entry ? "" : ", as is the info file: the backup did not finish");
+    else if (!set->store.count)
+        FAULT(opening, NULL, CODE_NOT_A_BACKUP,
+              "it is empty, as a backup leaves it that stops at once: read that backup's log");
     else if (!store_find(&set->store, "ibdata1"))
         FAULT(opening, NULL, CODE_NOT_A_BACKUP, "it has no checkpoints file and no ibdata1");
 }

@@ -1,0 +1,159 @@
+/* The stored pages that the result does not use.
+ *
+ * A delta's page list has no checksum. A wrong entry that keeps the list in order hides a page, and
+ * an older image takes its place. Such an entry is always next to a gap in the numbers, and the
+ * stored page still has its true one. */
+#include <inttypes.h>
+
+#include "check/checking.h"
+#include "support/workers.h"
+
+enum { TASK_ENTRIES = 2048 };
+
+struct task {
+    const struct space *space;
+    const struct space_file *file;
+    const struct layer *delta;
+    uint32_t first; /* position in its list */
+};
+
+struct work {
+    const struct checking *checking;
+    struct view_reader *readers;
+    VEC(struct task) tasks;
+};
+
+/* Whether the entry at `position` could be `page`, with the list still in order. */
+static bool fits_list(const struct delta_index *index, uint32_t position, uint32_t page)
+{
+    return page != index->pages[position] && (!position || page > index->pages[position - 1]) &&
+           (position + 1 == index->count || page < index->pages[position + 1]);
+}
+
+static bool is_entry_for(const struct space *space, const struct image *image, uint32_t actual)
+{
+    const struct delta_index *index = &image->layer->index;
+    uint32_t first_page = view_file_of_page(space, image->number)->first_page;
+    uint32_t position = delta_seek(index, image->number - first_page);
+    return position < index->count && actual >= first_page &&
+           fits_list(index, position, actual - first_page);
+}
+
+bool report_wrong_entry(const struct view *view, const struct space *space,
+                        const struct image *image, uint32_t actual)
+{
+    if (!is_entry_for(space, image, actual))
+        return false;
+    struct place place = view_place(view, space, image->layer);
+    report_add(view->report, CODE_DELTA_DAMAGED, &place,
+               "it lists page %" PRIu32 " where it stores page %" PRIu32, image->number, actual);
+    ((struct space *)space)->damaged = true;
+    return true;
+}
+
+static bool check_entry(struct view_reader *reader, const struct space *space,
+                        const struct image *image, struct error *err)
+{
+    const struct view *view = reader->view;
+    uint8_t head[PAGE_AT_BODY];
+    if (!view_read_image(reader, image, head, sizeof head, err))
+        return false;
+    uint32_t actual = page_number(head);
+    if (!is_entry_for(space, image, actual))
+        return true;
+    /* A doublewrite page may be ahead of the page that it copies, but not by a checkpoint. */
+    if (view_is_doublewrite(view, space, image->number) &&
+        (get_be32(head + PAGE_AT_SPACE) != SPACE_SYSTEM ||
+         page_lsn(head) >= view->sets[image->layer->set].floor_lsn ||
+         page_lsn(head) <= view->sets[image->layer->set].set->checkpoints.from_lsn))
+        return true;
+
+    struct page_result page;
+    if (!view_decode_image(reader, space, image, actual, &page, err))
+        return false;
+    if (page.state == PAGE_SOUND || page.state == PAGE_LOCKED)
+        report_wrong_entry(view, space, image, actual);
+    return true;
+}
+
+static bool check_replaced(struct view_reader *reader, const struct space *space,
+                           const struct image *newer, struct error *err)
+{
+    struct image image = view_find_image(space, newer->number, newer->layer->set - 1);
+    struct page_result page;
+    if (!image.layer || view_is_doublewrite(reader->view, space, image.number))
+        return true;
+    if (!view_decode_image(reader, space, &image, image.number, &page, err))
+        return false;
+    struct place place = view_place(reader->view, space, image.layer);
+    place.has_page = true;
+    place.page = image.number;
+    if (page.state == PAGE_DAMAGED)
+        report_add(reader->view->report, CODE_PAGE_UNUSED_DAMAGED, &place,
+                   "page %" PRIu32 " is replaced by a later backup: %s", image.number, page.why);
+    return true;
+}
+
+/* Whether the pass over the pages judges this image as it is stored. */
+static bool is_swept(const struct view *view, const struct task *task, uint32_t number)
+{
+    return number - task->file->first_page < task->file->page_count &&
+           view_find_image(task->space, number, view->set_count - 1).layer == task->delta &&
+           redo_index_next_page(view->redo, task->space->id, number) != number &&
+           !view_is_doublewrite(view, task->space, number);
+}
+
+static struct image image_at(const struct task *task, uint32_t position)
+{
+    uint64_t number = (uint64_t)task->file->first_page + task->delta->index.pages[position];
+    return (struct image){task->delta, delta_offset(task->delta->copy->page_size, position),
+                          (uint32_t)min_u64(number, PAGE_NONE)};
+}
+
+static bool run_task(void *context, unsigned worker, size_t number, struct error *err)
+{
+    const struct work *work = context;
+    const struct task *task = &work->tasks.items[number];
+    const struct delta_index *index = &task->delta->index;
+    struct view_reader *reader = &work->readers[worker];
+    uint32_t end = (uint32_t)min_u64((uint64_t)task->first + TASK_ENTRIES, index->count);
+
+    for (uint32_t at = task->first; at < end; at++) {
+        struct image image = image_at(task, at);
+        uint32_t page = index->pages[at];
+        bool at_gap = (page && fits_list(index, at, page - 1)) || fits_list(index, at, page + 1);
+        if (at_gap && !is_swept(reader->view, task, image.number) &&
+            !check_entry(reader, task->space, &image, err))
+            return false;
+    }
+    for (uint32_t at = task->first; at < end && work->checking->full; at++) {
+        struct image image = image_at(task, at);
+        if (!check_replaced(reader, task->space, &image, err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_tasks(struct work *work, const struct space *space, const struct space_file *file)
+{
+    for (uint32_t i = 0; i < file->delta_count; i++)
+        for (uint64_t first = 0; first < file->deltas[i].index.count; first += TASK_ENTRIES)
+            if (!vec_push(&work->tasks,
+                          (struct task){space, file, &file->deltas[i], (uint32_t)first}))
+                return false;
+    return true;
+}
+
+bool check_deltas(struct checking *checking, struct error *err)
+{
+    const struct view *view = checking->view;
+    struct work work = {checking, .readers = view_readers_new(view, err)};
+    bool ok = work.readers;
+    vec_each (space, &view->spaces)
+        for (uint32_t i = 0; ok && space->state == SPACE_READABLE && i < space->file_count; i++)
+            ok = add_tasks(&work, space, &space->files[i]) || error_no_memory(err);
+    ok = ok && workers_run(view->context->threads, work.tasks.count, run_task, &work, err);
+    view_readers_free(work.readers);
+    vec_free(&work.tasks);
+    return ok;
+}

@@ -1,0 +1,304 @@
+/* The dictionary against the tablespaces: each table has its file, and each file its table. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "chain/lineage.h"
+#include "chain/space_load.h"
+#include "check/checking.h"
+#include "support/path.h"
+
+struct file_name {
+    char text[PATH_IN_SET_MAX + sizeof ".ibd"];
+};
+
+static struct file_name file_of(const char *table, size_t length, const char *suffix)
+{
+    struct file_name name;
+    snprintf(name.text, sizeof name.text, "%.*s%s", (int)min_u64(length, PATH_IN_SET_MAX), table,
+             suffix);
+    return name;
+}
+
+static bool is_fulltext_table(const char *name)
+{
+    name = path_name(name);
+    return starts_with(name, "FTS_") && strspn(name + strlen("FTS_"), "0123456789abcdef") == 16;
+}
+
+static bool log_mentions(const struct view_set *member, uint32_t space)
+{
+    size_t count;
+    return catalog_story(&member->catalog, space, &count);
+}
+
+static const struct copy *copy_in(const struct view_set *member, uint32_t space)
+{
+    size_t count;
+    return catalog_find(&member->catalog, space, &count);
+}
+
+/* The first set that should have had the space, and has not. */
+static size_t find_hole(const struct view *view, uint32_t space, bool *ever_seen)
+{
+    size_t last = view->set_count - 1;
+    size_t hole = last;
+    *ever_seen = redo_index_next_page(view->redo, space, 0) != PAGE_NONE;
+    for (size_t index = view->set_count; index--;) {
+        const struct view_set *member = &view->sets[index];
+        *ever_seen |= log_mentions(member, space) || copy_in(member, space);
+        if (copy_in(member, space))
+            break;
+        if (member->has_counters && space <= member->highest_space)
+            hole = index;
+    }
+    return hole;
+}
+
+/* One backup that lacks a file proves nothing about the server, unless the whole table is gone. */
+static bool server_lacked_it(const struct view *view, const struct dictionary_table *table,
+                             size_t hole)
+{
+    const struct set *last = view_last(view);
+    return hole + 1 < view->set_count ||
+           (set_find_sibling(last, table->name, strcspn(table->name, "/"), "/db.opt") &&
+            !is_fulltext_table(table->name) &&
+            !set_find_sibling(last, table->name, table_stem_length(table->name), ".frm"));
+}
+
+static bool report_absent(struct checking *checking, const struct dictionary_table *table,
+                          struct error *err)
+{
+    struct view *view = checking->view;
+    const struct view_set *last = &view->sets[view->set_count - 1];
+    struct file_name file = file_of(table->name, strlen(table->name), ".ibd");
+    struct place place = {last->set->name, file.text, table->name, true, .space = table->space};
+
+    /* A backup leaves out the fulltext tables that an unfinished ALTER makes at its very end. */
+    if (last->set->info.partial || catalog_find_nameless(&last->catalog, file.text) ||
+        (checking->ddl_open && is_fulltext_table(table->name) && log_mentions(last, table->space)))
+        return true;
+    if (table->remote && !set_is_backup(last->set)) {
+        report_add(checking->report, CODE_NOT_CHECKED, &place,
+                   "it is in a DATA DIRECTORY, outside this folder");
+        return true;
+    }
+
+    bool ever_seen;
+    size_t index = find_hole(view, table->space, &ever_seen);
+    if (index + 1 < view->set_count && !view_load_work_spaces(view, index, err))
+        return false;
+    struct hole hole = view_explain_hole(view, table->space, index);
+    bool unexplained = hole.code == CODE_FILE_MISSING || hole.code == CODE_DELTA_MISSING;
+    if (unexplained && !ever_seen && server_lacked_it(view, table, index)) {
+        report_add(checking->report, CODE_SOURCE_ODDITY, &place,
+                   "the dictionary has this table, but no backup has its tablespace (id %" PRIu32
+                   "), and no log touches it",
+                   table->space);
+        return true;
+    }
+    place.set = hole.set->name;
+    report_add(checking->report, hole.code, &place, "the dictionary has this table, but %s",
+               hole.why);
+    return true;
+}
+
+/* IMPORT TABLESPACE keeps the space id and gives the table a new id. Its pages get LSN 0, so no
+ * delta has them. Older servers give them a new LSN, and also change the id on TRUNCATE. */
+static bool check_import(struct checking *checking, const struct dictionary_table *table,
+                         const struct space *space, struct error *err)
+{
+    const struct view *view = checking->view;
+    const struct view_set *first = &view->sets[space->first_set];
+    if (space->first_set + 1 == view->set_count || space->state != SPACE_READABLE ||
+        !first->has_counters || table->id <= first->highest_table)
+        return true;
+
+    size_t index = space->first_set + 1;
+    while (index + 1 < view->set_count && table->id > view->sets[index].highest_table)
+        index++;
+    if (view_last(view)->log.family == LOG_LEGACY) {
+        struct page page;
+        if (!view_read_page(&checking->reader, space, 0, &page, err))
+            return false;
+        if (page.plain && page_lsn(page.plain) > view->sets[index - 1].end_lsn)
+            return true;
+    }
+    struct place place = view_place(view, space, NULL);
+    place.set = view->sets[index].set->name;
+    report_add(checking->report, CODE_TABLE_IMPORTED, &place,
+               "its tablespace was replaced by IMPORT TABLESPACE after %s; the backups hold the "
+               "old pages, not the imported ones",
+               view->sets[index - 1].set->name);
+    return true;
+}
+
+static bool check_space(struct checking *checking, const struct dictionary_table *table,
+                        const struct space *space, struct error *err)
+{
+    const char *name = space->files[0].name;
+    if (space->format.shared || !strchr(name, '/'))
+        return true;
+    /* A server that ignores case may spell the two differently. */
+    struct file_name wanted = file_of(table->name, strlen(table->name), ".ibd");
+    if (strcasecmp(name, wanted.text) != 0) {
+        struct place place = view_place(checking->view, space, NULL);
+        place.set = view_last(checking->view)->name;
+        place.table = table->name;
+        report_add(checking->report, CODE_FILE_MISNAMED, &place,
+                   "it has space id %" PRIu32 ", which the dictionary gives to %s", space->id,
+                   wanted.text);
+    }
+    return check_import(checking, table, space, err);
+}
+
+static void need_file(struct checking *checking, const struct dictionary_table *table,
+                      const struct space *space, const char *suffix)
+{
+    const struct set *last = view_last(checking->view);
+    size_t stem = table_stem_length(table->name);
+    if (set_find_sibling(last, table->name, stem, suffix))
+        return;
+
+    const struct view_set *before = previous_set(checking->view);
+    const struct copy *copy = before && space ? copy_in(before, space->id) : NULL;
+    bool odd = before && before->has_counters && table->id <= before->highest_table && copy &&
+               same_text(copy->name, space->files[0].name) &&
+               !set_find_sibling(before->set, table->name, stem, suffix);
+    struct file_name file = file_of(table->name, stem, suffix);
+    struct place place = {.set = last->name, .file = file.text, .table = table->name};
+    report_add(checking->report, odd ? CODE_SOURCE_ODDITY : CODE_TABLE_FILE_MISSING, &place,
+               "it is missing%s, though the dictionary has the table",
+               odd ? " here and in the backup before" : "");
+}
+
+/* `previous` is the table that was checked before, so that partitions give one finding. */
+static void check_definition(struct checking *checking, const struct dictionary_table *table,
+                             const struct space *space, const char **previous)
+{
+    size_t stem = table_stem_length(table->name);
+    bool repeated = table_stem_length(*previous) == stem && !strncmp(*previous, table->name, stem);
+    *previous = table->name;
+    if (repeated || view_last(checking->view)->info.partial || !strchr(table->name, '/') ||
+        is_fulltext_table(table->name))
+        return;
+    need_file(checking, table, space, ".frm");
+    if (checking->view->dialect == DIALECT_MARIADB && strcasestr(table->name, "#P#"))
+        need_file(checking, table, space, ".par");
+}
+
+static bool check_rows(struct checking *checking, bool *claimed, struct error *err)
+{
+    const struct view *view = checking->view;
+    const char *previous = "";
+    vec_each (table, &checking->dictionary.tables)
+        checking->ddl_open |= table->uncommitted || is_work_table(table->name);
+
+    vec_each (table, &checking->dictionary.tables) {
+        const struct space *space = view_find_space(view, table->space);
+        if (space)
+            claimed[space - view->spaces.items] = true;
+        if (table->deleted && !space && !table->discarded && !is_work_table(table->name))
+            report_add(checking->report, CODE_NOT_CHECKED, &(struct place){.table = table->name},
+                       "an open transaction was dropping it; it has no file to come back to");
+        if (table->uncommitted || is_work_table(table->name))
+            continue;
+        if (space || table->discarded)
+            check_definition(checking, table, space, &previous);
+        if (!table->discarded && !(space ? check_space(checking, table, space, err)
+                                         : report_absent(checking, table, err)))
+            return false;
+    }
+    return true;
+}
+
+static void report_orphans(const struct checking *checking, const bool *claimed)
+{
+    const struct view *view = checking->view;
+    vec_each (space, &view->spaces) {
+        if (claimed[space - view->spaces.items] || !strchr(space->files[0].name, '/') ||
+            space->format.shared)
+            continue;
+        struct place place = view_place(view, space, NULL);
+        place.set = view_last(view)->name;
+        report_add(checking->report, CODE_ORPHAN_FILE, &place,
+                   "no table in the dictionary has its space id, %" PRIu32, space->id);
+    }
+}
+
+static void report_nameless(const struct checking *checking, const struct copy *copy)
+{
+    const struct view *view = checking->view;
+    bool is_table = strchr(copy->name, '/');
+    const struct dictionary_table *table =
+        dictionary_find_table(&checking->dictionary, copy->name, strcspn(copy->name, "."));
+    struct place place = {
+        .set = view_last(view)->name,
+        .file = copy->entry->path,
+        .table = is_table ? copy->name : NULL,
+        .has_space = table,
+        .space = table ? table->space : 0,
+    };
+    bool needed = table && !table->uncommitted && !table->discarded && !is_work_table(table->name);
+
+    if (!view->replayed)
+        report_add(checking->report, CODE_NOT_CHECKED, &place,
+                   "its page 0 gives no space id; the log may");
+    else if (needed || !is_table || !checking->has_dictionary)
+        report_add(checking->report, CODE_SPACE_UNKNOWN, &place,
+                   "its page 0 is missing, empty or damaged, and the log does not name the file");
+    else
+        report_add(checking->report, CODE_FILE_UNIDENTIFIED, &place,
+                   "its page 0 gives no space id, and no table needs a file of this name");
+}
+
+/* XtraBackup copies no file that was created after it began, and relies on the log for all of it.
+ */
+static void check_unlogged(const struct checking *checking, const struct space *space)
+{
+    const struct view_set *first = &checking->view->sets[space->first_set];
+    const struct copy *copy = space->partly_unlogged ? copy_in(first, space->id) : NULL;
+    if (!copy || copy->kind != COPY_LOG)
+        return;
+    size_t count;
+    const struct file_op *const *ops = catalog_story(&first->catalog, space->id, &count);
+    while (count && ops[count - 1]->kind != FILE_OP_INDEX_LOAD)
+        count--;
+    struct place place = view_place(checking->view, space, NULL);
+    place.set = first->set->name;
+    if (count)
+        report_add(checking->report, CODE_FILE_MISSING, &place,
+                   "it was created during the backup, which did not copy it, and an index in it "
+                   "was built without logging");
+}
+
+bool check_tables(struct checking *checking, struct error *err)
+{
+    const struct view *view = checking->view;
+    const struct view_set *last = &view->sets[view->set_count - 1];
+    if (last->set->info.partial)
+        report_add(checking->report, CODE_PARTIAL, &(struct place){.set = last->set->name},
+                   "it was taken with a filter, so absent tables were not looked for");
+
+    size_t count;
+    const struct copy *copies = catalog_find(&last->catalog, SPACE_NONE, &count);
+    for (size_t i = 0; i < count; i++)
+        if (copies[i].kind == COPY_WHOLE)
+            report_nameless(checking, &copies[i]);
+    vec_each (space, &view->spaces) {
+        check_unlogged(checking, space);
+        struct place place = view_place(view, space, NULL);
+        if (space->state == SPACE_PENDING)
+            report_add(checking->report, CODE_NOT_CHECKED, &place,
+                       "no backup has its page 0; the log may");
+    }
+    if (!checking->has_dictionary)
+        return true;
+
+    bool *claimed = calloc(view->spaces.count, sizeof *claimed);
+    bool ok = claimed ? check_rows(checking, claimed, err) : error_no_memory(err);
+    if (ok)
+        report_orphans(checking, claimed);
+    free(claimed);
+    return ok;
+}
