@@ -2,8 +2,6 @@
 #include "inspect/inquiry.h"
 #include "support/path.h"
 
-const char *set_foreign_sign(const struct set *parent, const struct set *child);
-
 enum { DEPTH_MAX = 3 };
 
 struct search {
@@ -56,6 +54,7 @@ static bool search_entry(void *context, const char *name, enum entry_type type, 
                                     ends_with(search->folder, "/") ? "" : "/", name);
     if (!path)
         return error_no_memory(err);
+    path += starts_with(path, "./") ? strspn(path + 1, "/") + 1 : 0;
     if (type == ENTRY_FILE ? may_be_stream(fs, path) : is_set_folder(fs, path))
         return vec_push(&search->paths, path) || error_no_memory(err);
     if (type == ENTRY_FILE || search->depth == DEPTH_MAX)

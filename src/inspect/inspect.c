@@ -184,7 +184,8 @@ static bool describe_spaces(struct inquiry *inquiry, json_t *out)
             const struct space_file *last = &space->files[space->file_count - 1];
             put_number(item, "pages", last->first_page + last->page_count);
             put_if(item, "encrypted", space->format.encrypts);
-            if (notable || inquiry->lives.count <= SOURCES_FOR_ALL_MAX)
+            if ((notable || inquiry->lives.count <= SOURCES_FOR_ALL_MAX) &&
+                !inquiry_is_of_file(inquiry))
                 space_describe_sources(inquiry, space, item);
         }
         for (; at < findings.count && findings.items[at]->place.space == life->space; at++)

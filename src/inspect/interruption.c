@@ -116,11 +116,10 @@ static void describe_vendor_run(const struct inquiry *inquiry, const struct witn
                  "they hold live data: do not delete them; xbprepare finds them by space id");
     if (set->checkpoints.type == BACKUP_INCREMENTAL)
         describe_used_deltas(inquiry, set, out);
-    bool spent = set->log.family == LOG_SPENT &&
-                 !report_has(&witness->member->faults, CODE_REDO_CUT) &&
-                 !report_has(&witness->member->faults, CODE_REDO_DAMAGED) &&
-                 !report_has(&witness->member->faults, CODE_REDO_FORMAT);
-    if (set_is_raw(set) && set->log_entry && (spent || set->log.only_checkpoint))
+    /* A quiet server's backup has such a log too, but then that is no fault. */
+    if (set_is_raw(set) && set->log_entry &&
+        report_has(&witness->member->faults, CODE_REDO_MISSING) &&
+        (set->log.family == LOG_SPENT || set->log.only_checkpoint))
         add_sign(out, "emptied-log",
                  json_string("its log is emptied, but it is not marked as prepared"),
                  "the log's changes are only in the base that the prepare ran on, if anywhere: "

@@ -214,16 +214,21 @@ json_t *life_describe(const struct inquiry *inquiry, const struct life *life)
         [EVENT_PRESENT] = "present",     [EVENT_CREATED] = "created", [EVENT_RENAMED] = "renamed",
         [EVENT_TRUNCATED] = "truncated", [EVENT_DROPPED] = "dropped", [EVENT_ABSENT] = "absent",
     };
+    /* A table is often given a work name on its way out, which nobody knows it by. */
+    const struct event *event = &inquiry->events.items[life->first_event];
+    const char *name = life->name;
+    for (size_t i = life->event_count; i-- && !life->alive && is_work_table(name);)
+        name = event[i].name;
+
     json_t *out = json_object();
     put_number(out, "space", life->space);
-    put_text(out, "table", sql_name(life->name).text);
-    put_text(out, "file", life->name);
+    put_text(out, "table", sql_name(name).text);
+    put_text(out, "file", name);
     put_if(out, "dropped", !life->alive);
     put_if(out, "changed", life->changed);
     if (life->replaces != SPACE_NONE)
         put_number(out, "replaces", life->replaces);
 
-    const struct event *event = &inquiry->events.items[life->first_event];
     if (life->event_count == 1 && event->kind == EVENT_PRESENT)
         return out;
     for (size_t left = life->event_count; left; left--, event++) {

@@ -162,7 +162,8 @@ function drawDamage(space) {
       states[cell] = Math.max(states[cell], bad ? 2 : 1);
     }
   }
-  if (space.pages === undefined && data.resolved && isHurt(space)) states.fill(2);
+  const unreadable = space.pages === undefined && data.resolved && isHurt(space);
+  if (unreadable) states.fill(2);
 
   const canvas = Object.assign(element("canvas"), { width: 2000, height: 1 });
   const pen = canvas.getContext("2d");
@@ -179,7 +180,8 @@ function drawDamage(space) {
   };
   return line(
     [element("b", space.table),
-      element("p.faint", joined([`space ${space.space}`, space.pages ? count(space.pages, "page") : "size unknown"]))],
+      element("p.faint", joined([`space ${space.space}`, space.pages && count(space.pages, "page"),
+        unreadable && "cannot be read at all"]))],
     [canvas, ...space.damage.map((damage) => element("p.faint", tellDamage(damage)))]);
 }
 
@@ -194,19 +196,19 @@ const setIndex = new Map(chain.map((set, i) => [set.path, i]));
 const STEP = 1 / (chain.length - 0.3);
 const BAND = 0.64 * STEP;
 
-function eventPositions(life) {
-  const slot = (event) => `${event.when} ${event.set}`;
-  const totals = new Map();
-  const isMarked = (event) => event.event !== "present";
-  life.filter(isMarked).forEach((event) => totals.set(slot(event), (totals.get(slot(event)) ?? 0) + 1));
-  const seen = new Map();
-  return life.map((event) => {
-    if (!isMarked(event)) return 0;
-    seen.set(slot(event), (seen.get(slot(event)) ?? 0) + 1);
-    const share = seen.get(slot(event)) / (totals.get(slot(event)) + 1);
-    const start = setIndex.get(event.set) * STEP;
-    return event.when === "during" ? start + share * BAND : Math.max(0, start - (1 - share) * (STEP - BAND));
-  });
+// Within a band the logged events of all tablespaces are evenly spaced, in the order of their LSNs.
+const logged = chain.map(() => new Set());
+for (const { set, lsn } of spaces.flatMap((space) => space.life ?? [])) {
+  if (lsn) logged[setIndex.get(set)].add(lsn);
+}
+const shareOfLsn = new Map(logged.flatMap((lsns) =>
+  [...lsns].sort((a, b) => a - b).map((lsn, i) => [lsn, (i + 1) / (lsns.size + 1)])));
+
+function eventPosition({ event, when, set, lsn }) {
+  const start = setIndex.get(set) * STEP;
+  if (event === "present") return 0;
+  if (when === "before") return Math.max(0, start - (STEP - BAND) / 2);
+  return start + BAND * (shareOfLsn.get(lsn) ?? 1);
 }
 
 function tellEvent({ event, when, set, table, lsn }) {
@@ -225,10 +227,10 @@ let listed = [];
 
 function drawLane(space, row) {
   const life = space.life ?? [{ event: "present", table: space.table, set: chain[0].path }];
-  const at = eventPositions(life);
+  const at = life.map(eventPosition);
   const parts = life.map((event, i) => event.event !== "dropped" &&
     placed(`div.span.${event.table === space.table ? "pages" : "other"}`, at[i], at[i + 1] ?? 1, event.table,
-      event.table !== life[i - 1]?.table && space.changed && event.table));
+      event.table !== life[i - 1]?.table && space.changed && (at[i + 1] ?? 1) - at[i] > 0.06 && event.table));
   const marks = life.map((event, i) => event.event !== "present" &&
     placed(`i.mark.${event.event}`, at[i], undefined, tellEvent(event)));
   const lane = element("div.lane",

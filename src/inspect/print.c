@@ -130,7 +130,6 @@ static void print_set(const json_t *set, bool alone, FILE *out)
                  "  LSN {lsn}  {operation} space {space}[  {file}][ -> {new_file}]\n");
         say(out, log, "[  and {file_operations_left_out} more; inspect the log file to see all\n]");
     }
-    fputc('\n', out);
 }
 
 static void print_format(const json_t *format, const char *label, FILE *out)
@@ -219,8 +218,11 @@ void inspect_print(const json_t *description, FILE *out)
 {
     const json_t *sets = json_object_get(description, "sets");
     const json_t *set;
-    for (size_t i = 0; (set = nth(description, "sets", i)); i++)
+    for (size_t i = 0; (set = nth(description, "sets", i)); i++) {
         print_set(set, json_array_size(sets) == 1, out);
+        if (!is(set, "form", "file") || json_array_size(sets) > 1)
+            fputc('\n', out);
+    }
     const json_t *key;
     for (size_t i = 0; (key = nth(description, "keys", i)); i++) {
         say(out, key, "Key {id} encrypts {tablespaces:tablespace}");

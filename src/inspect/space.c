@@ -28,7 +28,7 @@ void space_describe_sources(const struct inquiry *inquiry, const struct space *s
         uint64_t whole =
             file->whole.copy ? file->whole.copy->size / space->format.physical_size : 0;
         uint64_t left = whole = min_u64(whole, file->page_count);
-        for (uint32_t k = file->delta_count; k--;) {
+        for (uint32_t k = 0; k < file->delta_count; k++) {
             const struct layer *delta = &file->deltas[k];
             uint64_t pages = 0;
             for (uint32_t i = 0; i < delta_seek(&delta->index, file->page_count); i++) {
@@ -194,7 +194,10 @@ static bool count_batch(struct view_reader *reader, const struct batch *batch,
             census->free++;
         else
             census_add(census, page->image.number, page->fate, decoded ? page->head : NULL);
-        if (reports && use != USE_FREE && page->fate >= FATE_DAMAGED)
+        /* The system tablespace has pages that are in use and blank; verify knows which. */
+        bool lost = (page->fate == FATE_ABSENT || page->fate == FATE_EMPTY) && use == USE_IN_USE &&
+                    reader->view->replayed && batch->space->id != SPACE_SYSTEM;
+        if (reports && use != USE_FREE && (lost || page->fate >= FATE_DAMAGED))
             view_report_page(reader->view, batch->space, page);
     }
     return true;

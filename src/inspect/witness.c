@@ -67,7 +67,7 @@ static void read_log(struct inquiry *inquiry, struct witness *witness)
         if (!witness->is_log || !ok)
             return;
     }
-    if (header.family >= LOG_SPENT || !header.from_backup || header.only_checkpoint ||
+    if (header.family >= LOG_SPENT || !header.from_backup ||
         (set_is_backup(set) && !set_is_raw(set)))
         return;
 
