@@ -5,6 +5,7 @@
 #include "chain/keys.h"
 #include "chain/lineage.h"
 #include "chain/space_load.h"
+#include "chain/vendor.h"
 #include "support/path.h"
 
 static int compare_spaces(const void *a, const void *b)
@@ -192,11 +193,10 @@ static bool read_catalogs(struct view *view)
     return true;
 }
 
-bool view_open(struct view *view, const struct chain *chain, const struct view_options *options,
-               struct report *report)
+static bool build(struct view *view, const struct view_options *options)
 {
-    *view = (struct view){.chain = chain, .context = chain->context, .report = report};
-    if (!select_sets(view, options->members ? options->members : chain->count) ||
+    struct report *report = view->report;
+    if (!select_sets(view, options->members ? options->members : view->chain->count) ||
         !decide_replay(view, options->without_replay) || !read_logs(view) || !read_catalogs(view))
         return false;
     view->end_lsn = find_end_lsn(view);
@@ -211,6 +211,15 @@ bool view_open(struct view *view, const struct chain *chain, const struct view_o
     return view_load_other_spaces(view) &&
            ((view_try_keys(view, 1, view->spaces.count, &err) && view_judge_keys(view, &err)) ||
             report_failure(report, NULL, &err));
+}
+
+bool view_open(struct view *view, const struct chain *chain, const struct view_options *options,
+               struct report *report)
+{
+    *view = (struct view){.chain = chain, .context = chain->context, .report = report};
+    bool ok = build(view, options);
+    view_report_vendor_traces(view);
+    return ok;
 }
 
 void view_close(struct view *view)

@@ -6,6 +6,7 @@
 
 #include "check/check.h"
 #include "check/dictionary.h"
+#include "check/levels.h"
 
 struct checking {
     struct view *view;
@@ -18,8 +19,9 @@ struct checking {
 
     struct transactions transactions;
     struct dictionary dictionary;
-    bool has_dictionary; /* its tables could be read; in a full check, its indexes too */
-    bool ddl_open;       /* it shows a statement that had not ended */
+    bool has_dictionary;  /* its tables could be read; in a full check, its indexes too */
+    bool ddl_open;        /* it shows a statement that had not ended */
+    struct levels levels; /* of the index pages in use, if the trees are checked */
 };
 
 /* The dictionary against the tablespaces and the .frm files. */
@@ -55,3 +57,14 @@ bool report_wrong_entry(const struct view *view, const struct space *space,
 
 /* The one pass over the pages, which also feeds the sink. */
 bool check_pages(struct checking *checking, struct error *err);
+
+/* Before the log is replayed, the pages of a tree are of different ages. And where there
+ * is a dictionary, only that tells which trees are half built. */
+static inline bool checks_trees(const struct checking *checking)
+{
+    return checking->full && checking->view->replayed &&
+           (checking->has_dictionary || !view_has_dictionary(checking->view));
+}
+
+/* From `levels`, which that pass fills. */
+bool check_trees(struct checking *checking, struct error *err);

@@ -12,6 +12,7 @@ struct tally {
     alignas(64) uint64_t checked;
     uint64_t replayed;
     uint64_t unverified;
+    struct levels levels;
 };
 
 struct pass {
@@ -76,6 +77,20 @@ static bool judge_fault(const struct view *view, struct view_reader *reader,
     return true;
 }
 
+static bool note_index_page(struct tally *tally, struct view_reader *reader,
+                            const struct space *space, const struct page *page, struct error *err)
+{
+    unsigned type = page_type(page->head);
+    unsigned own =
+        reader->view->dialect == DIALECT_MARIADB ? PAGE_TYPE_INSTANT_ROOT : PAGE_TYPE_SDI;
+    enum page_use use = USE_FREE;
+    if ((type == PAGE_TYPE_BTREE || type == PAGE_TYPE_RTREE || type == own) &&
+        !view_page_use(reader, space, page->image.number, &use, err))
+        return false;
+    return use != USE_IN_USE || levels_add_page(&tally->levels, space->id, page->head) ||
+           error_no_memory(err);
+}
+
 static bool visit_batch(void *context, unsigned worker, struct view_reader *reader,
                         struct batch *batch, struct error *err)
 {
@@ -83,6 +98,7 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
     const struct view *view = pass->checking->view;
     struct space *space = (struct space *)batch->space;
     struct tally *tally = &pass->tallies[worker];
+    bool trees = checks_trees(pass->checking);
 
     for (struct page *page = batch->pages; page < batch->pages + batch->count; page++) {
         if (page->fate == FATE_UNREAD)
@@ -95,6 +111,8 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
         if (page->needs_key && !space->needs_key)
             space->needs_key = pass->lacks_key = true;
         if (page->fate >= FATE_ABSENT && !judge_fault(view, reader, space, page, err))
+            return false;
+        if (trees && page->fate == FATE_SOUND && !note_index_page(tally, reader, space, page, err))
             return false;
     }
     return !pass->sink || pass->lacks_key ||
@@ -191,6 +209,9 @@ bool check_pages(struct checking *checking, struct error *err)
     bool ok = view_sweep(checking->view, &sweep, err);
     if (ok)
         sum_up(&pass);
+    for (unsigned i = 0; i < checking->view->context->threads; i++)
+        if (!levels_take(&checking->levels, &pass.tallies[i].levels) && ok)
+            ok = error_no_memory(err);
     free(pass.tallies);
     return ok;
 }
