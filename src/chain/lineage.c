@@ -86,6 +86,14 @@ struct hole view_explain_hole(const struct view *view, uint32_t space, size_t in
     return hole;
 }
 
+void hole_locate(struct hole *hole, const char *name, struct place *place)
+{
+    snprintf(hole->file, sizeof hole->file, "%s%s", name,
+             hole->code == CODE_DELTA_MISSING ? ".delta" : "");
+    place->set = hole->set->name;
+    place->file = hole->file;
+}
+
 /* A copy of the space in one set; for the system tablespace, of one of its files. */
 static const struct copy *find_copy(struct view *view, const struct space *space,
                                     const struct space_file *file, size_t index)
@@ -119,8 +127,11 @@ static void report_bad_pair(struct view *view, struct space *space, const struct
         report_add(view->report, CODE_DELTA_MISSING, &place,
                    "it is missing, though its .meta is there");
     } else {
+        snprintf(file, sizeof file, "%.*s.meta", (int)(strlen(place.file) - strlen(".delta")),
+                 place.file);
+        place.file = file;
         report_add(view->report, CODE_META_MISSING, &place,
-                   "its .meta is missing, or does not give its page size and space id");
+                   "it is missing, or does not give the page size and space id of its .delta");
     }
     if (!copy->page_size)
         space->state = SPACE_BROKEN;
@@ -128,14 +139,15 @@ static void report_bad_pair(struct view *view, struct space *space, const struct
 
 /* A set between two that have the space lacks it. What changed in its time is then lost, unless
  * the space was a work table, and the logs saw it all. */
-static void report_hole(struct view *view, const struct space *space, size_t index)
+static void report_hole(struct view *view, const struct space *space, const struct space_file *file,
+                        size_t index)
 {
     struct hole hole = view_explain_hole(view, space->id, index);
     if (hole.code == CODE_ALTER_SPANNED &&
         view->sets[index].floor_lsn <= view->sets[index - 1].end_lsn)
         return;
     struct place place = view_place(view, space, NULL);
-    place.set = hole.set->name;
+    hole_locate(&hole, file->name, &place);
     report_add(view->report, hole.code, &place, "%s", hole.why);
 }
 
@@ -154,7 +166,7 @@ static bool trace_file(struct view *view, struct space *space, struct space_file
             continue;
         }
         if (absent != SIZE_MAX && view->replayed)
-            report_hole(view, space, absent);
+            report_hole(view, space, file, absent);
         absent = SIZE_MAX;
         space->first_set = layer.set;
 
@@ -234,8 +246,11 @@ static bool add_system_space(struct view *view, struct error *err)
         if (in_last && (i || file->whole.copy))
             continue;
         const struct set *set = in_last ? view_base(view) : last;
-        report_add(view->report, set == view_base(view) ? CODE_FILE_MISSING : CODE_DELTA_MISSING,
-                   &(struct place){.set = set->name, .file = names[i], .has_space = true},
+        struct hole hole = {set == view_base(view) ? CODE_FILE_MISSING : CODE_DELTA_MISSING,
+                            .set = set};
+        struct place place = {.has_space = true};
+        hole_locate(&hole, names[i], &place);
+        report_add(view->report, hole.code, &place,
                    "this file of the system tablespace is missing");
         space->state = SPACE_BROKEN;
     }

@@ -29,8 +29,7 @@ static void report_lost(const struct view *view, const struct space *space, cons
     } else {
         struct hole hole =
             view_explain_hole(view, space->id, space->first_set ? space->first_set - 1 : 0);
-        place->set = hole.set->name;
-        place->file = file->name;
+        hole_locate(&hole, file->name, place);
         report_add(view->report, hole.code, place, "page %" PRIu32 " is in no backup: %s", number,
                    hole.why);
     }

@@ -223,8 +223,7 @@ static bool replay(struct view_reader *reader, const struct space *space, struct
 
     /* An image that the log starts afresh does not matter, whatever state it is in; unless the
      * page may have been filled since without logging. */
-    struct redo_selection selection =
-        select_records(reader, page->image.layer ? page_lsn(page->bytes) : 0);
+    struct redo_selection selection = select_records(reader, page->image_lsn);
     if (initialises(selection) && !space->partly_unlogged)
         return apply_records(reader, space, page, selection, err);
     if (!judge_image(reader, space, page, err))
@@ -259,6 +258,7 @@ static bool finish_page(struct view_reader *reader, const struct space *space, s
         page->fate = page->image.layer ? FATE_EXEMPT : FATE_ABSENT;
         return true;
     }
+    page->image_lsn = page->image.layer ? page_lsn(page->bytes) : 0;
     if (!(page->has_records ? replay : judge_image)(reader, space, page, err))
         return false;
     if (page->plain)

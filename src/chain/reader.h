@@ -35,6 +35,7 @@ struct page {
     bool needs_key;       /* it has records that cannot be applied, or sealed, without one */
     bool unverified;      /* no checksum vouches for it */
     bool discard;         /* a check found it damaged but free: there is nothing to keep */
+    uint64_t image_lsn;   /* whether the image is sound or not */
     uint8_t *bytes;       /* as stored; if replayed, plain unless the reader seals */
     const uint8_t *plain; /* if sound or future; valid until the reader's next page */
     uint8_t head[PAGE_HEAD_SIZE]; /* the start of `plain`, which lasts */

@@ -188,7 +188,7 @@ static bool read_catalogs(struct view *view)
         struct view_set *member = &view->sets[i];
         struct error err;
         if (!catalog_read(&member->catalog, member->set, &member->log, &err))
-            return set_report_failure(member->set, NULL, &err, view->report);
+            return set_report_failure(member->set, member->catalog.faulty, &err, view->report);
     }
     return true;
 }

@@ -95,7 +95,7 @@ static bool read_dictionary(struct checking *checking, struct error *err)
 /* The quick checks come first, so that the sink gets nothing of a chain that they refuse. */
 static bool run_checks(struct checking *checking, struct error *err)
 {
-    return check_corrupt_lists(checking, err) && read_dictionary(checking, err) &&
+    return read_known_faults(checking, err) && read_dictionary(checking, err) &&
            check_tables(checking, err) && check_table_files(checking, err) &&
            check_aria_log(checking, err) && check_deltas(checking, err) &&
            check_pages(checking, err) && (!checks_trees(checking) || check_trees(checking, err));
@@ -120,6 +120,8 @@ bool check_view(struct view *view, const struct check_options *options, struct s
     bool ok = view_reader_init(&checking.reader, view, &err) && run_checks(&checking, &err);
     view_reader_free(&checking.reader);
     vec_free(&checking.suspects);
+    vec_free(&checking.oddities);
+    free(checking.oddities_text);
     vec_free(&checking.levels.all);
     transactions_free(&checking.transactions);
     dictionary_free(&checking.dictionary);

@@ -17,6 +17,9 @@ struct checking {
     struct view_reader reader; /* for the main thread */
     VEC(uint32_t) suspects;    /* sorted ids of the spaces that even a quick check reads whole */
 
+    char *oddities_text;
+    VEC(const char *) oddities; /* sorted paths, pointing into that */
+
     struct transactions transactions;
     struct dictionary dictionary;
     bool has_dictionary;  /* its tables could be read; in a full check, its indexes too */
@@ -45,8 +48,9 @@ static inline int compare_ids(const void *a, const void *b)
     return compare_u64(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-/* Fills `suspects` from the backups' own lists of corrupt pages. */
-bool check_corrupt_lists(struct checking *checking, struct error *err);
+/* Fills `suspects` and `oddities`. */
+bool read_known_faults(struct checking *checking, struct error *err);
+bool is_known_oddity(const struct checking *checking, const char *file);
 
 /* What the pass over the pages does not see of the deltas. */
 bool check_deltas(struct checking *checking, struct error *err);

@@ -77,6 +77,33 @@ static bool judge_fault(const struct view *view, struct view_reader *reader,
     return true;
 }
 
+/* A delta holds the pages that changed after its from_lsn, so one with an older page is another
+ * backup's. Some producers copy all of an undo tablespace, or of a file that they copy late. */
+static bool check_age(const struct checking *checking, struct view_reader *reader,
+                      const struct space *space, const struct page *page, struct error *err)
+{
+    const struct view *view = checking->view;
+    const struct layer *layer = page->image.layer;
+    uint64_t from_lsn = view->sets[layer->set].set->checkpoints.from_lsn;
+    if (!page->image_lsn || page->image_lsn >= from_lsn || layer->copy->late ||
+        !space_is_table(space) || vec_search(&checking->suspects, &space->id, compare_ids) ||
+        !view_find_image(space, page->image.number, layer->set - 1).layer)
+        return true;
+
+    struct page_result image;
+    if (!view_decode_image(reader, space, &page->image, page->image.number, &image, err))
+        return false;
+    struct place place = view_place(view, space, layer);
+    place.has_page = true;
+    place.page = page->image.number;
+    if (image.state == PAGE_SOUND || image.state == PAGE_LOCKED)
+        report_add(view->report, CODE_DELTA_DAMAGED, &place,
+                   "page %" PRIu32 " has LSN %" PRIu64
+                   ", but the backup holds changes since %" PRIu64 ": it is from an older one",
+                   place.page, page->image_lsn, from_lsn);
+    return true;
+}
+
 static bool note_index_page(struct tally *tally, struct view_reader *reader,
                             const struct space *space, const struct page *page, struct error *err)
 {
@@ -111,6 +138,9 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
         if (page->needs_key && !space->needs_key)
             space->needs_key = pass->lacks_key = true;
         if (page->fate >= FATE_ABSENT && !judge_fault(view, reader, space, page, err))
+            return false;
+        if (page->image.layer && page->image.layer != &batch->file->whole &&
+            !check_age(pass->checking, reader, space, page, err))
             return false;
         if (trees && page->fate == FATE_SOUND && !note_index_page(tally, reader, space, page, err))
             return false;

@@ -57,6 +57,7 @@ static void need_companion(const struct probe *probe, size_t stem, const char *s
                !set_find_sibling(before->set, probe->path, stem, suffix);
     char file[PATH_MAX];
     snprintf(file, sizeof file, "%.*s%s", (int)stem, probe->path, suffix);
+    odd |= is_known_oddity(probe->checking, file);
     report_add(probe->checking->report, odd ? CODE_SOURCE_ODDITY : CODE_TABLE_FILE_MISSING,
                &(struct place){.set = probe->set->name, .file = file, .table = file},
                "it is missing%s, though %s is there", odd ? " here and in the backup before" : "",

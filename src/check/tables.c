@@ -56,11 +56,11 @@ static size_t find_hole(const struct view *view, uint32_t space, bool *ever_seen
 }
 
 /* One backup that lacks a file proves nothing about the server, unless the whole table is gone. */
-static bool server_lacked_it(const struct view *view, const struct dictionary_table *table,
-                             size_t hole)
+static bool server_lacked_it(const struct checking *checking, const struct dictionary_table *table,
+                             const char *file, size_t hole)
 {
-    const struct set *last = view_last(view);
-    return hole + 1 < view->set_count ||
+    const struct set *last = view_last(checking->view);
+    return hole + 1 < checking->view->set_count || is_known_oddity(checking, file) ||
            (set_find_sibling(last, table->name, strcspn(table->name, "/"), "/db.opt") &&
             !is_fulltext_table(table->name) &&
             !set_find_sibling(last, table->name, table_stem_length(table->name), ".frm"));
@@ -90,14 +90,14 @@ static bool report_absent(struct checking *checking, const struct dictionary_tab
         return false;
     struct hole hole = view_explain_hole(view, table->space, index);
     bool unexplained = hole.code == CODE_FILE_MISSING || hole.code == CODE_DELTA_MISSING;
-    if (unexplained && !ever_seen && server_lacked_it(view, table, index)) {
+    if (unexplained && !ever_seen && server_lacked_it(checking, table, file.text, index)) {
         report_add(checking->report, CODE_SOURCE_ODDITY, &place,
                    "the dictionary has this table, but no backup has its tablespace (id %" PRIu32
                    "), and no log touches it",
                    table->space);
         return true;
     }
-    place.set = hole.set->name;
+    hole_locate(&hole, file.text, &place);
     report_add(checking->report, hole.code, &place, "the dictionary has this table, but %s",
                hole.why);
     return true;
@@ -167,6 +167,7 @@ static void need_file(struct checking *checking, const struct dictionary_table *
                !set_find_sibling(before->set, table->name, stem, suffix);
     struct file_name file = file_of(table->name, stem, suffix);
     struct place place = {.set = last->name, .file = file.text, .table = table->name};
+    odd |= is_known_oddity(checking, file.text);
     report_add(checking->report, odd ? CODE_SOURCE_ODDITY : CODE_TABLE_FILE_MISSING, &place,
                "it is missing%s, though the dictionary has the table",
                odd ? " here and in the backup before" : "");
@@ -272,6 +273,19 @@ static void check_unlogged(const struct checking *checking, const struct space *
                    "was built without logging");
 }
 
+/* Without the log, only a part of a page shows that a file was cut. */
+static void check_unreplayed(const struct view *view, const struct space *space)
+{
+    const struct layer *whole = &space->files[space->file_count - 1].whole;
+    struct place place = view_place(view, space, whole);
+    if (space->state == SPACE_PENDING)
+        report_add(view->report, CODE_NOT_CHECKED, &place, "no backup has its page 0; the log may");
+    else if (space->state == SPACE_READABLE && whole->copy && !space->format.page_compressed &&
+             whole->copy->size % space->format.physical_size)
+        report_add(view->report, CODE_FILE_SHORT, &place,
+                   "the file ends inside a page, after %" PRIu64 " bytes", whole->copy->size);
+}
+
 bool check_tables(struct checking *checking, struct error *err)
 {
     const struct view *view = checking->view;
@@ -287,10 +301,8 @@ bool check_tables(struct checking *checking, struct error *err)
             report_nameless(checking, &copies[i]);
     vec_each (space, &view->spaces) {
         check_unlogged(checking, space);
-        struct place place = view_place(view, space, NULL);
-        if (space->state == SPACE_PENDING)
-            report_add(checking->report, CODE_NOT_CHECKED, &place,
-                       "no backup has its page 0; the log may");
+        if (!view->replayed)
+            check_unreplayed(view, space);
     }
     if (!checking->has_dictionary)
         return true;

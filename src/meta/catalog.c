@@ -156,9 +156,10 @@ static bool read_new_name(struct catalog *catalog, const struct store_entry *mar
     free(text);
     if (!name)
         return error_no_memory(err);
-    if (!path_is_safe(name) || !strchr(name, '/') || file_role(name) != ROLE_TABLESPACE)
-        return error_set(err, CODE_MARKER_DAMAGED, "%s does not hold a name like db/table",
-                         marker->path);
+    if (!path_is_safe(name) || !strchr(name, '/') || file_role(name) != ROLE_TABLESPACE) {
+        catalog->faulty = marker->path;
+        return error_set(err, CODE_MARKER_DAMAGED, "it does not hold a name like db/table");
+    }
     copy->name = name;
     return true;
 }

@@ -29,6 +29,7 @@ struct catalog {
     VEC(struct copy) copies;           /* by space id; the live ones of an id come first */
     VEC(const struct file_op *) story; /* the log's file records by space id, then in order */
     struct arena names;
+    const char *faulty; /* the file that catalog_read() failed on, if it is known */
 };
 
 /* `log` is NULL if the set's log was not read. Fails only on a fatal fault. Faults of single
