@@ -88,6 +88,8 @@ size_t conclusion_blind_spots(const struct conclusion *result,
                 (struct blind_spot){"untouched-pages", "pages that no delta or log changes"};
         out[count++] = (struct blind_spot){"btrees", "index structure"};
     }
+    if (report_has(&result->report, CODE_NOT_CHECKED))
+        out[count++] = (struct blind_spot){"see-findings", "what the not-checked warnings name"};
     out[count++] = (struct blind_spot){"other-engines", "the rows of non-InnoDB tables"};
     return count;
 }
@@ -123,10 +125,13 @@ static void say_failure(struct sentence *sentence, const struct conclusion *resu
     } else if (change == CHANGE_DONE && invocation->command == COMMAND_REPAIR && damaged) {
         say(sentence, "%s, but not restorable: %s.",
             given(invocation, OPTION_UNDO) ? "Undone" : "Partly repaired", errors.text);
+    } else if (damaged && given(invocation, OPTION_UNDO)) {
+        say(sentence, "Not undone: %s.", errors.text);
     } else if (damaged) {
         say(sentence, "Not restorable: %s.", errors.text);
     } else {
-        say(sentence, "Stopped: %s, but no damage was found in the backups.", errors.text);
+        say(sentence, "Stopped by %s in the surroundings; the backups may well be good.",
+            errors.text);
     }
     if (change == CHANGE_NONE && invocation->command != COMMAND_INSPECT &&
         invocation->command != COMMAND_VERIFY)
@@ -178,6 +183,8 @@ static void say_success(struct sentence *sentence, const struct conclusion *resu
         say_point(sentence, &result->outcome.survey.point);
         if (!result->outcome.survey.full)
             say(sentence, ", as far as a quick check can tell");
+        else if (report_has(&result->report, CODE_NOT_CHECKED))
+            say(sentence, ", as far as it could be checked");
     } else if (invocation->command == COMMAND_REPAIR) {
         say_repair(sentence, result);
     } else if (invocation->command == COMMAND_VENDOR) {

@@ -152,10 +152,13 @@ static void choose_spool_folder(const struct fs *fs, const struct invocation *in
         target = values[OPTION_OUTPUT] ? values[OPTION_OUTPUT] : invocation->paths.items[0];
 
     const char *chosen = values[OPTION_TMPDIR];
-    if (!chosen && target && is_writable_folder(fs, target))
-        chosen = target;
-    if (!chosen && target && !fs_exists(fs, target) && !same_text(target, "-")) {
-        path_parent(out, target);
+    if (!chosen && target && !same_text(target, "-")) {
+        snprintf(out->text, sizeof out->text, "%s", target);
+        while (!fs_exists(fs, out->text) && !same_text(out->text, ".") &&
+               !same_text(out->text, "/")) {
+            struct path absent = *out;
+            path_parent(out, absent.text);
+        }
         if (is_writable_folder(fs, out->text))
             return;
     }

@@ -3,13 +3,15 @@
 #include "support/bytes.h"
 #include "support/path.h"
 
+#define DROPPED SIZE_MAX
+
 const char *action_name(enum action_kind kind)
 {
     static const char *const names[ACTION_KIND_COUNT] = {
         [ACTION_MAKE_FOLDER] = "make-folder", [ACTION_RENAME] = "rename",
         [ACTION_SET_ASIDE] = "set-aside",     [ACTION_WRITE] = "write",
         [ACTION_RESIZE] = "resize",           [ACTION_PATCH] = "patch",
-        [ACTION_REMOVE] = "remove",           [ACTION_REMOVE_FOLDER] = "remove-folder",
+        [ACTION_REMOVE] = "remove",
     };
     return names[kind];
 }
@@ -45,6 +47,7 @@ static bool describe(const struct step *step, struct action *action)
 {
     switch (step->kind) {
     case STEP_BARRIER:
+    case STEP_REMOVE_FOLDER: /* it is tried on every folder that a file leaves */
         return false;
     case STEP_MOVE:
         return describe_move(step, action);
@@ -63,16 +66,8 @@ static bool describe(const struct step *step, struct action *action)
     case STEP_REMOVE:
         action->kind = ACTION_REMOVE;
         break;
-    case STEP_REMOVE_FOLDER:
-        action->kind = ACTION_REMOVE_FOLDER;
-        break;
     }
     return !is_state(step->path);
-}
-
-static int compare_sequences(const void *a, const void *b)
-{
-    return compare_u64(((const struct action *)a)->sequence, ((const struct action *)b)->sequence);
 }
 
 static int compare_subjects(const struct action *a, const struct action *b)
@@ -80,10 +75,12 @@ static int compare_subjects(const struct action *a, const struct action *b)
     return a->kind != b->kind ? compare_u64(a->kind, b->kind) : strcmp(a->path, b->path);
 }
 
-static int compare_actions(const void *a, const void *b)
+static int compare_actions(const void *left, const void *right)
 {
+    const struct action *a = left;
+    const struct action *b = right;
     int order = compare_subjects(a, b);
-    return order ? order : compare_sequences(a, b);
+    return order ? order : compare_u64(a->sequence, b->sequence);
 }
 
 /* Adds a patch or a whole write to an earlier one of the same file, if `last` is that. */
@@ -94,6 +91,39 @@ static bool absorb(struct action *last, const struct action *action)
         return false;
     last->bytes += action->bytes;
     return true;
+}
+
+static int search_subject(const void *a, const void *b)
+{
+    return compare_subjects(a, b);
+}
+
+/* A file that is parked on its way somewhere is shown going there at once. The actions are sorted.
+ */
+static void skip_parking(action_list *actions)
+{
+    static const enum action_kind onward[] = {ACTION_RENAME, ACTION_SET_ASIDE, ACTION_REMOVE};
+    vec_each (action, actions) {
+        if (action->kind != ACTION_RENAME || !starts_with(path_name(action->to), "xtrabackup_tmp#"))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(onward); i++) {
+            struct action key = {.kind = onward[i], .path = action->to};
+            struct action *next = vec_search(actions, &key, search_subject);
+            if (!next || next->sequence == DROPPED || next->sequence < action->sequence)
+                continue;
+            next->from = action->path;
+            next->sequence = action->sequence;
+            action->sequence = DROPPED;
+            break;
+        }
+    }
+    size_t kept = 0;
+    vec_each (action, actions) {
+        action->path = action->from ? action->from : action->path;
+        if (action->sequence != DROPPED)
+            actions->items[kept++] = *action;
+    }
+    actions->count = kept;
 }
 
 bool plan_summarize(const struct plan *plan, action_list *out)
@@ -115,6 +145,7 @@ bool plan_summarize(const struct plan *plan, action_list *out)
         if (!kept || !absorb(&out->items[kept - 1], action))
             out->items[kept++] = *action;
     out->count = kept;
-    vec_sort(out, compare_sequences);
+    skip_parking(out);
+    vec_sort(out, compare_actions);
     return true;
 }

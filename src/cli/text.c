@@ -14,7 +14,7 @@ enum {
     DEEDS_SHOWN = 100,  /* of the repairs made and the tables lost, which the user must act on */
     RANGES_SHOWN = 6,
     TABLES_SHOWN = 10,
-    ACTIONS_SHOWN = 40, /* of one kind */
+    ACTIONS_SHOWN = 20, /* of one kind */
 };
 
 #define RED "1;31"
@@ -62,25 +62,36 @@ static void print_pages(const struct printer *printer, const struct finding *fin
         fputs(", ...", printer->out);
 }
 
+static const char *set_name(const char *set)
+{
+    return same_text(set, "-") ? "standard input" : set;
+}
+
+/* Left out if the message begins with it. */
+static void print_place(const struct printer *printer, const struct finding *finding)
+{
+    const struct place *place = &finding->place;
+    const char *set = place->set ? set_name(place->set) : "";
+    struct path path;
+    snprintf(path.text, sizeof path.text, "%s%s%s", set,
+             *set && place->file && !ends_with(set, "/") ? "/" : "",
+             place->file ? place->file : "");
+    if (*path.text && !(starts_with(finding->message, path.text) &&
+                        strchr(" :/", finding->message[strlen(path.text)])))
+        put(printer, ": ", path.text);
+    if (place->table && !place->file)
+        put(printer, ": ", sql_name(place->table).text);
+}
+
 static void print_finding(const struct printer *printer, const struct finding *finding)
 {
     static const char *const colours[] = {
         [SEVERITY_ERROR] = RED, [SEVERITY_WARNING] = YELLOW, [SEVERITY_NOTE] = CYAN};
-    const struct place *place = &finding->place;
     paint(printer, colours[finding->severity]);
     fprintf(printer->out, "%s[%s]", severity_name(finding->severity),
             code_info(finding->code)->text);
     paint(printer, "");
-    if (place->set)
-        put(printer, ": ", same_text(place->set, "-") ? "standard input" : place->set);
-    if (place->file)
-        put(printer,
-            place->set && !ends_with(place->set, "/") ? "/"
-            : place->set                              ? ""
-                                                      : ": ",
-            place->file);
-    if (place->table && !place->file)
-        put(printer, ": ", sql_name(place->table).text);
+    print_place(printer, finding);
     put(printer, ": ", finding->message);
     if (finding->accepted)
         fputs(" (accepted)", printer->out);
@@ -121,30 +132,36 @@ static void print_findings(const struct printer *printer, enum severity mildest)
     }
 }
 
+static void print_action(const struct printer *printer, const struct action *action)
+{
+    fprintf(printer->out, "  %-12s", action_name(action->kind));
+    put(printer, "", action->path);
+    if (action->to)
+        put(printer, " -> ", action->to);
+    if (action->kind == ACTION_PATCH || action->kind == ACTION_RESIZE)
+        fprintf(printer->out, action->kind == ACTION_PATCH ? " (%s)" : " to %s",
+                phrase_bytes(action->bytes).text);
+    fputc('\n', printer->out);
+}
+
 static bool print_plan(const struct printer *printer)
 {
     action_list actions;
     if (!plan_summarize(&printer->result->outcome.plan, &actions))
         return false;
-    size_t counts[ACTION_KIND_COUNT] = {0};
     if (actions.count)
         fputs("Plan:\n", printer->out);
-    vec_each (action, &actions) {
-        if (counts[action->kind]++ >= ACTIONS_SHOWN)
-            continue;
-        fprintf(printer->out, "  %-14s", action_name(action->kind));
-        put(printer, "", action->path);
-        if (action->to)
-            put(printer, " -> ", action->to);
-        if (action->kind == ACTION_PATCH || action->kind == ACTION_RESIZE)
-            fprintf(printer->out, action->kind == ACTION_PATCH ? " (%s)" : " to %s",
-                    phrase_bytes(action->bytes).text);
-        fputc('\n', printer->out);
+    for (size_t first = 0, end = 0; first < actions.count; first = end) {
+        enum action_kind kind = actions.items[first].kind;
+        for (; end < actions.count && actions.items[end].kind == kind; end++)
+            if (end - first < ACTIONS_SHOWN)
+                print_action(printer, &actions.items[end]);
+        if (end - first > ACTIONS_SHOWN)
+            fprintf(printer->out, "  %-12s%s more; --json lists them all\n", action_name(kind),
+                    phrase_count(end - first - ACTIONS_SHOWN).text);
     }
-    for (enum action_kind kind = 0; kind < ACTION_KIND_COUNT; kind++)
-        if (counts[kind] > ACTIONS_SHOWN)
-            fprintf(printer->out, "  %-14s%s more; --json lists them all\n", action_name(kind),
-                    phrase_count(counts[kind] - ACTIONS_SHOWN).text);
+    if (actions.count)
+        fputc('\n', printer->out);
     vec_free(&actions);
     return true;
 }
@@ -187,7 +204,7 @@ static void print_point(const struct printer *printer, const char *title,
                         const struct restore_point *point)
 {
     label(printer, title);
-    put(printer, "", same_text(point->set, "-") ? "standard input" : point->set);
+    put(printer, "", set_name(point->set));
     if (*point->time)
         put(printer, ", ", point->time);
     fprintf(printer->out, ", LSN %" PRIu64, point->lsn);
@@ -262,7 +279,7 @@ static bool print_summary(const struct printer *printer)
     }
     bool ok = print_affected_tables(printer);
     if (*survey->fallback.set)
-        print_point(printer, "Newest good one:", &survey->fallback);
+        print_point(printer, "Fall back to:", &survey->fallback);
     return ok;
 }
 
@@ -313,6 +330,8 @@ bool print_as_text(const struct conclusion *result, FILE *out)
         return true;
     bool ok = quiet || print_plan(&printer);
     print_findings(&printer, quiet ? SEVERITY_WARNING : SEVERITY_NOTE);
+    if (result->report.findings.count && conclusion_reaches_point(result))
+        fputc('\n', out);
     ok = print_summary(&printer) && ok;
     print_sentence(&printer, code);
     return ok;
