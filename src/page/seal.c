@@ -20,7 +20,8 @@ static void stamp(const struct space_format *format, uint32_t number, uint8_t *p
             put_be32(page + FULL_AT_KEY_VERSION, 0);
         return;
     }
-    if (has_key_version && page_type(page) != PAGE_TYPE_RTREE) /* which counts its splits there */
+    /* An R-tree page counts its splits there, and keeps the count where the vendor's does. */
+    if (has_key_version && (page_type(page) != PAGE_TYPE_RTREE || !format->encrypts))
         memset(page + OLD_AT_KEY_VERSION, 0, FLUSH_LSN_SIZE);
     uint32_t sum = checksum_crc32(page, format->physical_size, format->zip);
     put_be32(page + OLD_AT_CHECKSUM, sum);

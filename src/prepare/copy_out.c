@@ -155,7 +155,12 @@ static bool copy_the_rest(struct copying *copying, struct error *err)
         if (layout_takes(copying->layout, &result->files.items[i]) &&
             !(copying->result_paths[i] = layout_path(copying->layout, result->files.items[i].name)))
             return error_no_memory(err);
-    return workers_run(run->context->threads, result->files.count, copy_result_file, copying, err);
+
+    struct path state;
+    return workers_run(run->context->threads, result->files.count, copy_result_file, copying,
+                       err) &&
+           path_join(&state, layout_folder(copying->layout), STATE_FOLDER, err) &&
+           fs_remove_folder(copying->fs, state.text, err);
 }
 
 static bool remove_from_base(const struct copying *copying, const char *name, struct error *err)
@@ -189,6 +194,21 @@ static bool empty_base(const struct copying *copying, struct error *err)
     return ok;
 }
 
+/* A server needs the blocks of all pages up to the free limit, even where the copy leaves holes. */
+static bool check_room(const struct copying *copying, struct error *err)
+{
+    uint64_t needed = 0;
+    vec_each (space, &copying->run->view.spaces) {
+        bool dense = space->state == SPACE_READABLE && !space->format.page_compressed;
+        for (const struct space_file *file = space->files;
+             dense && file < space->files + space->file_count; file++)
+            if (copying->ways[file->number] == WAY_WRITTEN && space->free_limit > file->first_page)
+                needed += min_u64(file->page_count, space->free_limit - file->first_page) *
+                          space->format.physical_size;
+    }
+    return destination_has_room(&copying->destination, needed, err);
+}
+
 static void close_hands(struct copying *copying)
 {
     for (unsigned i = 0; copying->hands && i < copying->run->context->threads; i++)
@@ -202,7 +222,8 @@ static bool write_all(struct copying *copying)
     bool published = false;
     bool ok =
         (destination_begin(&copying->destination, &err) &&
-         workers_run(run->context->threads, run->view.spaces.count, create_space, copying, &err)) ||
+         workers_run(run->context->threads, run->view.spaces.count, create_space, copying, &err) &&
+         check_room(copying, &err)) ||
         run_fail(run, &err);
     ok = ok && run_check(run, &(struct page_sink){scope, take, copying});
     close_hands(copying);

@@ -1,5 +1,6 @@
 #include "prepare/destination.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #define DRAFT_SUFFIX ".xbprepare"
@@ -214,6 +215,20 @@ bool destination_open(struct destination *destination, struct layout *layout, co
               find_collisions(destination, err);
     vec_sort(&destination->folders, compare_texts);
     return ok;
+}
+
+bool destination_has_room(const struct destination *destination, uint64_t bytes, struct error *err)
+{
+    uint64_t total = 0;
+    vec_each (mount, &destination->to_sync) {
+        uint64_t free_bytes;
+        if (!fs_free_space(destination->fs, mount->folder, &free_bytes, err))
+            return false;
+        total += min_u64(free_bytes, bytes);
+    }
+    return total >= bytes ||
+           error_set(err, CODE_NO_SPACE, "%s needs %" PRIu64 " KiB, but only %" PRIu64 " are free",
+                     layout_folder(destination->layout), bytes / KIB, total / KIB);
 }
 
 /* Writing */

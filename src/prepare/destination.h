@@ -36,6 +36,8 @@ bool destination_check_empty(struct layout *layout, const struct fs *fs, struct 
 bool destination_open(struct destination *destination, struct layout *layout, const struct run *run,
                       const struct result *result, struct error *err);
 
+bool destination_has_room(const struct destination *destination, uint64_t bytes, struct error *err);
+
 /* Makes the folders and the fence. */
 bool destination_begin(struct destination *destination, struct error *err);
 

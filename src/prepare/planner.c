@@ -275,7 +275,9 @@ static void plan_clearing(struct planner *planner)
 static void plan_publishing(struct planner *planner)
 {
     const char *fenced[] = {LOG_FILE, view_base(planner->view)->checkpoints_entry->path};
+    size_t first = planner->plan->steps.count;
     plan_result(planner, true);
+    make_folders(planner, first);
     for (size_t i = 0; i < COUNT_OF(fenced); i++)
         if (!result_find(&planner->stage->result, fenced[i]))
             plan_path(planner->plan, STEP_REMOVE, fenced[i]);

@@ -1,11 +1,13 @@
 #include "prepare/result.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "prepare/writing.h"
 #include "support/path.h"
 
 #define INNODB_POSITION_FILE "xtrabackup_binlog_pos_innodb"
+#define ODDITIES_HEADER "# xbprepare oddities, format 1\n"
 enum { SPENT_LOG_SIZE = 2048, RECOVER_BINLOG_INFO = 1 };
 
 struct listing {
@@ -94,7 +96,7 @@ static void add_stored_state(struct listing *listing)
         else if (same_text(entry->path, LOG_FILE))
             add_entry(listing, RESULT_LOG, entry->path, last, entry);
         else if (same_text(entry->path, XTRABACKUP_LOG_FILE))
-            add_entry(listing, RESULT_SPENT_LOG, entry->path, last, entry);
+            add_entry(listing, RESULT_REMNANT, entry->path, last, entry);
         else if (entry->role == ROLE_UNSURE && starts_with(entry->path, "ib_logfile"))
             add_entry(listing, RESULT_OTHER, entry->path, last, entry);
     }
@@ -111,7 +113,7 @@ static void add_new_state(struct listing *listing)
     } else if (same_text(last->log_entry->path, LOG_FILE)) {
         add_bytes(listing, RESULT_LOG, LOG_FILE, NULL, 0);
     } else {
-        add_bytes(listing, RESULT_SPENT_LOG, XTRABACKUP_LOG_FILE, NULL, SPENT_LOG_SIZE);
+        add_bytes(listing, RESULT_REMNANT, XTRABACKUP_LOG_FILE, NULL, SPENT_LOG_SIZE);
     }
 
     char text[CHECKPOINTS_TEXT_MAX];
@@ -143,6 +145,27 @@ static void add_positions(struct listing *listing, const struct commit_position 
                  commit ? arena_printf(arena, "%s\n", commit->galera) : "");
 }
 
+/* The evidence for these goes with the logs and the other sets. */
+static void add_oddities(struct listing *listing, bool always)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out) {
+        listing->failed = true;
+        return;
+    }
+    fputs(ODDITIES_HEADER, out);
+    vec_each (finding, &listing->view->report->findings)
+        if (finding->code == CODE_SOURCE_ODDITY && finding->place.file &&
+            !strpbrk(finding->place.file, "\r\n"))
+            fprintf(out, "%s\n", finding->place.file);
+    listing->failed |= fclose(out) != 0;
+    if (always || size > strlen(ODDITIES_HEADER))
+        add_bytes(listing, RESULT_REMNANT, ODDITIES_FILE, text, size);
+    free(text);
+}
+
 bool result_list(struct result *result, const struct view *view,
                  const struct commit_position *commit, struct error *err)
 {
@@ -155,6 +178,7 @@ bool result_list(struct result *result, const struct view *view,
         add_new_state(&listing);
         add_positions(&listing, commit);
     }
+    add_oddities(&listing, !commit);
     if (listing.last->has_aria)
         add_bytes(&listing, RESULT_OTHER, ARIA_CONTROL, listing.last->aria.bytes,
                   listing.last->aria.size);

@@ -7,9 +7,9 @@
 enum result_kind {
     RESULT_OTHER,
     RESULT_LOG,         /* a server starts only once this is in place */
-    RESULT_CONFIG,      /* this and the next are of use to a backup only */
+    RESULT_CONFIG,      /* this and those below are of use to a backup only */
     RESULT_CHECKPOINTS, /* says that the folder is prepared */
-    RESULT_SPENT_LOG,   /* XtraBackup's own */
+    RESULT_REMNANT,     /* XtraBackup's spent log, or a note for a later check */
 };
 
 struct result_file {

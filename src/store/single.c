@@ -63,6 +63,10 @@ static bool list_from(struct store *store, struct reader **stack, const struct s
     if (begins_as_stream(*stack))
         return xbstream_list(
             store, *stack, source && packing == PACKING_NONE ? CONTENT_STREAM : CONTENT_SPOOL, err);
+    if (source && (strstr(path_name(store->path), ".xbstream") || ends_with(store->path, ".xb") ||
+                   strstr(path_name(store->path), ".mbstream")))
+        return error_set(err, reader_available(*stack) ? CODE_STREAM_DAMAGED : CODE_STREAM_CUT,
+                         "it is named as a stream, but does not begin as one");
     if (source)
         return list_as_file(store, err);
     return reader_available(*stack) == 0

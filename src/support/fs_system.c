@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
-#include <sys/statvfs.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "support/fs.h"
@@ -15,11 +16,14 @@
 
 static int64_t free_space(const char *path)
 {
-    struct statvfs status;
-    if (statvfs(path, &status) != 0)
+    enum { ZFS_MAGIC = 0x2fc12fc1 };
+    struct statfs status;
+    if (statfs(path, &status) != 0)
         return -1;
-    /* Some network and FUSE file systems report no size at all. */
-    return status.f_blocks ? (int64_t)(status.f_bavail * status.f_frsize) : INT64_MAX;
+    /* Some network and FUSE file systems report no size, and one that compresses cannot tell. */
+    if (!status.f_blocks || status.f_type == ZFS_MAGIC || status.f_type == BTRFS_SUPER_MAGIC)
+        return INT64_MAX;
+    return (int64_t)(status.f_bavail * (uint64_t)status.f_frsize);
 }
 
 static int test_lock(int fd)

@@ -45,14 +45,24 @@ def differing_pages(ours: Path, theirs: Path, size: int) -> list[int]:
     return [number for number, (mine, other) in enumerate(pairs) if mine != other]
 
 
-def faults_beside_vendor(ours: Path, theirs: Path) -> list[str]:
+def faults_beside_vendor(ours: Path, theirs: Path, *, stepwise: bool) -> list[str]:
+    """Step by step, every page must be the same. In one run we never write the states between the
+    backups, so a page that a later log frees keeps older bytes than the vendor's."""
+    logical_size = pages.Format(theirs / "ibdata1").size
     patterns = TABLESPACES + POSITION_FILES
     mine, other = names(ours, patterns), names(theirs, patterns)
     faults = [f"only we have {name}" for name in sorted(mine - other)]
     faults += [f"only the vendor has {name}" for name in sorted(other - mine)]
     for name in sorted(names(ours, TABLESPACES) & other):
-        size = pages.Format(theirs / ("ibdata1" if name.startswith("ibdata") else name)).size
-        if numbers := differing_pages(ours / name, theirs / name, size):
+        form = pages.Format(theirs / ("ibdata1" if name.startswith("ibdata") else name))
+        numbers = differing_pages(ours / name, theirs / name, form.size)
+        if (ours / name).stat().st_size != (theirs / name).stat().st_size:
+            faults.append(f"{name}: its length differs from the vendor's")
+        elif numbers := [
+            n
+            for n in numbers
+            if stepwise or not pages.is_free(theirs / name, form, logical_size, n)
+        ]:
             faults.append(f"{name}: {len(numbers)} pages differ from the vendor's: {numbers[:10]}")
     for name in sorted(names(ours, POSITION_FILES) & other):
         if (text := (ours / name).read_text()) != (wanted := (theirs / name).read_text()):

@@ -9,6 +9,7 @@ DEFAULT_SIZE = 16384
 KEY_VERSION = slice(0, 4)  # under full_crc32
 LSN = slice(16, 24)
 FLAGS = slice(54, 58)
+DESCRIPTORS, BITMAP = 150, 24
 FULL_CRC32 = 1 << 4
 CRC32C_POLYNOMIAL = 0x82F63B78
 
@@ -35,6 +36,16 @@ def read(file: Path, size: int) -> Iterator[bytes]:
     with file.open("rb") as stream:
         while page := stream.read(size):
             yield page
+
+
+def is_free(file: Path, form: Format, logical_size: int, number: int) -> bool:
+    """By its extent descriptor, which must not be encrypted or compressed."""
+    extent = max(64, (1 << 20) // logical_size)
+    index, bit = divmod(number % form.size, extent)
+    with file.open("rb") as stream:
+        stream.seek((number - number % form.size) * form.size)
+        stream.seek(DESCRIPTORS + index * (BITMAP + extent // 4) + BITMAP + bit // 4, 1)
+        return bool(stream.read(1)[0] >> bit % 4 * 2 & 1)
 
 
 def crc32c(data: bytes) -> int:

@@ -148,7 +148,9 @@ class Trial:
         (self.work / VENDOR).mkdir()
         theirs = [copy_set(self.chain, name, "folder", self.work / VENDOR) for name in self.sets]
         vendor_prepare(self.chain, theirs)
-        return self.prepare() or compare.faults_beside_vendor(self.base, theirs[0])
+        return self.prepare() or compare.faults_beside_vendor(
+            self.base, theirs[0], stepwise=self.method.stepwise
+        )
 
     def refuse(self, code: str) -> list[str]:
         tool, inputs = Xbprepare(self.method.tools[0], self.options), list(self.sets.values())
