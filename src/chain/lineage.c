@@ -121,18 +121,15 @@ static void report_bad_pair(struct view *view, struct space *space, const struct
     const struct copy *copy = layer->copy;
     struct place place = view_place(view, space, layer);
     char file[PATH_MAX];
-    if (!copy->entry) {
-        snprintf(file, sizeof file, "%s.delta", copy->name);
-        place.file = file;
+    snprintf(file, sizeof file, "%.*s%s", (int)(strrchr(copy->path, '.') - copy->path), copy->path,
+             copy->entry ? ".meta" : ".delta");
+    place.file = file;
+    if (!copy->entry)
         report_add(view->report, CODE_DELTA_MISSING, &place,
                    "it is missing, though its .meta is there");
-    } else {
-        snprintf(file, sizeof file, "%.*s.meta", (int)(strlen(place.file) - strlen(".delta")),
-                 place.file);
-        place.file = file;
+    else
         report_add(view->report, CODE_META_MISSING, &place,
                    "it is missing, or does not give the page size and space id of its .delta");
-    }
     if (!copy->page_size)
         space->state = SPACE_BROKEN;
 }

@@ -5,6 +5,27 @@
 #include "chain/keys.h"
 #include "chain/lineage.h"
 
+/* A table that was created in the usual way has these in a delta. An imported one seldom has. */
+static bool has_first_pages(const struct view *view, const struct space *space)
+{
+    for (uint32_t number = 0; number <= PAGE_FIRST_INODES; number++)
+        if (!view_find_image(space, number, view->set_count - 1).layer)
+            return false;
+    return true;
+}
+
+static void report_gap_in_delta(const struct view *view, const struct space *space,
+                                const struct space_file *file, uint32_t number)
+{
+    struct place place = view_place(view, space, &file->deltas[file->delta_count - 1]);
+    place.has_page = true;
+    place.page = number;
+    report_add(view->report, CODE_PAGE_LOST, &place,
+               "page %" PRIu32 " is in use, but in no backup: the table is new here, so this "
+               "delta should have all its pages, unless they came from IMPORT TABLESPACE",
+               number);
+}
+
 static void report_lost(const struct view *view, const struct space *space, const struct page *page,
                         struct place *place)
 {
@@ -29,6 +50,10 @@ static void report_lost(const struct view *view, const struct space *space, cons
     } else {
         struct hole hole =
             view_explain_hole(view, space->id, space->first_set ? space->first_set - 1 : 0);
+        if (hole.code == CODE_TABLE_IMPORTED && has_first_pages(view, space)) {
+            report_gap_in_delta(view, space, file, number);
+            return;
+        }
         hole_locate(&hole, file->name, place);
         report_add(view->report, hole.code, place, "page %" PRIu32 " is in no backup: %s", number,
                    hole.why);
@@ -64,6 +89,10 @@ bool view_need_page(struct view_reader *reader, const struct space *space, uint3
     *out = (struct page){.image.number = number, .fate = FATE_ABSENT};
     if (number < space->size && !view_read_page(reader, space, number, out, err))
         return false;
+    if (reader->reports && out->fate >= FATE_DAMAGED) {
+        view_report_page(reader->view, space, out);
+        code = CODE_PAGE_DAMAGED;
+    }
     if (out->plain)
         return true;
     if (out->fate == FATE_LOCKED)

@@ -65,6 +65,7 @@ struct view_reader {
     const struct view *view;
     size_t last_set; /* lower it to read the state at the end of an earlier set */
     bool seals;      /* replayed pages of a batch are made ready for the disk */
+    bool reports;    /* view_need_page() makes a finding of a damaged page */
 
     struct page_codec *codec;
     struct redo_cursor cursor;

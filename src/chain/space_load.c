@@ -91,8 +91,9 @@ static bool read_header(struct view *view, struct view_reader *reader, struct sp
         page.fate = FATE_MISFILED;
         strcpy(page.why, "its flags are invalid, or those of a server with another page size");
     }
-    if (!page.plain) {
+    if (page.fate != FATE_SOUND)
         view_report_page(view, space, &page);
+    if (!page.plain) {
         space->state = SPACE_BROKEN;
         return true;
     }

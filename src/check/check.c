@@ -43,7 +43,7 @@ static void report_transactions(const struct checking *checking)
 static bool report_unread(struct checking *checking, const char *what, const struct place *place,
                           const struct error *err)
 {
-    if (err->code == CODE_KEY_MISSING)
+    if (err->code == CODE_KEY_MISSING || err->code == CODE_PAGE_DAMAGED)
         report_add(checking->report, CODE_NOT_CHECKED, NULL, "%s could not be read: %s", what,
                    err->text);
     else if (error_is_damage(err))
@@ -95,6 +95,7 @@ static bool read_dictionary(struct checking *checking, struct error *err)
 /* The quick checks come first, so that the sink gets nothing of a chain that they refuse. */
 static bool run_checks(struct checking *checking, struct error *err)
 {
+    checking->reader.reports = true;
     return read_known_faults(checking, err) && read_dictionary(checking, err) &&
            check_tables(checking, err) && check_table_files(checking, err) &&
            check_aria_log(checking, err) && check_deltas(checking, err) &&

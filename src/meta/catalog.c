@@ -83,6 +83,7 @@ static bool copy_of_entry(struct catalog *catalog, const struct store_entry *ent
 
     *out = (struct copy){
         .name = path,
+        .path = path,
         .entry = entry->role == ROLE_META ? NULL : entry,
         .space = SPACE_NONE,
         .kind = is_pair ? COPY_DELTA : COPY_WHOLE,

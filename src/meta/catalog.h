@@ -15,6 +15,7 @@ enum copy_kind {
 struct copy {
     const char *name;                /* at the end of the backup: "db/t.ibd", "ibdata1" */
     const struct store_entry *entry; /* NULL for COPY_LOG, and for a .meta without its .delta */
+    const char *path;                /* of that entry, or of the lone .meta; NULL for COPY_LOG */
     uint64_t size;                   /* of a whole file */
     uint32_t space;                  /* SPACE_NONE if nothing tells */
     uint32_t page_size;              /* of a delta; 0 if nothing tells */

@@ -51,11 +51,8 @@ static bool identify_by_pages(const struct source *source, struct copy *copy, st
 
 static bool read_meta(const struct set *set, struct copy *copy, struct error *err)
 {
-    const char *stem = copy->entry ? copy->entry->path : copy->name;
-    size_t length = copy->entry ? strlen(stem) - strlen(".delta") : strlen(stem);
-    const struct store_entry *entry = !copy->entry && copy->late
-                                          ? set_find_sibling(set, stem, length - 4, ".new.meta")
-                                          : set_find_sibling(set, stem, length, ".meta");
+    size_t stem = (size_t)(strrchr(copy->path, '.') - copy->path);
+    const struct store_entry *entry = set_find_sibling(set, copy->path, stem, ".meta");
     char *text;
     if (!set_read_text(set, entry, &text, err))
         return false;

@@ -75,6 +75,29 @@ bool set_system_files(const struct set *set, struct system_file out[SYSTEM_FILES
     return true;
 }
 
+/* A prepare leaves its end LSN in the new log, or where it leaves none, in the first page. */
+bool set_read_start_lsn(const struct set *set, uint64_t *lsn, struct error *err)
+{
+    if (set->log.family == LOG_STREAM) {
+        *lsn = set->log.size_lsn;
+        return true;
+    }
+
+    struct system_file files[SYSTEM_FILES_MAX];
+    size_t count;
+    if (!set_system_files(set, files, &count, err))
+        return false;
+    const struct store_entry *entry = store_find(&set->store, files[0].name);
+    struct source source = {0};
+    uint8_t stamp[8] = {0};
+    bool ok = !entry || (store_open_entry(&set->store, entry, &source, err) &&
+                         (source.size < PAGE_SIZE_MIN ||
+                          source_read(&source, stamp, sizeof stamp, PAGE_AT_FLUSH_LSN, err)));
+    source_close(&source);
+    *lsn = get_be64(stamp);
+    return ok;
+}
+
 void set_describe_producer(const struct set *set, char *text, size_t size)
 {
     const char *version = set->info.tool_version;

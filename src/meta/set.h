@@ -99,6 +99,9 @@ bool set_read_text(const struct set *set, const struct store_entry *entry, char 
 bool set_system_files(const struct set *set, struct system_file out[SYSTEM_FILES_MAX],
                       size_t *count, struct error *err);
 
+/* The LSN at which a server would start on the set, if it is prepared. */
+bool set_read_start_lsn(const struct set *set, uint64_t *lsn, struct error *err);
+
 /* "MariaDB 10.11.18", "Percona XtraBackup 2.4.7", or what else is known. */
 void set_describe_producer(const struct set *set, char *text, size_t size);
 

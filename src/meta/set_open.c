@@ -152,30 +152,12 @@ static void read_aria(struct opening *opening)
     source_close(&source);
 }
 
-/* A prepare leaves its end LSN in the new log, or where it leaves none, in the first page. */
-static bool read_start_lsn(struct set *set, struct error *err)
+static bool read_prepared_state(struct set *set, struct error *err)
 {
     const struct store_entry *server_log = store_find(&set->store, LOG_FILE);
     set->used = server_log && (server_log != set->log_entry ||
                                (set->log.family != LOG_SPENT && !set->log.from_backup));
-    if (set->log.family == LOG_STREAM) {
-        set->start_lsn = set->log.size_lsn;
-        return true;
-    }
-
-    struct system_file files[SYSTEM_FILES_MAX];
-    size_t count;
-    if (!set_system_files(set, files, &count, err))
-        return false;
-    const struct store_entry *entry = store_find(&set->store, files[0].name);
-    struct source source = {0};
-    uint8_t stamp[8] = {0};
-    bool ok = !entry || (store_open_entry(&set->store, entry, &source, err) &&
-                         (source.size < PAGE_SIZE_MIN ||
-                          source_read(&source, stamp, sizeof stamp, PAGE_AT_FLUSH_LSN, err)));
-    source_close(&source);
-    set->start_lsn = get_be64(stamp);
-    return ok;
+    return set_read_start_lsn(set, &set->start_lsn, err);
 }
 
 static void refuse_newer_features(struct opening *opening)
@@ -357,7 +339,7 @@ void set_open(struct set *set, const struct context *context, const char *path,
     } else if (set->sound) {
         check_info(&opening);
         check_log(&opening);
-        if (!set_is_raw(set) && !read_start_lsn(set, &opening.err))
+        if (!set_is_raw(set) && !read_prepared_state(set, &opening.err))
             fault(&opening, NULL);
     }
 }

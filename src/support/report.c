@@ -46,8 +46,8 @@ static void add_pages(struct report *report, struct finding *finding, struct pag
 {
     struct page_range *last =
         finding->pages.count ? &finding->pages.items[finding->pages.count - 1] : NULL;
-    if (last && last->first + last->count == range.first)
-        last->count += range.count;
+    if (last && range.first >= last->first && range.first - last->first <= last->count)
+        last->count = (uint32_t)max_u64(last->count, range.first - last->first + range.count);
     else if (finding->pages.count < REPORT_RANGES_MAX && !vec_push(&finding->pages, range))
         report->out_of_memory = true;
 }
@@ -80,6 +80,14 @@ static struct finding *find_group(struct report *report, enum code code, const s
     return NULL;
 }
 
+static bool lists_page(const struct finding *finding, uint32_t page)
+{
+    vec_each (range, &finding->pages)
+        if (page - range->first < range->count)
+            return true;
+    return false;
+}
+
 static void add_locked(struct report *report, enum code code, const struct place *place,
                        const char *message)
 {
@@ -107,7 +115,7 @@ static void add_locked(struct report *report, enum code code, const struct place
         finding->message = keep(report, message, strlen(message));
         finding->place.page = place->page;
     }
-    if (place->has_page) {
+    if (place->has_page && !lists_page(finding, place->page)) {
         finding->page_count++;
         add_pages(report, finding, (struct page_range){place->page, 1});
     }
