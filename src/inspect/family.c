@@ -104,11 +104,23 @@ static bool is_incremental(const struct set *set)
     return set->checkpoints.type == BACKUP_INCREMENTAL;
 }
 
+/* Without its checkpoints file, the length of its log may still place a set. */
+static uint64_t age(const struct witness *witness)
+{
+    const struct set *set = witness->set;
+    if (set_is_backup(set))
+        return set_end_lsn(set);
+    return set->log.from_backup ? set->log.size_lsn : witness->member->given ? UINT64_MAX : 0;
+}
+
 static int compare_witnesses(const void *left, const void *right)
 {
     const struct witness *a = left;
     const struct witness *b = right;
-    int order = set_compare_age(a->set, b->set);
+    int order = compare_u64(age(a), age(b));
+    if (!order && set_is_same(a->set, b->set)) /* a base is the result of what was applied to it */
+        order = compare_u64(!set_is_raw(a->set), !set_is_raw(b->set));
+    order = order ? order : set_compare_age(a->set, b->set);
     order = order ? order : compare_u64(is_incremental(a->set), is_incremental(b->set));
     return order ? order : compare_u64(a->member->given, b->member->given);
 }
@@ -150,8 +162,10 @@ static void pick_chain(struct inquiry *inquiry, bool searched)
         return;
     }
     size_t newest = inquiry->witnesses.count - 1;
-    while (newest && set_is_same(items[newest - 1].set, items[newest].set) &&
-           is_incremental(items[newest - 1].set) == is_incremental(items[newest].set))
+    while (newest &&
+           (!set_is_backup(items[newest].set) ||
+            (set_is_same(items[newest - 1].set, items[newest].set) &&
+             items[newest - 1].set->checkpoints.type == items[newest].set->checkpoints.type)))
         newest--;
     for (size_t at = newest; at != NO_SET; at = items[at].parent)
         items[at].in_chain = true;

@@ -80,24 +80,29 @@ static size_t describe_parked(const struct inquiry *inquiry, const struct set *s
     return count;
 }
 
-static void describe_used_deltas(const struct inquiry *inquiry, const struct set *set, json_t *out)
+static void describe_deltas(const struct inquiry *inquiry, const struct set *set, json_t *out)
 {
-    size_t pairs = 0;
-    size_t used = 0;
+    size_t metas = 0;
+    size_t deltas = 0;
+    bool in_passing = false; /* the vendor adds "#" to a name that is in the way */
     for (size_t i = 0; i < set->store.count; i++) {
-        const char *path = set->store.entries[i].path;
-        if (set->store.entries[i].role != ROLE_META)
-            continue;
-        pairs++;
-        used += !set_find_sibling(set, path, strlen(path) - strlen(".meta"), ".delta");
+        const struct store_entry *entry = &set->store.entries[i];
+        metas += entry->role == ROLE_META;
+        deltas += entry->role == ROLE_DELTA;
+        in_passing |= ends_with(entry->path, "#.ibd.delta") || ends_with(entry->path, "#.ibd.meta");
     }
+    if (in_passing)
+        add_sign(out, "half-renamed", json_string("it had begun to rename the deltas"),
+                 "their pages are still there, under wrong names: try xbprepare repair, or copy "
+                 "the incremental again");
+    size_t used = metas > deltas ? metas - deltas : 0;
     /* One delta that is missing beside a base that no prepare has touched was simply lost. */
     const struct set *base = &inquiry->chain.members[0].set;
     if (!used || (used == 1 && set_is_raw(base)))
         return;
     add_sign(
         out, "used-deltas",
-        json_sprintf("%zu of its %zu deltas are gone, and their .meta files are left", used, pairs),
+        json_sprintf("it lacks %zu of its %zu deltas, whose .meta files are left", used, metas),
         !set_is_raw(base) && set_is_same(base, set)
             ? "the base has this backup in it already; only a fresh copy fits another base"
             : "their pages are only in the base that the prepare ran on: keep that base, and "
@@ -115,7 +120,7 @@ static void describe_vendor_run(const struct inquiry *inquiry, const struct witn
                               parked == 1 ? "is" : "are"),
                  "they hold live data: do not delete them; xbprepare finds them by space id");
     if (set->checkpoints.type == BACKUP_INCREMENTAL)
-        describe_used_deltas(inquiry, set, out);
+        describe_deltas(inquiry, set, out);
     /* A quiet server's backup has such a log too, but then that is no fault. */
     if (set_is_raw(set) && set->log_entry &&
         report_has(&witness->member->faults, CODE_REDO_MISSING) &&

@@ -86,7 +86,8 @@ static void follow_files(struct tracing *tracing, const struct witness *witness,
         observe(tracing, copy->name);
     if (!tracing->life.alive)
         return;
-    bool gone = copy || (!tracing->seen && tracing->set > last_set && !witness->set->info.partial);
+    bool is_complete = witness->set->sound && !witness->set->info.partial;
+    bool gone = copy || (!tracing->seen && tracing->set > last_set && is_complete);
     add_event(tracing, gone ? EVENT_DROPPED : EVENT_ABSENT, 0, NULL);
 }
 

@@ -5,6 +5,8 @@
 
 /* For a log inside a set. One that is inspected alone shows them all. */
 enum { FILE_OPS_SHOWN = 1000 };
+/* A log in blocks is filled up to the end of one. */
+enum { LOG_PADDING = 512 };
 
 static const struct store_entry *log_entry(const struct witness *witness)
 {
@@ -81,6 +83,12 @@ static void read_log(struct inquiry *inquiry, struct witness *witness)
     witness->has_log = true;
     witness->family = header.family;
     bool ok = witness_scan_log(inquiry, witness, &index, &witness->log, &err);
+    /* With no checkpoints file to say where it should end, there is only its length. */
+    if (ok && !set->checkpoints.last_lsn &&
+        witness->log.scanned_lsn + LOG_PADDING < header.size_lsn)
+        ok = error_set(&err, CODE_REDO_DAMAGED,
+                       "it can be read up to LSN %" PRIu64 ", but is long enough for %" PRIu64,
+                       witness->log.scanned_lsn, header.size_lsn);
     if (!(keep_file_ops(&inquiry->arena, &witness->log) || error_no_memory(&err)) || !ok)
         set_report_failure(set, file, &err, &inquiry->aside);
     if (index)
@@ -89,12 +97,21 @@ static void read_log(struct inquiry *inquiry, struct witness *witness)
 
 void witness_read(struct inquiry *inquiry, struct witness *witness)
 {
+    const struct set *set = witness->set;
+    struct catalog *catalog = &witness->catalog;
     struct error err;
     read_log(inquiry, witness);
-    witness->has_catalog = catalog_read(&witness->catalog, witness->set, &witness->log, &err) ||
-                           set_report_failure(witness->set, NULL, &err, &inquiry->aside);
+    witness->has_catalog = catalog_read(catalog, set, &witness->log, &err) ||
+                           set_report_failure(set, NULL, &err, &inquiry->aside);
+
+    struct copy *first = catalog->copies.count ? catalog->copies.items : NULL;
+    bool has_system = first && first->space == SPACE_SYSTEM;
     if (witness->is_log)
-        witness->catalog.copies.count = 0;
+        catalog->copies.count = 0;
+    else if (set->store.kind == STORE_FILE && has_system && ends_with(first->name, ".ibd"))
+        first->space = SPACE_NONE; /* its page 0 is blank */
+    else if (set->store.kind != STORE_FILE && !(set_is_backup(set) ? first != NULL : has_system))
+        witness->has_catalog = false; /* it is unreadable, and no proof that all was dropped */
 }
 
 static void describe_file_ops(const struct witness *witness, json_t *out)
