@@ -3,8 +3,6 @@
 
 #include "support/bytes.h"
 
-enum { SECTOR = 512 };
-
 enum fate { PENDING, DURABLE, FORGOTTEN };
 
 struct sim_disk *sim_after_kill(const struct sim_disk *disk, size_t count)
@@ -56,7 +54,7 @@ static void tear(struct sim_tree *tree, const struct sim_change *write, uint64_t
     struct sim_change sector = *write;
     for (uint64_t done = 0; done < write->size; done += sector.size) {
         sector.offset = write->offset + done;
-        sector.size = min_u64(write->size - done, SECTOR - sector.offset % SECTOR);
+        sector.size = min_u64(write->size - done, SIM_SECTOR - sector.offset % SIM_SECTOR);
         sector.bytes = write->bytes ? write->bytes + done : NULL;
         if (mix_u64(seed + done) & 1)
             sim_tree_apply(tree, &sector);

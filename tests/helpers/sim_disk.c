@@ -198,7 +198,6 @@ static int64_t change_file(struct sim_disk *disk, const struct fs_call *call, st
     switch (call->op) {
     case FS_SYNC_FILE:
     case FS_SYNC_ALL:
-        disk->retried_sync |= disk->sync_failed;
         change.kind = SIM_SYNC;
         change.node = call->op == FS_SYNC_ALL ? SIM_NONE : target.node;
         return record(disk, change);
@@ -262,14 +261,19 @@ static bool needs_space(enum fs_op op)
 static int64_t change_or_fail(struct sim_disk *disk, struct fs_call call, struct target target)
 {
     const char *text = describe(disk, &call, target.path);
+    bool is_sync = call.op == FS_SYNC_FILE || call.op == FS_SYNC_ALL;
     bool is_the_one = disk->calls++ == disk->failing_call;
     bool is_full = disk->failed && disk->failure == ENOSPC && needs_space(call.op);
     if (is_the_one)
         disk->failed = text;
-    if (is_the_one && call.op == FS_WRITE && disk->failure == ENOSPC && call.size > 1) {
-        call.size /= 2;
+    disk->went_on |=
+        disk->sync_failed && !is_sync && call.op != FS_REMOVE && call.op != FS_REMOVE_FOLDER;
+
+    uint64_t middle = (call.offset + call.size / 2) / SIM_SECTOR * SIM_SECTOR;
+    if (is_the_one && call.op == FS_WRITE && disk->failure == ENOSPC && middle > call.offset) {
+        call.size = middle - call.offset;
     } else if (is_the_one || is_full) {
-        if (call.op == FS_SYNC_FILE || call.op == FS_SYNC_ALL) {
+        if (is_sync) {
             disk->sync_failed = true;
             record(disk,
                    (struct sim_change){.kind = SIM_FORGET,

@@ -13,6 +13,8 @@
 
 #define SIM_ROOT "/simulated"
 
+enum { SIM_SECTOR = 512 };
+
 struct sim_handle {
     bool open;
     bool writable;
@@ -26,20 +28,20 @@ struct sim_disk {
 
     /* For the test to set. The calls that change the disk are counted from 0. */
     size_t failing_call; /* SIZE_MAX for none */
-    int failure;         /* an errno value. ENOSPC lasts, and lets half of a write through */
+    int failure; /* an errno value. ENOSPC lasts, and lets the first sectors of a write through */
     uint64_t free_space;
     bool can_clone;
 
     /* For the test to read. */
     size_t calls;
-    const char *failed;   /* the call that was made to fail */
-    bool retried_sync;    /* a sync came after one that failed */
+    const char *failed; /* the call that was made to fail */
+    bool sync_failed;
+    bool went_on;         /* after that, it did more than to clear away what it had made */
     struct sim_tree *now; /* what a program sees */
     VEC(struct sim_change) changes;
 
     const struct sim_tree *origin;
     pthread_mutex_t lock;
-    bool sync_failed;
     VEC(struct sim_handle) handles;
     struct arena arena;
 };

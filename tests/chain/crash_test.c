@@ -1,0 +1,365 @@
+/* Stops or fails a run at every call that changes the disk. The same command must then finish the
+ * job, with the result of a run that nothing disturbed. Meanwhile nobody may take the folder for a
+ * good one.
+ *
+ * Under a sanitizer only every Nth call is tried. CRASH_STRIDE sets N, CRASH_SEED changes what is
+ * left to chance, and CRASH_SAVE names a new folder to receive a disk that fails the test. */
+#include <criterion/criterion.h>
+#include <errno.h>
+#include <stdio.h>
+
+#include "helpers/command.h"
+#include "helpers/scratch.h"
+#include "helpers/sim_disk.h"
+#include "support/bytes.h"
+#include "support/path.h"
+
+struct job {
+    const char *fixture;
+    const char *line;
+    const char *target; /* the folder that holds the result */
+    bool can_clone;
+};
+
+#define CHAIN " @base @inc1 @inc2 "
+#define KEYS "--key-file @keys.txt "
+
+static const struct job in_place = {"10.11/small", "apply" CHAIN KEYS, "base", false};
+static const struct job older = {"mariadb-10.4/rotate_during_inc", "apply" CHAIN, "base", false};
+static const struct job output = {"10.11/small", "apply" CHAIN KEYS "--output @out", "out", true};
+static const struct job restore = {"10.11/small", "restore" CHAIN KEYS "--datadir @out", "out",
+                                   false};
+
+static struct trial {
+    const struct job *job;
+    struct sim_tree *origin;
+    struct sim_disk *clean; /* after a run that nothing disturbed */
+    size_t stride;
+    uint64_t seed;
+    size_t reruns;
+    char fault[4000];
+} trial;
+
+static struct command run_job(struct sim_disk *disk, unsigned threads)
+{
+    disk->can_clone = trial.job->can_clone;
+    return command_run(&disk->fs, SIM_ROOT, "%s --threads %u", trial.job->line, threads);
+}
+
+static void begin(const struct job *job)
+{
+    enum { SANITIZER_STRIDE = 23 };
+    trial = (struct trial){.job = job, .origin = sim_tree_load(fixture_path(job->fixture))};
+    trial.stride =
+        number_from_environment("CRASH_STRIDE", UNDER_A_SANITIZER ? SANITIZER_STRIDE : 1);
+    trial.seed = number_from_environment("CRASH_SEED", 1);
+    trial.clean = sim_disk_new(trial.origin);
+    struct command run = run_job(trial.clean, 1);
+    command_free(&run);
+    cr_assert_eq(run.status, STATUS_GOOD, "%s", run.summary);
+}
+
+static void end(void)
+{
+    if (trial.clean) {
+        sim_disk_free(trial.clean);
+        sim_tree_free(trial.origin);
+    }
+    scratch_remove();
+}
+
+TestSuite(crash, .fini = end, .timeout = 1200);
+
+static uint64_t chance(void)
+{
+    return mix_u64(trial.seed += UINT64_C(0x9e3779b97f4a7c15));
+}
+
+#define FAULT(...) (snprintf(trial.fault, sizeof trial.fault, __VA_ARGS__) < 0)
+
+static bool is_state_folder(const char *name, bool is_folder)
+{
+    return is_folder && same_text(name, ".xbprepare");
+}
+
+static bool is_state_or_fence(const char *name, bool is_folder)
+{
+    return is_state_folder(name, is_folder) || ends_with(name, "_checkpoints") ||
+           starts_with(name, "ib_logfile") || same_text(name, "backup-my.cnf");
+}
+
+static bool is_like(const struct sim_tree *model, const struct sim_tree *tree, const char *path,
+                    sim_filter *skip)
+{
+    return !*sim_tree_compare(model, tree, path, skip).text;
+}
+
+static bool is_old_or_new(const struct sim_tree *tree, const char *path, sim_filter *skip)
+{
+    return is_like(trial.origin, tree, path, skip) || is_like(trial.clean->now, tree, path, skip);
+}
+
+static bool is_result(const struct sim_tree *tree, sim_filter *skip, const char *when)
+{
+    struct sim_difference difference = sim_tree_compare(trial.clean->now, tree, "", skip);
+    return !*difference.text || FAULT("%s, %s", when, difference.text);
+}
+
+/* A server looks only at the log, and makes a new one if it finds none or an empty one. The
+ * vendor's prepare looks at the checkpoints file. */
+static bool is_fenced(const struct sim_tree *tree)
+{
+    uint32_t log = sim_tree_find(tree, "base/ib_logfile0");
+    if (log == SIM_NONE || tree->nodes.items[log].size == 0 ||
+        is_old_or_new(tree, "base/ib_logfile0", NULL))
+        return FAULT("the base is half changed, and its log would not stop a server");
+    return !is_old_or_new(tree, "base/xtrabackup_checkpoints", NULL) ||
+           FAULT("the base is half changed, and its checkpoints file does not say so");
+}
+
+static bool cannot_be_mistaken(const struct sim_tree *tree)
+{
+    const char *target = trial.job->target;
+    bool is_base = same_text(target, "base");
+    if (is_old_or_new(tree, target, is_state_folder))
+        return true;
+    if (is_base && !is_old_or_new(tree, target, is_state_or_fence) && !is_fenced(tree))
+        return false;
+
+    struct sim_disk *disk = sim_disk_new(tree);
+    struct command run = command_run(&disk->fs, SIM_ROOT, "verify @%s --threads 1 %s", target,
+                                     strstr(trial.job->line, KEYS) ? KEYS : "");
+    bool said = run.status == STATUS_DAMAGED &&
+                (!is_base || command_finding(&run, "error", "unfinished", NULL));
+    command_free(&run);
+    sim_disk_free(disk);
+    return said || FAULT("%s is half changed, but %s", target, run.summary);
+}
+
+/* Exit 0 promises that the result is on the disk, and not just in memory. */
+static bool is_durable(const struct sim_disk *disk, size_t swallowed)
+{
+    struct sim_tree *tree = sim_after_power_loss(
+        disk, (struct sim_power_loss){disk->changes.count, SIM_LOSE_ALL, 0, swallowed});
+    bool ok = is_result(tree, is_state_folder, "with a power loss after exit 0");
+    sim_tree_free(tree);
+    return ok;
+}
+
+static bool survives_power_loss(const struct sim_disk *disk, struct sim_power_loss how,
+                                unsigned more_stops);
+
+/* Runs the command again, and then stops that run too, somewhere. */
+static bool rerun_finishes(struct sim_disk *disk, unsigned more_stops)
+{
+    size_t first = disk->changes.count;
+    /* A new folder that is complete is like any other that is in the way. */
+    bool was_done = !same_text(trial.job->target, "base") &&
+                    is_like(trial.clean->now, disk->now, trial.job->target, NULL);
+    struct command run = run_job(disk, 1 + trial.reruns++ % 2);
+    bool in_the_way = was_done && command_finding(&run, "error", "destination", NULL);
+    command_free(&run);
+    if (run.status != STATUS_GOOD && !in_the_way)
+        return FAULT("the rerun failed: %s", run.summary);
+    if (!is_result(disk->now, NULL, "after the rerun") || (!in_the_way && !is_durable(disk, 0)))
+        return false;
+    if (!more_stops || disk->changes.count == first)
+        return true;
+
+    struct sim_power_loss how = {.count = first + 1 + chance() % (disk->changes.count - first)};
+    how.loss = chance() % SIM_LOSSES;
+    how.seed = chance();
+    if (survives_power_loss(disk, how, more_stops - 1))
+        return true;
+    size_t length = strlen(trial.fault);
+    snprintf(trial.fault + length, sizeof trial.fault - length,
+             "\n(the rerun before it had lost %s after its change %zu: %s)",
+             sim_loss_name(how.loss), how.count - first, disk->changes.items[how.count - 1].text);
+    return false;
+}
+
+static bool saved(const struct sim_tree *tree)
+{
+    const char *folder = getenv("CRASH_SAVE");
+    if (folder && !disk_exists(folder))
+        sim_tree_save(tree, folder);
+    return false;
+}
+
+static bool recovers(const struct sim_tree *tree, unsigned more_stops)
+{
+    struct sim_disk *disk = sim_disk_new(tree);
+    bool ok = (cannot_be_mistaken(tree) && rerun_finishes(disk, more_stops)) || saved(tree);
+    sim_disk_free(disk);
+    return ok;
+}
+
+static bool survives_power_loss(const struct sim_disk *disk, struct sim_power_loss how,
+                                unsigned more_stops)
+{
+    struct sim_tree *tree = sim_after_power_loss(disk, how);
+    bool ok = recovers(tree, more_stops);
+    sim_tree_free(tree);
+    return ok;
+}
+
+static bool survives_kill(const struct sim_disk *disk, size_t count)
+{
+    struct sim_disk *next = sim_after_kill(disk, count);
+    bool ok = (cannot_be_mistaken(next->now) || saved(next->now)) && rerun_finishes(next, 1);
+    sim_disk_free(next);
+    return ok;
+}
+
+static void print_figures(const char *what, size_t points)
+{
+    printf("%s: %s at %zu points, %zu reruns\n", criterion_current_test->name, what, points,
+           trial.reruns);
+    fflush(stdout);
+}
+
+/* The moment before a sync is always tried: that is where most can be lost. */
+static bool is_tried(size_t count)
+{
+    const struct sim_change *changes = trial.clean->changes.items;
+    return count % trial.stride == 0 || count == trial.clean->changes.count ||
+           changes[count].kind == SIM_SYNC;
+}
+
+static void kill_everywhere(const struct job *job)
+{
+    begin(job);
+    size_t points = 0;
+    for (size_t count = 1; count <= trial.clean->changes.count; count++) {
+        points += is_tried(count);
+        if (is_tried(count) && !survives_kill(trial.clean, count))
+            cr_assert_fail("killed after change %zu (%s): %s", count,
+                           trial.clean->changes.items[count - 1].text, trial.fault);
+    }
+    print_figures("killed", points);
+}
+
+static void lose_power_everywhere(const struct job *job)
+{
+    begin(job);
+    size_t points = 0;
+    for (enum sim_loss loss = 0; loss < SIM_LOSSES; loss++) {
+        struct sim_tree *before = sim_tree_copy(trial.origin);
+        points = 0;
+        for (size_t count = 1; count <= trial.clean->changes.count; count++) {
+            if (!is_tried(count))
+                continue;
+            points++;
+            struct sim_tree *tree = sim_after_power_loss(
+                trial.clean, (struct sim_power_loss){count, loss, chance(), 0});
+            if (!is_like(before, tree, "", NULL) && !recovers(tree, chance() % 8 == 0))
+                cr_assert_fail("lost %s after change %zu (%s): %s", sim_loss_name(loss), count,
+                               trial.clean->changes.items[count - 1].text, trial.fault);
+            sim_tree_free(before);
+            before = tree;
+        }
+        sim_tree_free(before);
+    }
+    print_figures("lost power in 5 ways", points);
+}
+
+/* A run may get past a call that it can do without, such as a clone, but never past a sync. */
+static bool reports_failure(struct sim_disk *disk)
+{
+    struct command run = run_job(disk, 1);
+    bool said = command_finding(&run, "error", disk->failure == EIO ? "io" : "no-space", NULL);
+    command_free(&run);
+    if (disk->went_on)
+        return FAULT("it wrote on after a sync had failed");
+    if (run.status == STATUS_GOOD && !disk->sync_failed)
+        return is_result(disk->now, is_state_folder, "after exit 0") && is_durable(disk, 0);
+    return (run.status == STATUS_SURROUNDINGS && said) || FAULT("%s", run.summary);
+}
+
+static void fail_everywhere(const struct job *job, int failure)
+{
+    begin(job);
+    size_t points = 0;
+    for (size_t call = 0; call < trial.clean->calls; call += trial.stride, points++) {
+        struct sim_disk *disk = sim_disk_new(trial.origin);
+        disk->failing_call = call;
+        disk->failure = failure;
+        if (!reports_failure(disk) || !survives_kill(disk, disk->changes.count))
+            cr_assert_fail("%s at call %zu (%s): %s", strerror(failure), call, disk->failed,
+                           trial.fault);
+        if (!disk->failed)
+            cr_assert_fail("the run did not reach call %zu", call);
+        sim_disk_free(disk);
+    }
+    print_figures(strerror(failure), points);
+}
+
+#define TESTS_OF(job)                        \
+    Test(crash, job##_survives_a_kill)       \
+    {                                        \
+        kill_everywhere(&(job));             \
+    }                                        \
+    Test(crash, job##_survives_a_power_loss) \
+    {                                        \
+        lose_power_everywhere(&(job));       \
+    }                                        \
+    Test(crash, job##_survives_an_io_error)  \
+    {                                        \
+        fail_everywhere(&(job), EIO);        \
+    }                                        \
+    Test(crash, job##_survives_a_full_disk)  \
+    {                                        \
+        fail_everywhere(&(job), ENOSPC);     \
+    }
+
+TESTS_OF(in_place)
+TESTS_OF(older)
+TESTS_OF(output)
+TESTS_OF(restore)
+
+static bool syncs_all(const struct sim_change *change)
+{
+    return change->kind == SIM_SYNC && change->node == SIM_NONE;
+}
+
+/* Whether some power loss does harm if this sync did nothing. */
+static bool is_missed(size_t sync)
+{
+    enum { TRIES = 40 };
+    size_t next = sync + 1;
+    while (next < trial.clean->changes.count && !syncs_all(&trial.clean->changes.items[next]))
+        next++;
+    for (unsigned i = 0; i < TRIES; i++) {
+        struct sim_power_loss how = {
+            .count = next, .loss = i, .seed = chance(), .swallowed = sync + 1};
+        if (i >= SIM_LOSSES) {
+            how.loss = SIM_LOSE_SOME;
+            how.count -= i % 2 ? chance() % (next - sync) : 0;
+        }
+        if (!survives_power_loss(trial.clean, how, 0))
+            return true;
+    }
+    return false;
+}
+
+/* Not every sync guards the result: the last one only makes the tidying up durable, and a record of
+ * a phase that is lost may just cause some work to be done twice. */
+Test(crash, the_test_fails_if_a_sync_is_taken_away)
+{
+    begin(&in_place);
+    size_t syncs = 0;
+    for (size_t i = 0; i < trial.clean->changes.count; i++) {
+        const struct sim_change *change = &trial.clean->changes.items[i];
+        bool must_matter = syncs_all(change) && i + 1 < trial.clean->changes.count;
+        syncs += change->kind == SIM_SYNC;
+        if (change->kind != SIM_SYNC || (UNDER_A_SANITIZER && !must_matter))
+            continue;
+        const char *harm = is_missed(i) ? trial.fault : NULL;
+        cr_expect(harm || !must_matter, "nothing fails without the sync after %s", change[-1].text);
+        harm = harm ? harm : "no harm";
+        printf("without sync %zu (%s): %.*s\n", syncs, change->text, (int)strcspn(harm, "\n"),
+               harm);
+    }
+    fflush(stdout);
+    cr_expect_gt(syncs, 0);
+}
