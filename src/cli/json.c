@@ -172,8 +172,8 @@ static void put_outcome(struct writer *writer, const struct conclusion *result)
                conclusion_reaches_point(result) ? of_point(&survey->point) : json_null());
     put_member(writer, "fallback", of_point(&survey->fallback));
     put_member(writer, "last_commit", of_commit(&survey->commit));
-    put_member(writer, "sets", number(survey->sets));
-    put_member(writer, "tablespaces", number(survey->spaces));
+    put_member(writer, "set_count", number(survey->sets));
+    put_member(writer, "tablespace_count", number(survey->spaces));
     put_member(writer, "pages_checked", number(survey->pages_checked));
     put_member(writer, "pages_replayed", number(survey->pages_replayed));
     put_member(writer, "bytes_read", number(survey->bytes_read));
