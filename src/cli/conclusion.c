@@ -166,10 +166,11 @@ static void say_writing(struct sentence *sentence, const struct conclusion *resu
     const char *folder = *outcome->destination ? outcome->destination : invocation->paths.items[0];
     if (outcome->change == CHANGE_UNFINISHED)
         say(sentence, "Would finish the interrupted run on %s", folder);
+    else if (outcome->change == CHANGE_NONE && !restores && !given(invocation, OPTION_OUTPUT) &&
+             !outcome->plan.steps.count)
+        say(sentence, "Nothing to do: %s is already prepared", folder);
     else if (given(invocation, OPTION_DRY_RUN))
         say(sentence, restores ? "Would restore into %s" : "Would prepare %s", folder);
-    else if (outcome->change == CHANGE_NONE)
-        say(sentence, "Nothing to do: %s is already prepared", folder);
     else
         say(sentence, restores ? "Restored into %s" : "Prepared %s", folder);
     say_point(sentence, &outcome->survey.point);

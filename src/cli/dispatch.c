@@ -189,8 +189,9 @@ void dispatch(const struct cli_environment *environment, struct conclusion *resu
     struct meter meter;
     choose_spool_folder(fs, invocation, &folder);
     spool_init(&spool, fs, folder.text);
-    bool metered = !given(invocation, OPTION_QUIET) &&
-                   meter_start(&meter, meter_style(invocation, environment->err), environment->err);
+    bool metered =
+        !given(invocation, OPTION_QUIET) &&
+        meter_start(&meter, meter_style(invocation, environment->err), &spool, environment->err);
     struct context context = {
         .fs = fs,
         .threads = machine_threads(fs, invocation->threads),

@@ -29,6 +29,9 @@ static void describe(const struct meter *meter, uint64_t done, double seconds, c
         snprintf(line, LINE_SIZE, "%s: %s", meter->phase, phrase_duration(seconds).text);
     } else if (!meter->total) {
         snprintf(line, LINE_SIZE, "%s: %s, %s/s", meter->phase, phrase_bytes(done).text, rate.text);
+    } else if (done == meter->total) {
+        snprintf(line, LINE_SIZE, "%s: all of %s, finishing, %s so far", meter->phase,
+                 phrase_bytes(done).text, phrase_duration(seconds).text);
     } else {
         double part = (double)done / (double)meter->total;
         char bar[BAR_WIDTH + sizeof "[] "] = "";
@@ -49,10 +52,21 @@ static int columns(FILE *out)
                                                                      : DEFAULT_COLUMNS;
 }
 
-static void show(struct meter *meter)
+/* Opening a compressed backup can take hours, and only the spool tells how far it has got. */
+static uint64_t bytes_done(struct meter *meter)
 {
     uint64_t done = atomic_load_explicit(&meter->done, memory_order_relaxed);
-    done = meter->total ? min_u64(done, meter->total) : done;
+    if (meter->opening) {
+        pthread_mutex_lock(&meter->spool->lock);
+        done = meter->spool->size;
+        pthread_mutex_unlock(&meter->spool->lock);
+    }
+    return meter->total ? min_u64(done, meter->total) : done;
+}
+
+static void show(struct meter *meter)
+{
+    uint64_t done = bytes_done(meter);
     double seconds = steady_seconds() - meter->began;
     char line[LINE_SIZE];
     describe(meter, done, seconds, line);
@@ -89,6 +103,7 @@ static void begin(struct progress *progress, const char *phase, uint64_t total_b
     pthread_mutex_lock(&meter->lock);
     snprintf(meter->phase, sizeof meter->phase, "%s", phase);
     meter->total = total_bytes;
+    meter->opening = false;
     meter->began = steady_seconds();
     atomic_store_explicit(&meter->done, 0, memory_order_relaxed);
     if (meter->style == METER_JSON)
@@ -101,12 +116,14 @@ static void advance(struct progress *progress, uint64_t bytes)
     atomic_fetch_add_explicit(&((struct meter *)progress)->done, bytes, memory_order_relaxed);
 }
 
-bool meter_start(struct meter *meter, enum meter_style style, FILE *out)
+bool meter_start(struct meter *meter, enum meter_style style, struct spool *spool, FILE *out)
 {
     *meter = (struct meter){
         .progress = {begin, advance},
         .style = style,
         .out = out,
+        .spool = spool,
+        .opening = true,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .phase = "opening",
         .began = steady_seconds(),

@@ -13,6 +13,7 @@ struct meter {
     struct progress progress; /* for the context */
     enum meter_style style;
     FILE *out;
+    struct spool *spool;
     _Atomic uint64_t done;
 
     pthread_t thread;
@@ -20,12 +21,13 @@ struct meter {
     pthread_cond_t wake;
     bool stopping;
     bool drawn;
+    bool opening; /* no phase has begun */
     char phase[48];
     uint64_t total; /* 0 if unknown */
     double began;
 };
 
 /* False if there is no thread to be had; the run then goes without. */
-bool meter_start(struct meter *meter, enum meter_style style, FILE *out);
+bool meter_start(struct meter *meter, enum meter_style style, struct spool *spool, FILE *out);
 /* Takes the bar off the screen. */
 void meter_stop(struct meter *meter);

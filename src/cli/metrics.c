@@ -102,6 +102,16 @@ static bool replace_file(const struct fs *fs, const char *path, const char *text
     return ok;
 }
 
+/* A collector rejects two files with the same labels, so a piped chain is named for its file. */
+static json_t *name_chain(const struct fs *fs, const char *base, const char *metrics_path)
+{
+    struct path resolved;
+    struct error ignored;
+    if (same_text(base, "-"))
+        return printable_json(path_name(metrics_path));
+    return printable_json(fs_resolve(fs, base, resolved.text, &ignored) ? resolved.text : base);
+}
+
 bool metrics_write(const struct fs *fs, const char *path, const struct conclusion *result,
                    struct error *err)
 {
@@ -113,11 +123,7 @@ bool metrics_write(const struct fs *fs, const char *path, const struct conclusio
     if (found && !S_ISREG(status.st_mode))
         return error_set(err, CODE_DESTINATION, "--metrics: %s is not a regular file", path);
 
-    const char *base = result->invocation->paths.items[0];
-    struct path resolved;
-    struct error ignored;
-    json_t *chain =
-        printable_json(fs_resolve(fs, base, resolved.text, &ignored) ? resolved.text : base);
+    json_t *chain = name_chain(fs, result->invocation->paths.items[0], path);
     char *text = NULL;
     size_t size = 0;
     struct sheet sheet = {.out = open_memstream(&text, &size), .chain = json_string_value(chain)};

@@ -46,7 +46,6 @@ static bool is_prepared(const struct store *store, bool *prepared, struct error 
 static bool unpack(struct decompression *run, const struct decompress_request *request,
                    struct error *err)
 {
-    progress_begin(run->context, "unpacking", 0);
     if (request->key)
         return store_unpack(&run->store, (const uint8_t *)request->key, strlen(request->key), err);
     struct set_options options;

@@ -321,6 +321,14 @@ class Reports(support.Case):
             self.assertEqual(done.returncode, 3, words)
             self.assertIn(b"No space left", done.stderr)
 
+    def test_a_closed_standard_error_never_becomes_a_file_of_the_backup(self):
+        words = ["apply", "base", "inc1", "inc2", "--output"]
+        self.json(*words, "expected")
+        result = self.json(*words, "found", prefix=("sh", "-c", 'exec "$@" 2>&- <&-', "sh"))
+        self.assertEqual(result.status, 0, result)
+        found, expected = (support.snapshot(self.small.folder / n) for n in ("found", "expected"))
+        self.assertEqual(found, expected)
+
     def test_a_file_size_limit_is_an_error_and_not_a_signal(self):
         result = self.json("apply", "base", "--output", "out", prefix=("prlimit", "--fsize=100000"))
         self.assertEqual(result.status, 3, result)

@@ -1,10 +1,13 @@
 #include <criterion/criterion.h>
+#include <unistd.h>
 
 #include "cli/invocation.h"
 #include "cli/machine.h"
+#include "cli/meter.h"
 #include "cli/units.h"
 #include "helpers/scratch.h"
 #include "support/bytes.h"
+#include "support/path.h"
 #include "support/printable.h"
 
 TestSuite(cli, .fini = scratch_remove);
@@ -102,6 +105,24 @@ Test(cli, numbers_are_easy_to_read)
     cr_expect_str_eq(scratch_text("%s", phrase_bytes(UINT64_C(1536) * MIB).text), "1.5 GiB");
     cr_expect_str_eq(scratch_text("%s", phrase_bytes(UINT64_MAX).text), "16 EiB");
     cr_expect_str_eq(scratch_text("%s", phrase_duration(3725).text), "1 h 2 min");
+}
+
+Test(cli, the_bar_has_the_rate_and_the_time_left, .timeout = 30)
+{
+    const char *path = scratch_path("terminal");
+    FILE *out = fopen(path, "w");
+    struct meter meter;
+    cr_assert(out && meter_start(&meter, METER_BAR, scratch_context()->spool, out));
+    meter.progress.begin(&meter.progress, "writing", UINT64_C(400) * MIB);
+    meter.progress.advance(&meter.progress, UINT64_C(100) * MIB);
+    while (!strstr((char *)disk_read(path, NULL), "%"))
+        usleep(50000);
+    meter_stop(&meter);
+    fclose(out);
+
+    const char *shown = (char *)disk_read(path, NULL);
+    cr_expect(strstr(shown, "\rwriting: [#####               ] 25% of 400 MiB, "), "%s", shown);
+    cr_expect(strstr(shown, "iB/s, ") && ends_with(shown, " s left\033[K\r\033[K"), "%s", shown);
 }
 
 Test(cli, only_plain_text_reaches_a_terminal_and_only_utf_8_reaches_json)
