@@ -5,15 +5,6 @@
 #include "chain/keys.h"
 #include "chain/lineage.h"
 
-/* A table that was created in the usual way has these in a delta. An imported one seldom has. */
-static bool has_first_pages(const struct view *view, const struct space *space)
-{
-    for (uint32_t number = 0; number <= PAGE_FIRST_INODES; number++)
-        if (!view_find_image(space, number, view->set_count - 1).layer)
-            return false;
-    return true;
-}
-
 static void report_gap_in_delta(const struct view *view, const struct space *space,
                                 const struct space_file *file, uint32_t number)
 {
@@ -50,7 +41,8 @@ static void report_lost(const struct view *view, const struct space *space, cons
     } else {
         struct hole hole =
             view_explain_hole(view, space->id, space->first_set ? space->first_set - 1 : 0);
-        if (hole.code == CODE_TABLE_IMPORTED && has_first_pages(view, space)) {
+        /* An imported table seldom has them all. */
+        if (hole.code == CODE_TABLE_IMPORTED && view_has_first_pages(view, space)) {
             report_gap_in_delta(view, space, file, number);
             return;
         }

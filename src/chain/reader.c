@@ -94,6 +94,14 @@ struct image view_find_image(const struct space *space, uint32_t number, size_t 
     return view_layer_image(space, file, &file->whole, number);
 }
 
+bool view_has_first_pages(const struct view *view, const struct space *space)
+{
+    for (uint32_t number = 0; number <= PAGE_FIRST_INODES; number++)
+        if (!view_find_image(space, number, view->set_count - 1).layer)
+            return false;
+    return true;
+}
+
 uint32_t view_next_changed(const struct view *view, const struct space *space,
                            const struct space_file *file, uint32_t number)
 {

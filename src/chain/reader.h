@@ -100,6 +100,9 @@ struct image view_layer_image(const struct space *space, const struct space_file
                               const struct layer *layer, uint32_t number);
 struct image view_find_image(const struct space *space, uint32_t number, size_t last_set);
 
+/* Whether the pages that creating a tablespace writes are all stored somewhere. */
+bool view_has_first_pages(const struct view *view, const struct space *space);
+
 /* Reads the first `size` bytes of an image. */
 bool view_read_image(struct view_reader *reader, const struct image *image, void *buffer,
                      size_t size, struct error *err);

@@ -96,8 +96,10 @@ static bool read_dictionary(struct checking *checking, struct error *err)
 static bool run_checks(struct checking *checking, struct error *err)
 {
     checking->reader.reports = true;
-    return read_known_faults(checking, err) && read_dictionary(checking, err) &&
-           check_tables(checking, err) && check_table_files(checking, err) &&
+    if (!read_known_faults(checking, err) || !read_dictionary(checking, err))
+        return false;
+    check_copies(checking);
+    return check_tables(checking, err) && check_table_files(checking, err) &&
            check_aria_log(checking, err) && check_deltas(checking, err) &&
            check_pages(checking, err) && (!checks_trees(checking) || check_trees(checking, err));
 }

@@ -30,6 +30,8 @@ struct checking {
 /* The dictionary against the tablespaces and the .frm files. */
 bool check_tables(struct checking *checking, struct error *err);
 
+void check_copies(const struct checking *checking);
+
 /* The last set's files that are not InnoDB's. */
 bool check_table_files(struct checking *checking, struct error *err);
 bool check_aria_log(struct checking *checking, struct error *err);

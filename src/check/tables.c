@@ -227,65 +227,6 @@ static void report_orphans(const struct checking *checking, const bool *claimed)
     }
 }
 
-static void report_nameless(const struct checking *checking, const struct copy *copy)
-{
-    const struct view *view = checking->view;
-    bool is_table = strchr(copy->name, '/');
-    const struct dictionary_table *table =
-        dictionary_find_table(&checking->dictionary, copy->name, strcspn(copy->name, "."));
-    struct place place = {
-        .set = view_last(view)->name,
-        .file = copy->entry->path,
-        .table = is_table ? copy->name : NULL,
-        .has_space = table,
-        .space = table ? table->space : 0,
-    };
-    bool needed = table && !table->uncommitted && !table->discarded && !is_work_table(table->name);
-
-    if (!view->replayed)
-        report_add(checking->report, CODE_NOT_CHECKED, &place,
-                   "its page 0 gives no space id; the log may");
-    else if (needed || !is_table || !checking->has_dictionary)
-        report_add(checking->report, CODE_SPACE_UNKNOWN, &place,
-                   "its page 0 is missing, empty or damaged, and the log does not name the file");
-    else
-        report_add(checking->report, CODE_FILE_UNIDENTIFIED, &place,
-                   "its page 0 gives no space id, and no table needs a file of this name");
-}
-
-/* XtraBackup copies no file that was created after it began, and relies on the log for all of it.
- */
-static void check_unlogged(const struct checking *checking, const struct space *space)
-{
-    const struct view_set *first = &checking->view->sets[space->first_set];
-    const struct copy *copy = space->partly_unlogged ? copy_in(first, space->id) : NULL;
-    if (!copy || copy->kind != COPY_LOG)
-        return;
-    size_t count;
-    const struct file_op *const *ops = catalog_story(&first->catalog, space->id, &count);
-    while (count && ops[count - 1]->kind != FILE_OP_INDEX_LOAD)
-        count--;
-    struct place place = view_place(checking->view, space, NULL);
-    place.set = first->set->name;
-    if (count)
-        report_add(checking->report, CODE_FILE_MISSING, &place,
-                   "it was created during the backup, which did not copy it, and an index in it "
-                   "was built without logging");
-}
-
-/* Without the log, only a part of a page shows that a file was cut. */
-static void check_unreplayed(const struct view *view, const struct space *space)
-{
-    const struct layer *whole = &space->files[space->file_count - 1].whole;
-    struct place place = view_place(view, space, whole);
-    if (space->state == SPACE_PENDING)
-        report_add(view->report, CODE_NOT_CHECKED, &place, "no backup has its page 0; the log may");
-    else if (space->state == SPACE_READABLE && whole->copy && !space->format.page_compressed &&
-             whole->copy->size % space->format.physical_size)
-        report_add(view->report, CODE_FILE_SHORT, &place,
-                   "the file ends inside a page, after %" PRIu64 " bytes", whole->copy->size);
-}
-
 bool check_tables(struct checking *checking, struct error *err)
 {
     const struct view *view = checking->view;
@@ -294,16 +235,6 @@ bool check_tables(struct checking *checking, struct error *err)
         report_add(checking->report, CODE_PARTIAL, &(struct place){.set = last->set->name},
                    "it was taken with a filter, so absent tables were not looked for");
 
-    size_t count;
-    const struct copy *copies = catalog_find(&last->catalog, SPACE_NONE, &count);
-    for (size_t i = 0; i < count; i++)
-        if (copies[i].kind == COPY_WHOLE)
-            report_nameless(checking, &copies[i]);
-    vec_each (space, &view->spaces) {
-        check_unlogged(checking, space);
-        if (!view->replayed)
-            check_unreplayed(view, space);
-    }
     if (!checking->has_dictionary)
         return true;
 

@@ -1,0 +1,43 @@
+/* The input is the start of a page of the dictionary, a rollback segment or an undo log. */
+#include <stdlib.h>
+
+#include "chain/sys_rows.h"
+#include "check/undo_pages.h"
+
+enum { SIZE = 4096 };
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static bool read_row(void *context, const struct sys_row *row, struct error *err)
+{
+    (void)err;
+    const uint8_t *page = context;
+    for (unsigned i = 0; i < SYS_FIELDS_MAX; i++) {
+        const struct sys_field *field = &row->fields[i];
+        uint64_t number;
+        if (field->size && (field->bytes < page || field->bytes + field->size > page + SIZE))
+            abort();
+        sys_row_number(row, i, 8, &number);
+    }
+    return true;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    uint8_t *page = calloc(1, SIZE);
+    if (!page)
+        return 0;
+    memcpy(page, data, min_u64(size, SIZE));
+
+    struct error err;
+    if (!sys_page_rows(page, SIZE, read_row, page, &err) && err.code != CODE_DICTIONARY_DAMAGED)
+        abort();
+
+    struct commit_search search = {0};
+    uint64_t transaction;
+    commit_search_trx_sys(&search, page, SIZE);
+    commit_search_segment(&search, page, SIZE);
+    undo_log_state(page, SIZE, &transaction);
+    free(page);
+    return 0;
+}
