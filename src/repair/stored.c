@@ -1,0 +1,99 @@
+#include "repair/stored.h"
+
+#include "page/codec.h"
+
+bool stored_open(struct stored *stored, const struct set *set, const struct copy *copy,
+                 uint32_t page_size, struct error *err)
+{
+    *stored = (struct stored){0};
+    if (!copy || !copy->entry || (copy->kind == COPY_DELTA && copy->page_size != page_size))
+        return true;
+    *stored = (struct stored){.set = set, .copy = copy, .page_size = page_size};
+    bool ok = copy->kind == COPY_WHOLE ||
+              (store_open_entry(&set->store, copy->entry, &stored->source, err) &&
+               delta_read_index(&stored->source, page_size, &stored->index, err));
+    source_close(&stored->source);
+    if (!ok)
+        stored_close(stored);
+    return ok || error_is_damage(err);
+}
+
+void stored_close(struct stored *stored)
+{
+    source_close(&stored->source);
+    delta_index_free(&stored->index);
+    *stored = (struct stored){0};
+}
+
+uint32_t stored_end(const struct stored *stored)
+{
+    if (stored->copy && stored->copy->kind == COPY_WHOLE)
+        return (uint32_t)min_u64(stored->copy->size / stored->page_size, PAGE_NONE);
+    return stored->index.count ? stored->index.pages[stored->index.count - 1] + 1 : 0;
+}
+
+uint32_t stored_next(const struct stored *stored, uint32_t number)
+{
+    if (number >= stored_end(stored))
+        return PAGE_NONE;
+    return stored->index.count ? stored->index.pages[delta_seek(&stored->index, number)] : number;
+}
+
+bool stored_has(const struct stored *stored, uint32_t number)
+{
+    return number != PAGE_NONE && stored_next(stored, number) == number;
+}
+
+bool stored_read(struct stored *stored, uint32_t number, uint8_t *page, struct error *err)
+{
+    if (!stored_has(stored, number)) {
+        memset(page, 0, stored->page_size);
+        return true;
+    }
+    uint64_t offset = stored->index.count
+                          ? delta_offset(stored->page_size, delta_seek(&stored->index, number))
+                          : (uint64_t)number * stored->page_size;
+    return (stored->source.size ||
+            store_open_entry(&stored->set->store, stored->copy->entry, &stored->source, err)) &&
+           source_read(&stored->source, page, stored->page_size, offset, err);
+}
+
+static bool parse_format(const struct set *set, const uint8_t *page, size_t size, uint32_t id,
+                         struct space_format *out, struct error *err)
+{
+    struct space_format format;
+    struct page_result result;
+    if (size < PAGE_SIZE_MIN ||
+        !space_format_parse(page, set->dialect, set->config.page_size, &format) ||
+        format.physical_size > size)
+        return true;
+    format.id = id;
+    struct page_codec *codec = page_codec_new(NULL);
+    bool ok = codec ? page_decode(codec, &format, 0, page, &result, err) : error_no_memory(err);
+    if (ok && result.state == PAGE_SOUND) {
+        space_format_read_crypt(&format, result.plain);
+        *out = format;
+    }
+    if (codec)
+        page_codec_free(codec);
+    return ok;
+}
+
+bool stored_read_format(const struct set *set, const struct copy *copy, uint32_t id,
+                        struct space_format *out, struct error *err)
+{
+    *out = (struct space_format){0};
+    if (!copy || !copy->entry || (copy->kind == COPY_DELTA && !copy->page_size))
+        return true;
+    struct source source;
+    if (!store_open_entry(&set->store, copy->entry, &source, err))
+        return false;
+
+    uint8_t page[PAGE_SIZE_MAX];
+    uint64_t offset = min_u64(copy->kind == COPY_DELTA ? copy->page_size : 0, source.size);
+    size_t size = min_u64(source.size - offset, sizeof page);
+    bool ok = source_read(&source, page, size, offset, err) &&
+              parse_format(set, page, size, id, out, err);
+    source_close(&source);
+    return ok;
+}
