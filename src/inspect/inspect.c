@@ -7,6 +7,8 @@
 
 /* With more tablespaces than this, the plain ones are listed without the sources of their pages. */
 enum { SOURCES_FOR_ALL_MAX = 5000 };
+/* Of the damaged tablespaces, and again of the changed ones, unless all were asked for. */
+enum { LISTED_MAX = 5000 };
 
 static bool has_selection(const struct inspect_request *request)
 {
@@ -146,6 +148,8 @@ static json_t *describe_selected(struct inquiry *inquiry, json_t *out)
     } else if (request->has_space) {
         report_add(inquiry->report, CODE_USAGE, NULL, "no tablespace here has the id %" PRIu32,
                    request->space);
+    } else if (request->has_page) {
+        report_add(inquiry->report, CODE_USAGE, NULL, "--page needs --table or --space here");
     }
     return details;
 }
@@ -166,6 +170,8 @@ static bool describe_spaces(struct inquiry *inquiry, json_t *out)
     vec_sort(&findings, compare_finding_spaces);
 
     size_t alive = 0;
+    size_t left_out = 0;
+    size_t listed[2] = {0};
     vec_each (life, &inquiry->lives) {
         char key[16];
         snprintf(key, sizeof key, "%" PRIu32, life->space);
@@ -175,8 +181,10 @@ static bool describe_spaces(struct inquiry *inquiry, json_t *out)
         bool damaged = at < findings.count && findings.items[at]->place.space == life->space;
         bool notable = detail || (!has_selection(request) && (life->changed || damaged));
         alive += life->alive;
-        if (!notable && !request->reads_pages)
+        if (!request->reads_pages && (!notable || (!detail && ++listed[damaged] > LISTED_MAX))) {
+            left_out += notable;
             continue;
+        }
 
         json_t *item = life_describe(inquiry, life);
         const struct space *space = inquiry_readable_space(inquiry, life->space);
@@ -194,6 +202,8 @@ static bool describe_spaces(struct inquiry *inquiry, json_t *out)
         ok &= append(out, "tablespaces", item);
     }
     put_number(out, "tablespace_count", alive);
+    if (left_out)
+        put_number(out, "tablespaces_left_out", left_out);
     vec_free(&findings);
     json_decref(details);
     return ok;
@@ -225,6 +235,13 @@ static void describe_keys(const struct inquiry *inquiry, json_t *out)
 static json_t *describe(struct inquiry *inquiry)
 {
     struct error err;
+    bool has_files = false;
+    vec_each (witness, &inquiry->witnesses)
+        has_files |= witness->set->store.count > 0;
+    if (!has_files) {
+        report_aside(inquiry);
+        return NULL;
+    }
     vec_each (witness, &inquiry->witnesses)
         if (witness->in_chain)
             witness_read(inquiry, witness);

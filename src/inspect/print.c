@@ -1,5 +1,6 @@
 /* The description as text. */
 #include "inspect/inspect.h"
+#include "support/bytes.h"
 #include "support/path.h"
 #include "support/printable.h"
 
@@ -18,12 +19,12 @@ static const json_t *look_up(const json_t *object, const char *field, size_t len
                                                                                        : value;
 }
 
-static void put_size(double size, FILE *out)
+static void put_size(uint64_t size, FILE *out)
 {
     const char *unit = "KMGTPE";
-    for (size /= 1024; size >= 1024; size /= 1024)
+    for (; size >= MIB; size /= KIB)
         unit++;
-    fprintf(out, "%.1f %ciB", size, *unit);
+    fprintf(out, "%.1f %ciB", (double)size / KIB, *unit);
 }
 
 static void put_value(const json_t *value, FILE *out)
@@ -63,7 +64,7 @@ static void say(FILE *out, const json_t *object, const char *form)
             const char *unit = at + 1 + length;
             at += strcspn(at, "}");
             if (starts_with(unit, ":B"))
-                put_size(json_number_value(value), out);
+                put_size((uint64_t)json_integer_value(value), out);
             else
                 put_value(value, out);
             if (*unit == ':' && unit[1] != 'B')
@@ -185,8 +186,10 @@ static void print_page(const json_t *page, FILE *out)
 static void print_space(const json_t *space, FILE *out)
 {
     say(out, space,
-        "\n[{table} ](space [{space}][, dropped{dropped}][, {pages:page}]"
-        "[, replaces space {replaces}])\n");
+        json_object_get(space, "space")
+            ? "\n[{table} ](space {space}[, dropped{dropped}][, {pages:page}]"
+              "[, replaces space {replaces}])\n"
+            : "\n{table} (space id unknown)\n");
     const json_t *event;
     for (size_t i = 0; (event = nth(space, "life", i)); i++) {
         say(out, event,
@@ -244,4 +247,5 @@ void inspect_print(const json_t *description, FILE *out)
         if (json_object_get(space, "selected") ||
             (!selective && (json_object_get(space, "changed") || json_object_get(space, "damage"))))
             print_space(space, out);
+    say(out, description, "[\n{tablespaces_left_out} more are left out; --html has them all.\n]");
 }

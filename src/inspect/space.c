@@ -84,11 +84,12 @@ static bool describe_stored_page(struct copy_reading *reading, struct stored_fil
 {
     uint32_t slot;
     struct stored_page page;
-    if (!stored_file_find(file, reading->inquiry->request->page, &slot, err) ||
-        (slot < file->slot_count && !stored_file_read(file, slot, &page, err)))
+    if (!stored_file_find(file, reading->inquiry->request->page, &slot, err))
         return false;
     if (slot == file->slot_count)
         return true;
+    if (!stored_file_read(file, slot, &page, err))
+        return false;
 
     json_t *item = append_object(reading->page, "copies");
     put_text(item, "set", place->set);
@@ -126,9 +127,10 @@ static void describe_copy(struct copy_reading *reading, const struct set *set,
         json_t *format = describe_format(&file.format);
         json_object_del(format, "flags");
         json_object_del(format, "encryption");
+        json_object_del(format, "key_id");
         put(item, "guessed_format", format);
     }
-    if (ok && copy->space == SPACE_NONE && file.slot_count) {
+    if (ok && copy->space == SPACE_NONE && file.slot_count && file.format.id != SPACE_NONE) {
         put_number(reading->out, "space", place.space = file.format.id);
         place.has_space = true;
     }

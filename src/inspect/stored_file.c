@@ -4,6 +4,11 @@
 
 enum { SAMPLE_SLOTS = 64 };
 
+/* The layouts to try, the plain ones first. From FULL_COMPRESSED on, there is one for each
+ * algorithm, which only the flags tell. */
+enum { FULL, CLASSIC, ZIP, CLASSIC_COMPRESSED, FULL_COMPRESSED, LAYOUTS = FULL_COMPRESSED + 6 };
+enum { FLAGS_ALGORITHM_SHIFT = 5 };
+
 static void use_format(struct stored_file *file, const struct space_format *format)
 {
     uint64_t pages = min_u64(file->source.size / format->physical_size, PAGE_NONE);
@@ -51,11 +56,12 @@ bool stored_file_read(struct stored_file *file, uint32_t slot, struct stored_pag
     if (out->fate != FATE_SOUND)
         out->result.plain = NULL;
 
-    /* Without page 0 there is no crypt data. The doublewrite buffer is taken to be where it
-     * usually is. */
+    if (file->format.id == SPACE_NONE && out->fate == FATE_MISFILED &&
+        page_number(file->bytes) == out->number)
+        out->fate = FATE_SOUND; /* there is no id to hold against it */
+
+    /* The doublewrite buffer is taken to be where it usually is. */
     uint32_t extent = space_extent_pages(&file->format);
-    if (file->guessed && out->fate == FATE_UNDECIPHERABLE)
-        out->fate = FATE_LOCKED;
     if (file->format.id == SPACE_SYSTEM && out->fate >= FATE_DAMAGED && out->number >= extent &&
         out->number < 3 * extent)
         out->fate = FATE_EXEMPT;
@@ -92,6 +98,12 @@ static bool find_first_page(struct stored_file *file, struct error *err)
     return true;
 }
 
+/* In the full_crc32 layout, the space id is encrypted or compressed with the rest. */
+static bool hides_id(const struct space_format *format, const uint8_t *page)
+{
+    return format->full_crc32 && (get_be32(page) || page_type(page) & 0x8000);
+}
+
 /* How many of the first pages are intact if the file has this format. */
 static bool try_format(struct stored_file *file, struct space_format format, unsigned *score,
                        struct error *err)
@@ -106,40 +118,52 @@ static bool try_format(struct stored_file *file, struct space_format format, uns
             return false;
         if (page_number(file->bytes) != page.number || all_zero(file->bytes, PAGE_HEAD_SIZE))
             continue;
-        if (format.id == SPACE_NONE && !*score)
+        bool tries_id = file->format.id == SPACE_NONE && !hides_id(&format, file->bytes);
+        if (tries_id)
             file->format.id = get_be32(file->bytes + PAGE_AT_SPACE);
         if (!stored_file_read(file, slot, &page, err))
             return false;
+        if (tries_id && page.fate >= FATE_DAMAGED)
+            file->format.id = SPACE_NONE;
         *score += page.fate == FATE_SOUND || page.fate == FATE_LOCKED;
     }
     return true;
 }
 
+static struct space_format make_format(unsigned layout, uint32_t size, enum dialect dialect)
+{
+    return (struct space_format){
+        .flags =
+            layout < FULL_COMPRESSED ? 0 : (layout - FULL_COMPRESSED + 1) << FLAGS_ALGORITHM_SHIFT,
+        .logical_size = layout == ZIP ? PAGE_SIZE_DEFAULT : size,
+        .physical_size = size,
+        .dialect = layout == CLASSIC || layout == ZIP ? dialect : DIALECT_MARIADB,
+        .full_crc32 = layout == FULL || layout >= FULL_COMPRESSED,
+        .zip = layout == ZIP,
+        .page_compressed = layout >= CLASSIC_COMPRESSED,
+        .crypt = CRYPT_MARIADB,
+    };
+}
+
 static bool guess_format(struct stored_file *file, uint32_t id, enum dialect dialect,
                          struct error *err)
 {
-    enum { FULL_CRC32, CLASSIC, ZIP, LAYOUTS };
     struct space_format best = {0};
     unsigned best_score = 0;
     file->guessed = true;
+    /* With no crypt data, no key is of use. */
     page_codec_free(file->codec);
     if (!(file->codec = page_codec_new(NULL)))
         return error_no_memory(err);
 
     for (uint32_t size = PAGE_SIZE_MIN; size <= PAGE_SIZE_MAX; size *= 2)
-        for (int layout = 0; layout < LAYOUTS; layout++) {
+        for (unsigned layout = 0; layout < LAYOUTS; layout++) {
             unsigned score;
-            struct space_format format = {
-                .id = id,
-                .logical_size = layout == ZIP ? PAGE_SIZE_DEFAULT : size,
-                .physical_size = size,
-                .dialect = layout == FULL_CRC32 ? DIALECT_MARIADB : dialect,
-                .full_crc32 = layout == FULL_CRC32,
-                .zip = layout == ZIP,
-            };
-            if (layout == ZIP ? size > PAGE_SIZE_DEFAULT : size < 4 * KIB)
+            struct space_format format = make_format(layout, size, dialect);
+            format.id = id;
+            if (format.zip ? size > PAGE_SIZE_DEFAULT : size < 4 * KIB)
                 continue;
-            if (!try_format(file, format, &score, err))
+            if (!try_format(file, format, &score, err) && err->code != CODE_LIBRARY_MISSING)
                 return false;
             best = score > best_score ? file->format : best;
             best_score = score > best_score ? score : best_score;

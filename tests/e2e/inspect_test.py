@@ -184,6 +184,7 @@ class Tables(Inspect):
             report = self.inspect(*chain.sets, "--table", wanted)
             self.assertEqual([space["table"] for space in report["tablespaces"]], tables)
         self.refuse(2, "usage", "inspect", *chain.sets, "--table", "shop.bus")
+        self.refuse(2, "usage", "inspect", *chain.sets, "--page", 3)
 
     def test_indexes_are_as_a_server_reports_them(self):
         server = Server("10.11", self.folder / "data", [])
@@ -194,8 +195,9 @@ class Tables(Inspect):
                 "INSERT INTO t SELECT seq, seq FROM seq_1_to_5000"
             )
             expected = server.sql(
-                "SELECT i.name, index_id, page_no, 5000 FROM information_schema.innodb_sys_indexes i"
-                " JOIN information_schema.innodb_sys_tables t USING (table_id) WHERE t.name = 'd/t'"
+                "SELECT i.name, index_id, page_no, 5000 FROM innodb_sys_indexes i"
+                " JOIN innodb_sys_tables t USING (table_id) WHERE t.name = 'd/t'",
+                "information_schema",
             )
             server.stop()
         report = self.inspect(server.datadir, "--table", "d.t")
@@ -242,6 +244,17 @@ class SingleFiles(Inspect):
             self.assertEqual(space["space"], 5)
             self.assertEqual(space["copies"][0]["guessed_format"]["page_size"], PAGE)
             self.assertEqual(space["copies"][0]["indexes"], healthy["indexes"])
+
+    def test_an_encrypted_tablespace_without_its_page_0_is_locked_and_not_lost(self):
+        file = self.chain("10.11/small").base / "shop/secret.ibd"
+        overwrite(file, 0, bytes(PAGE))
+        space = self.only(file)
+        self.assertEqual(space["copies"][0]["page_counts"], {"locked": 10, "empty": 2})
+        self.assertNotIn("space", space)
+
+    def test_nothing_to_show_is_an_error(self):
+        self.refuse(1, "not-a-backup", "inspect", self.folder / "absent")
+        self.refuse(1, "not-a-backup", "inspect", self.folder)
 
     def test_a_delta_that_is_cut_and_damaged(self):
         file = self.chain("10.11/small").incrementals[0] / "shop/busy.ibd.delta"
