@@ -9,13 +9,16 @@
 /* With --compress, a log that was finished during the backup is this much too long. */
 enum { STRAY_BYTES = 7 };
 
-static bool uses_aria(const struct view *view)
+/* A server may keep the log in another folder, and early backup programs left it out. */
+static bool needs_control_file(const struct set *set)
 {
-    const struct store *store = &view_last(view)->store;
-    for (size_t i = 0; i < store->count; i++)
-        if (starts_with(store->entries[i].path, "aria_log") ||
-            ends_with(store->entries[i].path, ".MAI"))
-            return store->kind != STORE_FILE;
+    bool copies_log = set->dialect == DIALECT_MARIADB && info_tool_version(&set->info) >= 100400;
+    for (size_t i = 0; i < set->store.count && set->store.kind != STORE_FILE; i++) {
+        const struct store_entry *entry = &set->store.entries[i];
+        if ((entry->role == ROLE_ENGINE_FILE && starts_with(entry->path, "aria_log")) ||
+            (copies_log && ends_with(entry->path, ".MAI")))
+            return true;
+    }
     return false;
 }
 
@@ -97,7 +100,7 @@ bool check_aria_log(struct checking *checking, struct error *err)
 {
     const struct set *set = view_last(checking->view);
     if (!set->has_aria)
-        return !uses_aria(checking->view) || explain_control(set, err) ||
+        return !needs_control_file(set) || explain_control(set, err) ||
                report_fault(checking, ARIA_CONTROL, err);
 
     uint32_t first = set->aria.checkpoint_log ? set->aria.checkpoint_log : set->aria.last_log;

@@ -22,10 +22,15 @@ static size_t members_before_fault(const struct chain *chain, size_t count,
                                    const struct report *report)
 {
     size_t lowest = count - 1;
-    vec_each (finding, &report->findings)
-        for (size_t i = 0; i < lowest && finding->severity == SEVERITY_ERROR; i++)
-            if (finding->place.set && same_text(finding->place.set, chain->members[i].set.name))
-                lowest = i;
+    vec_each (finding, &report->findings) {
+        if (finding->severity != SEVERITY_ERROR || !finding->place.set)
+            continue;
+        /* These can name a backup that is sound, and only lacks what a later one relies on. */
+        bool later = finding->code == CODE_ALTER_SPANNED || finding->code == CODE_TABLE_IMPORTED;
+        for (size_t i = 0; i < lowest; i++)
+            if (same_text(finding->place.set, chain->members[i].set.name))
+                lowest = i + later;
+    }
     return lowest;
 }
 

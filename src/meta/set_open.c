@@ -130,7 +130,7 @@ static void read_aria(struct opening *opening)
     size_t size;
     struct error err;
 
-    /* Only the last set's file matters, so check_engine_files() reports a bad one. */
+    /* Only the last set's file matters, so check_aria_log() reports a bad one. */
     set->has_aria = entry &&
                     store_read_entry(&set->store, entry, ARIA_CONTROL_MAX, &bytes, &size, &err) &&
                     aria_control_parse(bytes, size, &set->aria, &err);
