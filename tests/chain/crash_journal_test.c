@@ -142,6 +142,21 @@ Test(crash_journal, a_rerun_does_not_take_pages_that_were_damaged_meanwhile)
     expect(fs_system(), folder, "verify @base" KEYS, STATUS_GOOD, NULL);
 }
 
+/* The vendor's prepare refuses an unfinished base, but only after it has moved the incremental's
+ * .new over the base's file of that name, which here is a table that lives on. */
+Test(crash_journal, a_rerun_notices_a_file_that_the_vendors_prepare_has_replaced)
+{
+    struct trap trap = {{call_trap}, scratch_copy_fixture("10.11/optimize_during"), fail, false};
+    const char *line = "apply @base @inc1" KEYS;
+    expect(&trap.fs, trap.folder, line, STATUS_SURROUNDINGS, "io");
+    cr_assert_eq(rename(scratch_text("%s/inc1/shop/t.new", trap.folder),
+                        scratch_text("%s/base/shop/t.ibd", trap.folder)),
+                 0);
+    struct command run = command_run(fs_system(), trap.folder, "%s", line);
+    cr_expect_neq(run.status, STATUS_GOOD, "%s", run.summary);
+    command_free(&run);
+}
+
 Test(crash_journal, a_damaged_or_newer_journal_is_refused)
 {
     enum { AT_VERSION = 8, PLACES = 16 };

@@ -30,6 +30,11 @@ static const struct job output = {"10.11/small", "apply" CHAIN KEYS "--output @o
 static const struct job restore = {"10.11/small", "restore" CHAIN KEYS "--datadir @out", "out",
                                    false};
 
+static const struct job percona = {"pxb-2.4/ddl_during_inc", "apply" CHAIN "--keep-displaced",
+                                   "base", false};
+static const struct job moving = {"10.5/small", "restore" CHAIN KEYS "--move --datadir @out", "out",
+                                  false};
+
 static struct trial {
     const struct job *job;
     struct sim_tree *origin;
@@ -85,7 +90,7 @@ static bool is_state_folder(const char *name, bool is_folder)
 static bool is_state_or_fence(const char *name, bool is_folder)
 {
     return is_state_folder(name, is_folder) || ends_with(name, "_checkpoints") ||
-           starts_with(name, "ib_logfile") || same_text(name, "backup-my.cnf");
+           strstr(name, "_logfile") || same_text(name, "backup-my.cnf");
 }
 
 static bool is_like(const struct sim_tree *model, const struct sim_tree *tree, const char *path,
@@ -101,7 +106,9 @@ static bool is_old_or_new(const struct sim_tree *tree, const char *path, sim_fil
 
 static bool is_result(const struct sim_tree *tree, sim_filter *skip, const char *when)
 {
-    struct sim_difference difference = sim_tree_compare(trial.clean->now, tree, "", skip);
+    /* What a move leaves of the base does not matter. */
+    const char *path = trial.job == &moving ? trial.job->target : "";
+    struct sim_difference difference = sim_tree_compare(trial.clean->now, tree, path, skip);
     return !*difference.text || FAULT("%s, %s", when, difference.text);
 }
 
@@ -316,6 +323,8 @@ TESTS_OF(in_place)
 TESTS_OF(older)
 TESTS_OF(output)
 TESTS_OF(restore)
+TESTS_OF(percona)
+TESTS_OF(moving)
 
 static bool syncs_all(const struct sim_change *change)
 {

@@ -12,7 +12,7 @@
 #include "support/bytes.h"
 #include "support/path.h"
 
-enum { PAGE = 16384, SECTOR = 512, AT_SIZE = 46 };
+enum { PAGE = 16384, SECTOR = 512, AT_TYPE = 24, AT_SIZE = 46 };
 
 static struct property {
     const char *words;
@@ -131,12 +131,14 @@ static bool is_in_use(const uint8_t *first_page, const char *path, uint32_t page
 
 static void read_page(const struct sim_tree *tree, uint32_t file, uint32_t page, uint8_t *bytes)
 {
-    enum { AT_UNSUMMED = 26, UNSUMMED_SIZE = 8 };
+    enum { AT_UNSUMMED = 26, UNSUMMED_SIZE = 8, WITH_SPACE_ID = 12 };
+    bool is_system = file == sim_tree_find(tree, "base/ibdata1");
     memset(bytes, 0, PAGE);
     sim_tree_read(tree, file, bytes, PAGE, (uint64_t)page * PAGE);
-    /* The older checksums leave out these bytes, which an unencrypted page does not use. */
+    /* The older checksums leave out these bytes, which an unencrypted page does not use.
+     * In the system tablespace, nor does a server look at the space id after them. */
     if (property.has_old_checksums)
-        memset(bytes + AT_UNSUMMED, 0, UNSUMMED_SIZE);
+        memset(bytes + AT_UNSUMMED, 0, is_system ? WITH_SPACE_ID : UNSUMMED_SIZE);
 }
 
 /* NULL if there is none. */
@@ -155,7 +157,9 @@ static const char *difference_in_use(const struct sim_tree *tree)
         for (uint32_t page = 0; page < clean->nodes.items[model].size / PAGE; page++) {
             read_page(clean, model, page, expected);
             read_page(tree, file, page, found);
-            if (is_in_use(first, *path, page) && memcmp(expected, found, PAGE) != 0)
+            /* The doublewrite area comes with 32 pages that are allocated and never used. */
+            bool is_blank = ends_with(*path, "ibdata1") && get_be16(expected + AT_TYPE) == 0;
+            if (is_in_use(first, *path, page) && !is_blank && memcmp(expected, found, PAGE) != 0)
                 return scratch_text("page %" PRIu32 " of %s differs", page, *path);
         }
     }

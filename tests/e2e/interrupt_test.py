@@ -132,6 +132,10 @@ class Interrupt(support.Case):
             with Server(chain.record.judge_series, datadir, chain.record.options):
                 pass
 
+    def assert_fails(self, command):
+        done = subprocess.run(command, capture_output=True, timeout=120)
+        self.assertNotEqual(done.returncode, 0, command)
+
     def need_programs(self, series):
         try:
             programs(series)
@@ -151,10 +155,11 @@ class Interrupt(support.Case):
                 for command in tools.vendor_commands(
                     chain.record, [chain.base, *spare.incrementals]
                 ):
-                    for words in (command, [w for w in command if "--defaults-file" not in w]):
-                        done = subprocess.run(words, capture_output=True, timeout=120)
-                        self.assertNotEqual(done.returncode, 0, words)
-                        self.assertEqual(support.snapshot(chain.base), before, words)
+                    self.assert_fails(command)
+                # Without backup-my.cnf it refuses too, but not before it has moved in a .new.
+                for command in tools.vendor_commands(chain.record, [chain.base, spare.sets[1]]):
+                    self.assert_fails([word for word in command if "--defaults-file" not in word])
+                self.assertEqual(support.snapshot(chain.base), before)
                 tools.vendor_prepare(spare.record, [spare.base])  # it does work on a good base
 
                 self.succeed(*self.words(chain))
