@@ -89,7 +89,7 @@ static const struct command_info commands[COMMAND_NONE] = {
                     {"See what can be fixed", "repair base inc* --dry-run"},
                     {"Take damaged pages from another copy",
                      "repair base inc* --donor offsite/base"},
-                    {"Put everything back", "repair base inc* --undo"},
+                    {"Take the last repair back", "repair base inc* --undo"},
                 },
         },
     [COMMAND_VENDOR] =

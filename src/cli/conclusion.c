@@ -127,6 +127,8 @@ static void say_failure(struct sentence *sentence, const struct conclusion *resu
             given(invocation, OPTION_UNDO) ? "Undone" : "Partly repaired", errors.text);
     } else if (damaged && given(invocation, OPTION_UNDO)) {
         say(sentence, "Not undone: %s.", errors.text);
+    } else if (damaged && report_has(&result->report, CODE_REPAIRED)) {
+        say(sentence, "Would repair a part, but not restorable: %s.", errors.text);
     } else if (damaged) {
         say(sentence, "Not restorable: %s.", errors.text);
     } else {
@@ -143,8 +145,8 @@ static void say_repair(struct sentence *sentence, const struct conclusion *resul
     bool dry_run = given(result->invocation, OPTION_DRY_RUN);
     struct phrase faults = phrase_counted(conclusion_count(result, CODE_REPAIRED), "fault");
     if (given(result->invocation, OPTION_UNDO)) {
-        say(sentence,
-            dry_run ? "Would undo the repairs" : "Undone: the files are as before repair");
+        say(sentence, dry_run ? "Would undo the last repair"
+                              : "Undone: the files are as before the last repair");
         return;
     }
     if (!report_has(&result->report, CODE_REPAIRED))

@@ -1,5 +1,6 @@
 #include "cli/plan_summary.h"
 
+#include "meta/set.h"
 #include "support/bytes.h"
 #include "support/path.h"
 
@@ -32,7 +33,7 @@ static bool describe_move(const struct step *step, struct action *action)
     if (is_staged(step->path)) {
         action->kind = ACTION_WRITE;
         action->path = step->to;
-        return !is_staged(step->to);
+        return !is_state(step->to) || starts_with(step->to, FIXES_FOLDER);
     }
     if (is_staged(step->to)) {
         action->kind = ACTION_REMOVE;
@@ -104,7 +105,8 @@ static void skip_parking(action_list *actions)
 {
     static const enum action_kind onward[] = {ACTION_RENAME, ACTION_SET_ASIDE, ACTION_REMOVE};
     vec_each (action, actions) {
-        if (action->kind != ACTION_RENAME || !starts_with(path_name(action->to), "xtrabackup_tmp#"))
+        if (!action->to ||
+            !(is_state(action->to) || starts_with(path_name(action->to), "xtrabackup_tmp#")))
             continue;
         for (size_t i = 0; i < COUNT_OF(onward); i++) {
             struct action key = {.kind = onward[i], .path = action->to};
@@ -120,7 +122,7 @@ static void skip_parking(action_list *actions)
     size_t kept = 0;
     vec_each (action, actions) {
         action->path = action->from ? action->from : action->path;
-        if (action->sequence != DROPPED)
+        if (action->sequence != DROPPED && !(action->to && same_text(action->path, action->to)))
             actions->items[kept++] = *action;
     }
     actions->count = kept;

@@ -26,9 +26,7 @@ static const struct vendor_flag flags[] = {
     {"verbose", false, NULL},
 
     {"backup", false, "xbprepare takes no backups; keep mariadb-backup or xtrabackup for that"},
-    {"export", false,
-     "restore, start a server on the result and run FLUSH TABLES ... FOR EXPORT, or run the "
-     "vendor's --prepare --export on the prepared folder"},
+    {"export", false, "restore, start a server on the result and run FLUSH TABLES ... FOR EXPORT"},
     {"rollback-xa", false, "on the restored server, run XA RECOVER and then XA ROLLBACK"},
     {"innodb-force-recovery", true, "use xbprepare repair, or xbprepare apply --salvage"},
     {"defaults-extra-file", true, ONE_OPTION_FILE},

@@ -295,6 +295,14 @@ class Reports(support.Case):
         self.assertTrue(shown.endswith("Nothing was changed.\n"), shown)
         self.assertEqual(support.snapshot(self.small.folder), before)
 
+    def test_the_plan_of_a_repair_has_only_the_fix(self):
+        support.copy_tree(self.small.base, self.small.folder / "donor")
+        spoil(self.small.base / "shop/untouched.ibd", 5, 6)
+        self.assertEqual(
+            self.json("repair", "base", "--donor", "donor", "--dry-run").report["plan"],
+            [{"action": "patch", "path": "shop/untouched.ibd", "to": None, "bytes": 2 * PAGE}],
+        )
+
     def test_names_from_a_backup_stay_text(self):
         (self.small.base / os.fsdecode(b"shop/x\x1b[2J\n\xff\xe2\x80\xae.MYD")).write_bytes(b"")
         self.assertIn(r"x\x1b[2J\x0a\xff\xe2\x80\xae", self.text("verify", "base").stdout)
