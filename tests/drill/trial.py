@@ -28,6 +28,8 @@ REFUSED = {
     "rotate_during_open": "",
 }
 WHOLE_IN_A_STREAM = ("database_dropped",)
+# Only a second backup shows that the server lacked the file too; the base alone could have lost it.
+BASE_REFUSED = {"oddity": "file-missing"}
 
 
 @dataclass(frozen=True)
@@ -172,6 +174,9 @@ def faults_of(chain: Chain, method: Method) -> list[str]:
         trial = Trial(chain, method, Path(work))
         if not whole and method.tools[0] != VENDOR:
             return trial.refuse(REFUSED[name])
+        if name in BASE_REFUSED and method.stepwise and method.tools[0] != VENDOR:
+            trial.sets = {"base": trial.base}
+            return trial.refuse(BASE_REFUSED[name])
         return {"restore": trial.restore, "compare": trial.compare}.get(
             method.mode, trial.prepare
         )()
