@@ -10,12 +10,14 @@
 
 /* What a new file and a rename cost, in pages written. */
 enum { REWRITE_COST = 64 };
+enum { EARLY_STEP = 2 * MIB };
 
 struct stage_hand {
     struct page_writer writer;
     struct file pages; /* the replayed pages for patches */
     struct staged_name pages_name;
     uint64_t pages_size;
+    uint64_t pages_started; /* on their way to the disk */
     uint8_t *buffer;
     uint64_t bytes_copied;
 };
@@ -192,6 +194,10 @@ static bool note_patch(struct stage *stage, struct stage_hand *hand, const struc
         patched += extent->size;
         if (extent->set == FROM_FOLDER && !keep_pages(stage, hand, bytes, extent, err))
             return false;
+    }
+    if (hand->pages.fs && hand->pages_size - hand->pages_started >= EARLY_STEP) {
+        write_early(&hand->pages, hand->pages_size - hand->pages_started, hand->pages_started);
+        hand->pages_started = hand->pages_size;
     }
     if (patched) {
         pthread_mutex_lock(&stage->lock);
