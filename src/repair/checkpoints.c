@@ -128,14 +128,14 @@ static bool rebuild(struct rebuilding *rebuilding, struct error *err)
 
 bool repair_checkpoints(struct round *round, struct error *err)
 {
-    for (size_t i = 0; i < round->view.set_count; i++) {
-        const struct set *set = round->view.sets[i].set;
+    for (size_t i = 0; i < round->chain.count; i++) {
+        const struct set *set = &round->chain.members[i].set;
         char name[64];
         snprintf(name, sizeof name, "%s_checkpoints", set->prefix);
         struct rebuilding rebuilding = {round, set, .place = {.set = set->name, .file = name}};
         struct checkpoints parsed;
         struct error ignored;
-        if (!round_found(round, CODE_CHECKPOINTS, set))
+        if (!report_has(&round->chain.members[i].faults, CODE_CHECKPOINTS))
             continue;
 
         char *text = NULL;

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "repair/stored.h"
+#include "check/stored.h"
 #include "repair/witness.h"
 
 struct comparison {

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "check/stored.h"
 #include "repair/edit.h"
-#include "repair/stored.h"
 #include "repair/witness.h"
 
 enum { PAGES_TRIED = 8 };

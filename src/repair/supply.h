@@ -11,7 +11,7 @@
  * The last two count only within the history that a witness shares with the chain. */
 #pragma once
 
-#include "repair/stored.h"
+#include "check/stored.h"
 #include "repair/witness.h"
 
 /* What one witness has of the file. */

@@ -3,9 +3,9 @@
  * in its place. */
 #include <inttypes.h>
 
+#include "check/stored.h"
 #include "delta/delta.h"
 #include "repair/edit.h"
-#include "repair/stored.h"
 #include "repair/witness.h"
 
 static bool is_created_in(const struct catalog *catalog, uint32_t space)

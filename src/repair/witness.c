@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "repair/stored.h"
+#include "check/stored.h"
 #include "support/path.h"
 
 struct outsider {

@@ -1,4 +1,4 @@
-#include "repair/stored.h"
+#include "check/stored.h"
 
 #include "page/codec.h"
 
