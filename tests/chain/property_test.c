@@ -1,5 +1,5 @@
-/* Flips, zeroes or cuts a random part of a random file. Then either the chain is refused and left
- * as it was, or every InnoDB page in use is as in the clean result.
+/* Flips, zeroes or cuts a random part of a random file, or removes it. Then either the chain is
+ * refused and left as it was, or every InnoDB page in use is as in the clean result.
  *
  * PROPERTY_FIRST and PROPERTY_COUNT choose the seeds. */
 #include <criterion/criterion.h>
@@ -91,20 +91,30 @@ static struct sim_tree *harmed_chain(void)
     uint64_t units[] = {1, SECTOR, PAGE};
     uint64_t unit = units[below(COUNT_OF(units))];
     uint8_t byte = 0;
+    struct path folder;
     const char *verb = "zeroed";
 
     change.offset = choose_offset(change.node, size);
-    switch (below(3)) {
+    switch (below(7)) {
     case 0:
+    case 1:
         verb = "flipped a bit of";
         sim_tree_read(property.origin, change.node, &byte, 1, change.offset);
         byte ^= (uint8_t)(1 << below(8));
         change.bytes = &byte;
         change.size = 1;
         break;
-    case 1:
+    case 2:
+    case 3:
         change.offset -= change.offset % unit;
         change.size = min_u64(unit * (1 + below(4)), size - change.offset);
+        break;
+    case 4:
+        verb = "removed";
+        path_parent(&folder, path);
+        change.kind = SIM_MOVE;
+        change.from =
+            (struct sim_name){sim_tree_find(property.origin, folder.text), path_name(path)};
         break;
     default:
         verb = "cut";
@@ -241,6 +251,11 @@ static void try_seeds(const char *fixture, bool is_older)
 Test(property, no_damage_to_a_10_11_chain_is_silent)
 {
     try_seeds("10.11/small", false);
+}
+
+Test(property, no_damage_to_an_11_8_chain_is_silent)
+{
+    try_seeds("11.8/small", false);
 }
 
 Test(property, no_damage_to_a_10_5_chain_is_silent)
