@@ -39,7 +39,8 @@ static int compare_members(const void *left, const void *right)
 {
     const struct member *a = left;
     const struct member *b = right;
-    int order = compare_u64(!set_is_raw(&a->set), !set_is_raw(&b->set));
+    int order =
+        compare_u64(!a->set.dated || !set_is_raw(&a->set), !b->set.dated || !set_is_raw(&b->set));
     order = order ? order : set_compare_age(&a->set, &b->set);
     return order ? order : compare_u64(a->given, b->given);
 }

@@ -282,8 +282,8 @@ static bool report_shared_names(struct view *view, struct error *err)
     VEC(struct space *) by_name = {0};
     if (!vec_reserve(&by_name, view->spaces.count))
         return error_no_memory(err);
-    vec_each (space, &view->spaces)
-        by_name.items[by_name.count++] = space;
+    for (; by_name.count < view->spaces.count; by_name.count++)
+        by_name.items[by_name.count] = &view->spaces.items[by_name.count];
     vec_sort(&by_name, compare_names);
 
     for (size_t i = 1; i < by_name.count; i++) {

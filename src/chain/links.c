@@ -12,7 +12,7 @@ static void skip(struct report *report, const struct set *set, const char *why, 
     REPORT(report, CODE_SET_SKIPPED, set, "skipped: %s %s", why, other);
 }
 
-/* Leaves out what is named twice or is in the base already. */
+/* Leaves out what is named twice or is in the base already; never a set whose age is in doubt. */
 static bool drop_applied(const struct chain *chain, size_t count, const struct set **out,
                          size_t *selected, struct report *report)
 {
@@ -22,8 +22,8 @@ static bool drop_applied(const struct chain *chain, size_t count, const struct s
     size_t applied_up_to = 0;
 
     for (size_t i = 1; i < count; i++)
-        if (set_is_same(&chain->members[i].set, base) && set_is_raw(&chain->members[i].set) &&
-            !set_is_raw(base))
+        if (set_is_same(&chain->members[i].set, base) && chain->members[i].set.dated &&
+            set_is_raw(&chain->members[i].set) && !set_is_raw(base))
             applied_up_to = i;
 
     out[(*selected)++] = base;
@@ -34,12 +34,12 @@ static bool drop_applied(const struct chain *chain, size_t count, const struct s
             twin = set_is_same(set, out[k]) ? out[k] : twin;
 
         bool incremental = set->checkpoints.type == BACKUP_INCREMENTAL;
-        if (twin || i < applied_up_to) {
+        if (set->dated && (twin || i < applied_up_to)) {
             reaches_base = true;
             skip(report, set,
                  twin && twin != base ? "it is the same backup as" : "it is already in",
                  twin ? twin->name : base->name);
-        } else if (incremental && base->sound && set_compare_age(set, base) < 0) {
+        } else if (set->dated && incremental && base->sound && set_compare_age(set, base) < 0) {
             behind = set;
             skip(report, set, "it is older than", base->name);
         } else {
@@ -60,7 +60,7 @@ static void drop_covered(const struct set **sets, size_t *count, struct report *
 {
     for (size_t i = *count - 1; i-- > 1;) {
         const struct set *later = sets[i + 1];
-        if (later->checkpoints.type != BACKUP_INCREMENTAL ||
+        if (!later->dated || !sets[i]->dated || later->checkpoints.type != BACKUP_INCREMENTAL ||
             sets[i]->checkpoints.type != BACKUP_INCREMENTAL ||
             later->checkpoints.from_lsn >= sets[i]->checkpoints.to_lsn ||
             later->checkpoints.from_lsn > set_end_lsn(sets[i - 1]))

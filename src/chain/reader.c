@@ -129,7 +129,7 @@ static bool apply_records(struct view_reader *reader, const struct space *space,
                           struct redo_selection selection, struct error *err)
 {
     size_t size = space->format.physical_size;
-    if (!initialises(selection) && page->plain != page->bytes)
+    if (!initialises(selection) && page->plain && page->plain != page->bytes)
         memcpy(page->bytes, page->plain, size);
     if (reader->view->records->apply(&reader->scratch, &space->format, page->image.number,
                                      selection, page->bytes, err)) {
@@ -196,9 +196,6 @@ static bool finish_page(struct view_reader *reader, const struct space *space, s
     page->image_lsn = page->image.layer ? page_lsn(page->bytes) : 0;
     if (!(page->has_records ? replay : judge_image)(reader, space, page, err))
         return false;
-    if (page->plain)
-        memcpy(page->head, page->plain, sizeof page->head);
-
     if ((page->fate == FATE_SOUND || page->fate == FATE_LOCKED) &&
         page_lsn(page->bytes) > lsn_limit(view, page)) {
         page->fate = FATE_FUTURE;
@@ -206,6 +203,8 @@ static bool finish_page(struct view_reader *reader, const struct space *space, s
                  "its LSN is %" PRIu64 ", but the log ends at %" PRIu64, page_lsn(page->bytes),
                  lsn_limit(view, page));
     }
+    if (page->plain)
+        memcpy(page->head, page->plain, sizeof page->head);
     return true;
 }
 

@@ -133,15 +133,24 @@ static bool check_import(struct checking *checking, const struct dictionary_tabl
     return true;
 }
 
+/* A server that ignores case keeps its dictionary in lower case, and its .frm files as typed. */
+static bool is_other_spelling(const struct view *view, const char *name, const char *wanted)
+{
+    for (const char *at = wanted; *at; at++)
+        if (*at >= 'A' && *at <= 'Z')
+            return false;
+    return strcasecmp(name, wanted) == 0 &&
+           set_find_sibling(view_last(view), name, table_stem_length(name), ".frm");
+}
+
 static bool check_space(struct checking *checking, const struct dictionary_table *table,
                         const struct space *space, struct error *err)
 {
     const char *name = space->files[0].name;
     if (space->format.shared || !strchr(name, '/'))
         return true;
-    /* A server that ignores case may spell the two differently. */
     struct file_name wanted = file_of(table->name, strlen(table->name), ".ibd");
-    if (strcasecmp(name, wanted.text) != 0) {
+    if (!same_text(name, wanted.text) && !is_other_spelling(checking->view, name, wanted.text)) {
         struct place place = view_place(checking->view, space, NULL);
         place.set = view_last(checking->view)->name;
         place.table = table->name;
@@ -157,13 +166,16 @@ static void need_file(struct checking *checking, const struct dictionary_table *
 {
     const struct set *last = view_last(checking->view);
     size_t stem = table_stem_length(table->name);
-    if (set_find_sibling(last, table->name, stem, suffix))
+    const char *name = space ? space->files[0].name : "";
+    if (set_find_sibling(last, table->name, stem, suffix) ||
+        (strncasecmp(name, table->name, stem) == 0 && table_stem_length(name) == stem &&
+         set_find_sibling(last, name, stem, suffix)))
         return;
 
     const struct view_set *before = previous_set(checking->view);
     const struct copy *copy = before && space ? copy_in(before, space->id) : NULL;
     bool odd = before && before->has_counters && table->id <= before->highest_table && copy &&
-               same_text(copy->name, space->files[0].name) &&
+               same_text(copy->name, name) &&
                !set_find_sibling(before->set, table->name, stem, suffix);
     struct file_name file = file_of(table->name, stem, suffix);
     struct place place = {.set = last->name, .file = file.text, .table = table->name};

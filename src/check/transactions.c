@@ -145,13 +145,13 @@ static void drop_repeats(struct transactions *transactions)
 bool transactions_read(struct transactions *out, struct view_reader *reader, struct error *err)
 {
     *out = (struct transactions){0};
-    struct scan scan = {out, reader, .trx_sys = malloc((size_t)2 * PAGE_SIZE_MAX)};
-    if (!scan.trx_sys)
+    uint8_t *copies = malloc((size_t)2 * PAGE_SIZE_MAX);
+    if (!copies)
         return error_no_memory(err);
-    scan.segment = scan.trx_sys + PAGE_SIZE_MAX;
+    struct scan scan = {out, reader, .trx_sys = copies, .segment = copies + PAGE_SIZE_MAX};
 
     bool ok = read_segments(&scan, err);
-    free(scan.trx_sys);
+    free(copies);
     drop_repeats(out);
     if (ok) {
         out->commit = scan.commit.position;

@@ -34,6 +34,7 @@ struct set {
     struct store store;
     const char *name; /* the path, as it was given */
     bool sound;       /* nothing fatal was found in it so far */
+    bool dated;       /* its LSNs could be read, and its info file does not contradict them */
 
     const char *prefix; /* of the metadata files: "xtrabackup" or "mariadb_backup" */
     const struct store_entry *checkpoints_entry; /* each of these may be NULL */

@@ -1,5 +1,6 @@
 /* Reading a set's own small files, and testing them against each other. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "meta/set.h"
 #include "meta/text.h"
@@ -46,12 +47,15 @@ static bool read_checkpoints(struct set *set, struct error *err)
     bool ok = set_read_text(set, set->checkpoints_entry, &text, err) &&
               (!text || checkpoints_parse(text, &set->checkpoints, err));
     free(text);
+    if (!ok)
+        set->checkpoints = (struct checkpoints){.type = BACKUP_NONE};
     return ok;
 }
 
 static bool read_info(struct set *set, struct error *err)
 {
     free(set->info_text);
+    set->info_text = NULL;
     bool ok = set_read_text(set, set->info_entry, &set->info_text, err);
     info_parse(set->info_text, &set->info);
     return ok;
@@ -185,7 +189,7 @@ static void check_info(struct opening *opening)
     const struct checkpoints *own = &set->checkpoints;
     const struct info *info = &set->info;
     char file[64];
-    strcat(strcpy(file, set->prefix), "_info");
+    snprintf(file, sizeof file, "%s_info", set->prefix);
 
     if (!info->whole && set_is_raw(set))
         FAULT(opening, file, CODE_INFO_MISSING, set->info_entry ? "it is cut" : "it is missing");
@@ -245,7 +249,7 @@ static void check_plain_files(struct opening *opening)
 {
     const struct set *set = opening->set;
     char file[64];
-    strcat(strcpy(file, set->prefix), "_checkpoints");
+    snprintf(file, sizeof file, "%s_checkpoints", set->prefix);
 
     if (set->store.kind == STORE_FILE)
         return;
@@ -338,6 +342,7 @@ void set_open(struct set *set, const struct context *context, const char *path,
         check_plain_files(&opening);
     } else if (set->sound) {
         check_info(&opening);
+        set->dated = set->sound;
         check_log(&opening);
         if (!set_is_raw(set) && !read_prepared_state(set, &opening.err))
             fault(&opening, NULL);

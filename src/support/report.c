@@ -44,11 +44,11 @@ static bool same_group(const struct finding *finding, enum code code, const stru
 
 static void add_pages(struct report *report, struct finding *finding, struct page_range range)
 {
-    struct page_range *last =
-        finding->pages.count ? &finding->pages.items[finding->pages.count - 1] : NULL;
-    if (last && range.first >= last->first && range.first - last->first <= last->count)
+    size_t count = finding->pages.count;
+    struct page_range *last = count ? &finding->pages.items[count - 1] : NULL;
+    if (count && range.first >= last->first && range.first - last->first <= last->count)
         last->count = (uint32_t)max_u64(last->count, range.first - last->first + range.count);
-    else if (finding->pages.count < REPORT_RANGES_MAX && !vec_push(&finding->pages, range))
+    else if (count < REPORT_RANGES_MAX && !vec_push(&finding->pages, range))
         report->out_of_memory = true;
 }
 
