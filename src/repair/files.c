@@ -141,12 +141,10 @@ static bool choose_name(struct filling *filling, const char *wanted)
         }
     }
     snprintf(name->text, sizeof name->text, "%s", wanted);
-    if (set_uses_name(base, wanted, NULL) || edit_was_made(filling->round, base, wanted)) {
-        const struct draft_file *file = draft_find(&filling->round->repair->draft, wanted);
-        if (set_uses_name(base, wanted, NULL) || file->content.backing != BACKING_GONE)
-            snprintf(name->text, sizeof name->text, "%.*sxtrabackup_tmp#%" PRIu32 ".ibd",
-                     (int)(path_name(wanted) - wanted), wanted, filling->supply.space);
-    }
+    const struct draft_file *drafted = draft_find(&filling->round->repair->draft, wanted);
+    if (set_uses_name(base, wanted, NULL) || (drafted && drafted->content.backing != BACKING_GONE))
+        snprintf(name->text, sizeof name->text, "%.*sxtrabackup_tmp#%" PRIu32 ".ibd",
+                 (int)(path_name(wanted) - wanted), wanted, filling->supply.space);
     return *wanted && !store_find(&base->store, name->text);
 }
 
@@ -178,10 +176,12 @@ static bool build(struct filling *filling, const struct copy *remains, const cha
     const struct set *base = view_base(&round->view);
     uint32_t size = supply->format.physical_size;
     uint64_t stored_end = supply_end(supply);
-    uint64_t end = min_u64(get_be32(supply->page + FSP_AT_SIZE), stored_end + GROWTH_MAX / size);
-    /* Page 0 of a copy made under load may be older than the file's length. */
-    if (set_is_raw(base) || supply->space == SPACE_SYSTEM)
-        end = supply->space == SPACE_SYSTEM ? stored_end : max_u64(end, stored_end);
+    uint64_t end = stored_end;
+    if (supply->space != SPACE_SYSTEM) {
+        end = min_u64(get_be32(supply->page + FSP_AT_SIZE), stored_end + GROWTH_MAX / size);
+        /* Page 0 of a copy made under load may be older than the file's length. */
+        end = set_is_raw(base) ? max_u64(end, stored_end) : end;
+    }
 
     struct stem wanted_name = {""};
     if (remains)
@@ -193,6 +193,8 @@ static bool build(struct filling *filling, const struct copy *remains, const cha
         snprintf(filling->name.text, sizeof filling->name.text, STATE_FOLDER "/rebuilt");
     if (!fill(filling, 0, (uint32_t)min_u64(end, PAGE_NONE), err))
         return false;
+    if (!filling->filled)
+        return round_refuse(round, &filling->place, "%s", supply->text);
     if (remains && !draft_move(&round->repair->draft, filling->name.text, wanted_name.text, err))
         return false;
     filling->name = remains ? wanted_name : filling->name;
@@ -210,6 +212,8 @@ static bool supply_file(struct filling *filling, const struct space_file *file,
         return false;
     if (!supply->format.physical_size)
         return round_refuse(round, &filling->place, "%s", supply->text);
+    if (supply->first_page)
+        return build(filling, NULL, last_name, err);
     if (!find_headless(filling, &headless, err) ||
         (headless && !read_first_page(filling, headless, err)))
         return false;
@@ -246,7 +250,7 @@ static bool mend(struct filling *filling, const struct finding *finding, struct 
 
     /* A space that the last incremental lacks cannot come back through the base. */
     size_t count;
-    if (space ? file->whole.copy || space->file_count > 1 || space->first_set > 1
+    if (space ? file->whole.copy || space->first_set > 1
               : view->set_count > 1 ||
                     catalog_find(&view->sets->catalog, finding->place.space, &count))
         return true;

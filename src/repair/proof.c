@@ -95,6 +95,13 @@ static uint64_t trusted(const struct attempt *attempt, const struct witness *wit
     return min_u64(min_u64(lsn, witness->shared_lsn), attempt->supply->needed_lsn);
 }
 
+/* A server does not write out a page that it has freed. So a later backup may lack the last changes
+ * of a page that was still in use at our time, unless a checkpoint had come between. */
+static uint64_t vouched_lsn(const struct supply *supply, const struct witness *witness)
+{
+    return witness->current_lsn > supply->needed_lsn ? supply->flushed_lsn : witness->current_lsn;
+}
+
 /* An incremental has every page that changed between its from_lsn and its checkpoint. */
 static bool shows_no_change(const struct attempt *attempt, const struct testimony *testimony)
 {
@@ -122,7 +129,7 @@ static bool advance(struct attempt *attempt, struct error *err)
         before = attempt->known_lsn;
         vec_each (testimony, &attempt->supply->testimonies) {
             const struct witness *witness = testimony->witness;
-            uint64_t checkpoint = trusted(attempt, witness, witness->current_lsn);
+            uint64_t checkpoint = trusted(attempt, witness, vouched_lsn(attempt->supply, witness));
             uint64_t end = trusted(attempt, witness, witness->end_lsn);
             if (checkpoint > attempt->known_lsn && shows_no_change(attempt, testimony))
                 note_step(attempt, "it did not change, by the delta of", witness, checkpoint);
@@ -233,6 +240,17 @@ static bool try_stored(struct attempt *attempt, const struct witness *witness,
     return carry_forward(attempt, err);
 }
 
+static bool try_witness(struct attempt *attempt, struct testimony *testimony, struct error *err)
+{
+    const struct witness *witness = testimony->witness;
+    uint64_t lsn = vouched_lsn(attempt->supply, witness);
+    bool in_use = false;
+    return (lsn >= min_u64(witness->current_lsn, attempt->supply->needed_lsn) ||
+            supply_was_in_use(attempt->supply, testimony, attempt->number, &in_use, err)) &&
+           try_stored(attempt, witness, &testimony->stored, in_use ? witness->current_lsn : lsn,
+                      err);
+}
+
 static bool try_log(struct attempt *attempt, const struct testimony *testimony, struct error *err)
 {
     const struct witness *witness = testimony->witness;
@@ -260,7 +278,7 @@ static bool try_all(struct attempt *attempt, struct error *err)
         /* Where the set's log lacks changes, only its own copy is sure to have them. */
         bool fits = !space || !space->partly_unlogged || set_is_same(witness->set, own);
         if (ok && !supply->found && fits && witness->set != own)
-            ok = try_stored(attempt, witness, &testimony->stored, witness->current_lsn, err);
+            ok = try_witness(attempt, testimony, err);
     }
     vec_each (testimony, &supply->testimonies)
         if (ok && !supply->found && !(space && space->partly_unlogged))

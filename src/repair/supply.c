@@ -48,11 +48,13 @@ static void find_bounds(struct supply *supply)
     bool raw = set_is_raw(member->set);
     supply->needed_lsn = raw ? member->set->log.checkpoint_lsn : member->end_lsn;
     supply->limit_lsn = member->end_lsn;
+    supply->flushed_lsn = raw ? supply->needed_lsn : member->set->checkpoints.to_lsn;
 
     /* The vendor's prepare may have put the next set's pages into the base. */
     if (!raw && view->set_count > 1 && is_stand_in(supply->round, &supply->testimonies.items[1])) {
         supply->needed_lsn = max_u64(member->end_lsn, member[1].set->log.checkpoint_lsn);
         supply->limit_lsn = member[1].end_lsn;
+        supply->flushed_lsn = member[1].set->log.checkpoint_lsn;
     }
 }
 
@@ -99,6 +101,28 @@ uint32_t supply_end(const struct supply *supply)
     vec_each (testimony, &supply->testimonies)
         end = max_u64(end, stored_end(&testimony->stored));
     return (uint32_t)end;
+}
+
+bool supply_was_in_use(struct supply *supply, struct testimony *testimony, uint32_t number,
+                       bool *in_use, struct error *err)
+{
+    const struct witness *witness = testimony->witness;
+    uint32_t described_by = space_descriptor_page(&supply->format, number);
+    struct page_result result;
+    *in_use = false;
+    /* The descriptors may be newer than the page, and have it in use anew. */
+    if (described_by < supply->first_page ||
+        (set_is_raw(witness->set) &&
+         (!witness->redo || redo_index_next_page(witness->redo, supply->space, number) == number)))
+        return true;
+    bool ok = stored_read(&testimony->stored, described_by - supply->first_page,
+                          supply->descriptors, err) &&
+              page_decode(supply->codec, &supply->format, described_by, supply->descriptors,
+                          &result, err);
+    source_close(&testimony->stored.source);
+    *in_use = ok && result.state == PAGE_SOUND &&
+              space_descriptor_in_use(&supply->format, result.plain, number);
+    return ok;
 }
 
 /* The stub of MDEV-31042. A table is renamed, and an incremental has a .new under its old name.

@@ -31,6 +31,7 @@ struct supply {
     size_t set;
     uint64_t needed_lsn;
     uint64_t limit_lsn;
+    uint64_t flushed_lsn; /* the last checkpoint of the server up to `needed_lsn` */
     VEC(struct testimony) testimonies;
     struct stored remains; /* see supply_use_remains() */
 
@@ -43,6 +44,7 @@ struct supply {
     bool seen;       /* some witness has a version of it */
     char text[1024]; /* the evidence, or why there is none */
     uint8_t page[PAGE_SIZE_MAX];
+    uint8_t descriptors[PAGE_SIZE_MAX];
 };
 
 /* For a file in set `set` of the view. `file` is NULL if the view lacks the space. The supply must
@@ -57,6 +59,10 @@ bool supply_use_remains(struct supply *supply, const struct copy *copy, struct e
 
 /* `damaged` is what is stored for the page now, or NULL. */
 bool supply_page(struct supply *supply, uint32_t number, const uint8_t *damaged, struct error *err);
+
+/* Whether a witness proves that the page was in use at its `current_lsn`. */
+bool supply_was_in_use(struct supply *supply, struct testimony *testimony, uint32_t number,
+                       bool *in_use, struct error *err);
 
 /* One more than the highest page of the file that any witness stores. */
 uint32_t supply_end(const struct supply *supply);

@@ -25,10 +25,12 @@ static bool is_lone_meta(const struct copy *copy)
 static bool stand_in(struct round *round, const struct set *set, const struct copy *copy,
                      struct error *err)
 {
-    uint8_t list[PAGE_SIZE_MAX] = {0};
+    struct stem file = copy_stem(copy, ".delta");
+    uint8_t list[8];
     put_be32(list, DELTA_LAST);
     put_be32(list + 4, PAGE_NONE);
-    return edit_write(round, set, copy_stem(copy, ".delta").text, list, copy->page_size, err);
+    return edit_write(round, set, file.text, list, sizeof list, err) &&
+           edit_extend(round, set, file.text, copy->page_size, err);
 }
 
 /* The base's own file for a delta of the next set; one that this repair has made is no evidence. */
