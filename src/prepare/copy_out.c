@@ -24,6 +24,7 @@ struct copying {
     struct layout *layout;
     bool move;
     const struct fs *fs;
+    struct file base_lock; /* closed if the base is no folder */
     struct destination destination;
     struct result result;
     const char **result_paths; /* NULL for a file that the copy does not have */
@@ -180,7 +181,8 @@ static bool empty_base(const struct copying *copying, struct error *err)
 {
     const struct run *run = copying->run;
     const struct set *base = view_base(&run->view);
-    bool ok = remove_from_base(copying, base->checkpoints_entry->path, err);
+    bool ok = remove_from_base(copying, base->checkpoints_entry->path, err) &&
+              file_sync_file_system(&copying->base_lock, err);
     vec_each (space, &run->view.spaces)
         for (uint32_t i = 0; i < space->file_count && !salvage_leaves_out(run, space); i++)
             ok = ok && (!view_file_is_in_base(&run->view, &space->files[i]) ||
@@ -191,7 +193,7 @@ static bool empty_base(const struct copying *copying, struct error *err)
         if (file && file->kind != RESULT_CONFIG && entry->role != ROLE_POSITION)
             ok = ok && remove_from_base(copying, entry->path, err);
     }
-    return ok;
+    return ok && file_sync_file_system(&copying->base_lock, err);
 }
 
 /* A server needs the blocks of all pages up to the free limit, even where the copy leaves holes. */
@@ -241,14 +243,14 @@ static bool write_all(struct copying *copying)
             run_fail(run, &err));
 }
 
-static bool begin(struct copying *copying, struct file *lock, struct error *err)
+static bool begin(struct copying *copying, struct error *err)
 {
     struct run *run = copying->run;
     copying->ways = calloc(run->view.file_count, sizeof *copying->ways);
     copying->hands = calloc(run->context->threads, sizeof *copying->hands);
     if (!copying->ways || !copying->hands)
         return error_no_memory(err);
-    copying->move &= lock->fs && view_is_prepared(&run->view);
+    copying->move &= copying->base_lock.fs && view_is_prepared(&run->view);
     return layout_place_spaces(copying->layout, run, err) &&
            result_list(&copying->result, &run->view, NULL, err) &&
            destination_open(&copying->destination, copying->layout, run, &copying->result, err);
@@ -258,15 +260,14 @@ bool copy_out(struct run *run, struct layout *layout, bool move)
 {
     const char *base = run->request->paths[0];
     struct copying copying = {run, layout, move, .fs = run->context->fs};
-    struct file lock = {0};
     struct error err;
 
     bool ok = (destination_check_empty(layout, copying.fs, &err) &&
                (!fs_is_folder(copying.fs, base) ||
-                (file_open(&lock, copying.fs, base, FILE_FOLDER, &err) &&
-                 file_lock(&lock, move, &err)))) ||
+                (file_open(&copying.base_lock, copying.fs, base, FILE_FOLDER, &err) &&
+                 file_lock(&copying.base_lock, move, &err)))) ||
               run_fail(run, &err);
-    ok = ok && run_open(run) && (begin(&copying, &lock, &err) || run_fail(run, &err)) &&
+    ok = ok && run_open(run) && (begin(&copying, &err) || run_fail(run, &err)) &&
          (run->request->dry_run ? run_check(run, NULL) : write_all(&copying));
 
     for (unsigned i = 0; copying.hands && i < run->context->threads; i++) {
@@ -280,7 +281,7 @@ bool copy_out(struct run *run, struct layout *layout, bool move)
     free(copying.result_paths);
     result_free(&copying.result);
     destination_close(&copying.destination);
-    file_close(&lock);
+    file_close(&copying.base_lock);
     run_close(run);
     return ok;
 }

@@ -173,6 +173,10 @@ static bool find_collisions(struct destination *destination, struct error *err)
     const char *first = NULL;
     size_t count = 0;
     bool folder_is_new = false;
+    /* First, so that a folder which stays stands for this file system. */
+    const char *inside = layout_path(destination->layout, "x");
+    if (inside ? !survey_folder(destination, inside, err) : !error_no_memory(err))
+        return false;
     for (size_t i = 0; i < destination->paths.count + destination->fence_count; i++) {
         const char *const *paths = destination->paths.items;
         bool is_fence = i >= destination->paths.count;
@@ -245,6 +249,17 @@ static bool sync_all(const struct destination *destination, struct error *err)
     return ok;
 }
 
+/* A rerun takes a folder that it finds for the user's own, so it must never find one half made. */
+static bool make_folder_whole(const struct destination *destination, const char *folder,
+                              const struct owner *owner, struct error *err)
+{
+    struct path draft;
+    return fs_exists(destination->fs, folder) ||
+           (destination_draft(folder, &draft, err) &&
+            fs_make_folder(destination->fs, draft.text, owner, err) && sync_all(destination, err) &&
+            fs_rename(destination->fs, draft.text, folder, err));
+}
+
 /* Folders above the destination are the caller's, and stay open to all. */
 static bool make_folders(const struct destination *destination, const char *on_path_of,
                          struct error *err)
@@ -258,7 +273,8 @@ static bool make_folders(const struct destination *destination, const char *on_p
             owner.mode = 0755;
         if ((i == 0 || !same_text(folders[i], folders[i - 1])) &&
             (!on_path_of || (starts_with(on_path_of, folders[i]) && on_path_of[length] == '/')) &&
-            !fs_make_folder(destination->fs, folders[i], &owner, err))
+            !(on_path_of ? make_folder_whole(destination, folders[i], &owner, err)
+                         : fs_make_folder(destination->fs, folders[i], &owner, err)))
             return false;
     }
     return true;
@@ -373,9 +389,13 @@ bool destination_abandon(struct destination *destination, struct error *err)
                 return false;
         }
     }
-    for (size_t i = destination->folders.count; i--;)
-        if (!fs_remove_folder(fs, destination->folders.items[i], err))
+    for (size_t i = destination->folders.count; i--;) {
+        struct path draft;
+        if (!destination_draft(destination->folders.items[i], &draft, err) ||
+            !fs_remove_folder(fs, draft.text, err) ||
+            !fs_remove_folder(fs, destination->folders.items[i], err))
             return false;
+    }
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "check/verify.h"
 #include "prepare/execute.h"
 #include "prepare/note.h"
 #include "prepare/planner.h"
@@ -36,8 +37,14 @@ static bool match_sets(const struct chain *chain, const struct plan *plan,
         struct set_key key = set_key(set);
         bool listed = !is_plan_set(chain, i);
         for (size_t k = 0; k < plan->sets.count && is_plan_set(chain, i); k++) {
-            if (!same_text(plan->sets.items[k].key, key.text))
+            if (!starts_with(plan->sets.items[k].key, key.text))
                 continue;
+            if (!starts_with(plan_key(set).text, plan->sets.items[k].key))
+                return error_set(err, CODE_JOURNAL_DAMAGED,
+                                 "%s has lost a .new, .ren or .del file since the run was "
+                                 "interrupted: the vendor's prepare has been tried on the two, and "
+                                 "has spoiled both",
+                                 set->name);
             listed = true;
             /* Of two copies of a backup, the first in the chain is the one that is read. */
             stores[k] = stores[k] ? stores[k] : &set->store;
@@ -65,6 +72,24 @@ static bool finish(struct run *run, struct journal *journal, struct error *err)
     return ok;
 }
 
+/* The folder was out of sight in between. Damage that the first run went past would show again. */
+static bool check_resumed(const struct run *run)
+{
+    vec_each (finding, &run->report->findings)
+        if (code_info(finding->code)->severity == SEVERITY_ERROR)
+            return true;
+    struct verify_request request = {run->request->paths, 1, run->request->chain, .quick = true};
+    struct report report;
+    struct survey survey;
+    report_init(&report, run->report);
+    verify_chain(run->context, &request, &report, &survey);
+    vec_each (finding, &report.findings)
+        if (finding->severity == SEVERITY_ERROR)
+            report_add(run->report, finding->code, &finding->place, "%s", finding->message);
+    report_free(&report);
+    return !report_count(run->report, SEVERITY_ERROR);
+}
+
 static bool resume(struct run *run, struct journal *journal)
 {
     const struct prepare_request *request = run->request;
@@ -87,7 +112,7 @@ static bool resume(struct run *run, struct journal *journal)
         run->outcome->plan = journal->plan;
         journal->plan = (struct plan){0};
     }
-    return true;
+    return request->dry_run || check_resumed(run);
 }
 
 /* What is staged has its blocks already; a patch needs new ones where it meets a hole. */

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "check/rivals.h"
 #include "meta/sql_name.h"
 
 struct loss {
@@ -100,10 +101,27 @@ static void report_loss(struct report *report, const struct loss *loss)
                    cause, sql_name_quoted(loss->table).text);
 }
 
+/* Two copies of one space cost no table if the view's is proven to be as good as the other. */
+static bool pass_harmless_duplicates(struct run *run, struct error *err)
+{
+    for (size_t i = 0; i < run->report->findings.count; i++) {
+        struct finding finding = run->report->findings.items[i];
+        bool harmless = false;
+        if (finding.code == CODE_SPACE_DUPLICATE && finding.severity == SEVERITY_ERROR &&
+            !duplicate_is_harmless(&run->view, &finding, &harmless, err))
+            return false;
+        if (harmless)
+            run->report->findings.items[i].severity = SEVERITY_WARNING;
+        run->lossy |= harmless;
+    }
+    return true;
+}
+
 bool salvage_tables(struct run *run, struct error *err)
 {
     struct losses losses = {0};
-    bool ok = !is_salvageable(run) || gather(run, &losses) || error_no_memory(err);
+    bool ok = !is_salvageable(run) || (pass_harmless_duplicates(run, err) &&
+                                       (gather(run, &losses) || error_no_memory(err)));
     for (size_t i = 0; ok && i < losses.all.count; i++)
         if (i == 0 || compare_texts(&losses.all.items[i - 1], &losses.all.items[i]) != 0)
             report_loss(run->report, &losses.all.items[i]);

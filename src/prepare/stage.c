@@ -36,6 +36,19 @@ struct staged_name staged_result_name(size_t index)
     return name;
 }
 
+struct plan_key plan_key(const struct set *set)
+{
+    uint64_t digest = 0;
+    for (size_t i = 0; i < set->store.count; i++) {
+        const struct store_entry *entry = &set->store.entries[i];
+        if (entry->role == ROLE_NEW || entry->role == ROLE_RENAMED || entry->role == ROLE_DELETED)
+            digest += mix_u64(crc32c(1, entry->path, strlen(entry->path)));
+    }
+    struct plan_key key;
+    snprintf(key.text, sizeof key.text, "%s-%016" PRIx64, set_key(set).text, digest);
+    return key;
+}
+
 bool is_plan_set(const struct chain *chain, size_t index)
 {
     return index && !same_text(chain->members[index].set.name, chain->members[0].set.name);
@@ -287,7 +300,7 @@ static void list_sets(struct stage *stage)
         if (next < run->view.set_count && run->view.sets[next].set == set)
             stage->set_numbers[next++] = (uint32_t)stage->plan.sets.count;
         if (is_plan_set(&run->chain, i))
-            plan_add_set(&stage->plan, set->name, set_key(set).text);
+            plan_add_set(&stage->plan, set->name, plan_key(set).text);
     }
 }
 

@@ -44,5 +44,12 @@ struct staged_name {
 struct staged_name staged_space_name(const struct space_file *file);
 struct staged_name staged_result_name(size_t index);
 
+/* The set's key, "-", and a digest of its markers' names. The vendor's prepare moves a .new out of
+ * an incremental and over a file of the base before it looks at the fence, and this shows that. */
+struct plan_key {
+    char text[34];
+};
+struct plan_key plan_key(const struct set *set);
+
 /* Whether a member of the chain is one that a plan lists; the base may have been named again. */
 bool is_plan_set(const struct chain *chain, size_t index);
