@@ -79,26 +79,30 @@ static bool gather(struct run *run, struct losses *losses)
     return true;
 }
 
-static void report_loss(struct report *report, const struct loss *loss)
+static void report_loss(const struct run *run, const struct loss *loss)
 {
+    struct report *report = run->report;
+    const char *where = run->view.dialect == DIALECT_MYSQL
+                            ? "MySQL 5.7's purge can crash on a missing file, so start it once "
+                              "with --innodb-force-recovery=2 and"
+                            : "on the server,";
     const char *cause = code_info(loss->cause)->text;
     struct place place = {.table = loss->table};
     if (starts_with(path_name(loss->table), "FTS_"))
         report_add(report, CODE_TABLE_LOST, &place,
-                   "this part of a FULLTEXT index is lost (%s), but no row is; on the server, drop "
-                   "the FULLTEXT indexes of its table and add them again",
-                   cause);
+                   "this part of a FULLTEXT index is lost (%s), but no row is; %s drop the "
+                   "FULLTEXT indexes of its table and add them again",
+                   cause, where);
     else if (!strchr(loss->table, '/'))
         report_add(report, CODE_TABLE_LOST, &place,
-                   "this tablespace is lost (%s); on the server, drop its tables and create them "
-                   "again",
-                   cause);
+                   "this tablespace is lost (%s); %s drop its tables and create them again", cause,
+                   where);
     else
-        report_add(report, CODE_TABLE_LOST, &place, "%s (%s); on the server, run: DROP TABLE %s;",
+        report_add(report, CODE_TABLE_LOST, &place, "%s (%s); %s run: DROP TABLE %s;",
                    strstr(loss->table, "#P#") ? "this partition is lost, and the table does not "
                                                 "open without it; first copy the others' files"
                                               : "it is lost",
-                   cause, sql_name_quoted(loss->table).text);
+                   cause, where, sql_name_quoted(loss->table).text);
 }
 
 /* Two copies of one space cost no table if the view's is proven to be as good as the other. */
@@ -124,7 +128,7 @@ bool salvage_tables(struct run *run, struct error *err)
                                        (gather(run, &losses) || error_no_memory(err)));
     for (size_t i = 0; ok && i < losses.all.count; i++)
         if (i == 0 || compare_texts(&losses.all.items[i - 1], &losses.all.items[i]) != 0)
-            report_loss(run->report, &losses.all.items[i]);
+            report_loss(run, &losses.all.items[i]);
     vec_free(&losses.all);
     arena_free(&losses.names);
     return ok;
