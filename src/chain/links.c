@@ -90,8 +90,11 @@ static bool check_kinds(const struct set *const *sets, size_t count, struct repo
     }
     for (size_t i = 1; i < count; i++) {
         if (sets[i]->checkpoints.type != BACKUP_INCREMENTAL) {
-            REPORT(report, CODE_NOT_INCREMENTAL, sets[i], "its backup_type is %s",
-                   backup_type_name(sets[i]->checkpoints.type));
+            if (set_is_backup(sets[i]))
+                REPORT(report, CODE_NOT_INCREMENTAL, sets[i], "its backup_type is %s",
+                       backup_type_name(sets[i]->checkpoints.type));
+            else
+                REPORT(report, CODE_NOT_A_BACKUP, sets[i], "it is no backup, so leave it out");
             return false;
         }
     }

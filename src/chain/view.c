@@ -184,6 +184,7 @@ static uint64_t find_end_lsn(const struct view *view)
 
 static bool read_catalogs(struct view *view)
 {
+    progress_begin(view->context, "finding tablespaces", 0);
     for (size_t i = 0; i < view->set_count; i++) {
         struct view_set *member = &view->sets[i];
         struct error err;

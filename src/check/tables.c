@@ -149,6 +149,11 @@ static bool check_space(struct checking *checking, const struct dictionary_table
     const char *name = space->files[0].name;
     if (space->format.shared || !strchr(name, '/'))
         return true;
+    if (space->state == SPACE_READABLE && space->size == 0) {
+        struct place place = view_place(checking->view, space, &space->files[0].whole);
+        report_add(checking->report, CODE_FILE_MISSING, &place,
+                   "it is an empty stub, such as the vendor's prepare puts in place of a table");
+    }
     struct file_name wanted = file_of(table->name, strlen(table->name), ".ibd");
     if (!same_text(name, wanted.text) && !is_other_spelling(checking->view, name, wanted.text)) {
         struct place place = view_place(checking->view, space, NULL);

@@ -89,6 +89,8 @@ static bool copy_of_entry(struct catalog *catalog, const struct store_entry *ent
         .kind = is_pair ? COPY_DELTA : COPY_WHOLE,
         .late = length > 4 && memcmp(path + length - 4, ".new", 4) == 0,
     };
+    if (!is_pair && parked_space(path) != SPACE_NONE && !strchr(path_name(path), '.'))
+        return (out->name = arena_printf(&catalog->names, "%s.ibd", path));
     if (!is_pair && !out->late)
         return true;
     char *name = arena_strndup(&catalog->names, path, length);

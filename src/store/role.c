@@ -35,6 +35,10 @@ static enum file_role database_file_role(const char *name)
         {"ren", ROLE_RENAMED},     {"del", ROLE_DELETED},
     };
 
+    /* The vendor's prepare parks a tablespace under such a name, with no suffix. */
+    if (is_numbered(name, "xtrabackup_tmp_#") || is_numbered(name, "xtrabackup_tmp#"))
+        return ROLE_TABLESPACE;
+
     /* A server encodes any dot in a table's name, so the first one starts the suffix. */
     const char *dot = strchr(name, '.');
     if (!dot || dot == name)

@@ -32,6 +32,13 @@ static int test_lock(int fd)
     return fcntl(fd, F_GETLK, &lock) != 0 ? -1 : lock.l_type != F_UNLCK;
 }
 
+/* A new access time is a write for each file of a backup. Only its owner may ask for none. */
+static int open_quietly(const char *path, int flags)
+{
+    int fd = open(path, flags | O_NOATIME);
+    return fd < 0 && errno == EPERM ? open(path, flags) : fd;
+}
+
 static int temporary(const char *folder)
 {
     int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
@@ -67,7 +74,7 @@ static int64_t perform(const struct fs_call *call)
 
     switch (call->op) {
     case FS_OPEN:
-        return open(call->path, call->flags | O_CLOEXEC);
+        return open_quietly(call->path, call->flags | O_CLOEXEC);
     case FS_CLOSE:
         return close(call->fd);
     case FS_READ:
