@@ -15,7 +15,7 @@
 #define CHAIN " @base @inc1 @inc2" KEYS
 #define JOURNAL "base/.xbprepare/journal"
 
-TestSuite(crash_journal, .fini = scratch_remove, .timeout = 300);
+TestSuite(crash_journal, .fini = scratch_remove);
 
 static void expect(const struct fs *fs, const char *folder, const char *line, int status,
                    const char *code)

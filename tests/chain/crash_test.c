@@ -53,10 +53,10 @@ static struct command run_job(struct sim_disk *disk, unsigned threads)
 
 static void begin(const struct job *job)
 {
-    enum { SANITIZER_STRIDE = 23 };
+    /* A move is an apply and then a copy, each of which is tried in full on its own. */
+    size_t stride = UNDER_A_SANITIZER ? 23 : job == &moving ? 5 : 1;
     trial = (struct trial){.job = job, .origin = sim_tree_load(fixture_path(job->fixture))};
-    trial.stride =
-        number_from_environment("CRASH_STRIDE", UNDER_A_SANITIZER ? SANITIZER_STRIDE : 1);
+    trial.stride = number_from_environment("CRASH_STRIDE", stride);
     trial.seed = number_from_environment("CRASH_SEED", 1);
     trial.clean = sim_disk_new(trial.origin);
     struct command run = run_job(trial.clean, 1);
@@ -73,7 +73,7 @@ static void end(void)
     scratch_remove();
 }
 
-TestSuite(crash, .fini = end, .timeout = 1200);
+TestSuite(crash, .fini = end);
 
 static uint64_t chance(void)
 {

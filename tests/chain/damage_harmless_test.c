@@ -52,7 +52,7 @@ static const struct oddity oddities[] = {
 };
 // clang-format on
 
-TestSuite(harmless, .fini = scratch_remove, .timeout = 300);
+TestSuite(harmless, .fini = scratch_remove);
 
 /* The run must end with `status`, and have a finding of this kind unless `code` is NULL. */
 static void expect(const char *folder, const char *line, int status, const char *severity,

@@ -9,7 +9,7 @@
 
 #define WORDS " @base @inc1 @inc2 --key-file @keys.txt --use-memory 64M"
 
-TestSuite(limits, .fini = scratch_remove, .timeout = 120);
+TestSuite(limits, .fini = scratch_remove);
 
 /* The files are huge and sparse. Reading one through, or building on its size, would break these.
  */

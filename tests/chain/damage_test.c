@@ -202,7 +202,7 @@ static const struct damage damages[] = {
 };
 // clang-format on
 
-TestSuite(damage, .fini = scratch_remove, .timeout = 300);
+TestSuite(damage, .fini = scratch_remove);
 
 ParameterizedTestParameters(damage, is_named_and_refused)
 {

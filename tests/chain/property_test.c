@@ -37,7 +37,7 @@ static void end(void)
     scratch_remove();
 }
 
-TestSuite(property, .fini = end, .timeout = 3600);
+TestSuite(property, .fini = end);
 
 static uint64_t below(uint64_t limit)
 {

@@ -103,7 +103,7 @@ static bool is_passed_on(const char *name, bool is_folder)
     return !is_folder && (same_text(name, "backup-my.cnf") || same_text(name, "xtrabackup_info"));
 }
 
-TestSuite(text_forms, .fini = scratch_remove, .timeout = 300);
+TestSuite(text_forms, .fini = scratch_remove);
 
 ParameterizedTestParameters(text_forms, give_the_same_result)
 {

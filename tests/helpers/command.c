@@ -4,12 +4,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "support/arena.h"
 #include "support/path.h"
 
-enum { WORDS_MAX = 64 };
+enum { WORDS_MAX = 64, SECONDS_MAX = 120 };
 
 static const char *text_of(const json_t *finding, const char *key)
 {
@@ -51,7 +52,10 @@ struct command command_run(const struct fs *fs, const char *folder, const char *
     size_t out_size, err_size;
     struct cli_environment environment = {
         .fs = fs, .out = open_memstream(&out, &out_size), .err = open_memstream(&err, &err_size)};
+    /* Criterion's own .timeout leaks when tests with different ones run side by side. */
+    alarm(SECONDS_MAX);
     struct command command = {.status = cli_main(count, words, &environment)};
+    alarm(0);
     fclose(environment.out);
     fclose(environment.err);
 

@@ -25,7 +25,7 @@ struct command {
 };
 
 /* Splits the line at blanks, puts `folder` and a slash in the place of each leading "@", and adds
- * --json. Fails the test if no report is printed. */
+ * --json. Fails the test if no report is printed, or the run hangs. */
 struct command command_run(const struct fs *fs, const char *folder, const char *format, ...)
     PRINTF_LIKE(3);
 void command_free(struct command *command);
