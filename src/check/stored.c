@@ -65,7 +65,7 @@ static bool parse_format(const struct set *set, const uint8_t *page, size_t size
     struct page_result result;
     if (size < PAGE_SIZE_MIN ||
         !space_format_parse(page, set->dialect, set->config.page_size, &format) ||
-        format.physical_size > size)
+        format.physical_size > size || !get_be32(page + FSP_AT_SIZE))
         return true;
     format.id = id;
     struct page_codec *codec = page_codec_new(NULL);

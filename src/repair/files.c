@@ -9,9 +9,6 @@
 
 enum { PAGES_TRIED = 16 };
 
-/* How far a file can have grown in the logs alone. */
-#define GROWTH_MAX (2 * GIB)
-
 struct filling {
     struct round *round;
     struct supply supply;
@@ -233,6 +230,25 @@ static bool supply_file(struct filling *filling, const struct space_file *file,
                            : build(filling, remains, wanted, err);
 }
 
+static bool replace_stub(struct filling *filling, const struct space_file *file, struct error *err)
+{
+    struct supply *supply = &filling->supply;
+    struct stored stored;
+    bool ok = stored_open(&stored, view_base(&filling->round->view), file->whole.copy,
+                          PAGE_SIZE_MIN, err) &&
+              stored_read(&stored, 0, filling->page, err);
+    stored_close(&stored);
+    if (!ok || !is_made_up_header(filling->page))
+        return ok;
+    if (!supply_open(supply, filling->round, filling->place.space, file, 0, err) ||
+        !supply_use_remains(supply, file->whole.copy, err) || !supply_page(supply, 0, NULL, err))
+        return false;
+    return supply->found
+               ? build(filling, file->whole.copy, "", err)
+               : round_refuse(filling->round, &filling->place,
+                              "it is a stub that a prepare made; page 0: %s", supply->text);
+}
+
 static bool tells_of_no_file(enum code code)
 {
     return code == CODE_FILE_MISSING || code == CODE_SPACE_UNKNOWN || code == CODE_ALTER_SPANNED ||
@@ -244,12 +260,22 @@ static bool mend(struct filling *filling, const struct finding *finding, struct 
     const struct view *view = &filling->round->view;
     const struct space *space = view_find_space(view, finding->place.space);
     const struct space_file *file = space ? view_file_of_page(space, finding->place.page) : NULL;
+    /* Before replay, nothing shows whether a page that stays empty is needed. */
+    if (!view->replayed)
+        return true;
+    if (file && view_file_is_in_base(view, file) && !set_is_raw(view_base(view)) &&
+        space_is_table(space) && !replace_stub(filling, file, err))
+        return false;
+    if (filling->supply.round)
+        return true;
     if (finding->code == CODE_FILE_SHORT)
         return !file || !file->whole.copy ||
                lengthen(filling, space, file, finding->place.page, err);
 
     /* A space that the last incremental lacks cannot come back through the base. */
     size_t count;
+    if (!tells_of_no_file(finding->code))
+        return true;
     if (space ? file->whole.copy || space->first_set > 1
               : view->set_count > 1 ||
                     catalog_find(&view->sets->catalog, finding->place.space, &count))
@@ -258,36 +284,39 @@ static bool mend(struct filling *filling, const struct finding *finding, struct 
     return supply_file(filling, file, name ? name : "", err);
 }
 
+static int compare_by_space(const void *left, const void *right)
+{
+    const struct finding *a = *(const struct finding *const *)left;
+    const struct finding *b = *(const struct finding *const *)right;
+    int order = compare_u64(a->place.space, b->place.space);
+    order = order ? order
+                  : compare_u64(b->code == CODE_FILE_SHORT || tells_of_no_file(b->code),
+                                a->code == CODE_FILE_SHORT || tells_of_no_file(a->code));
+    return order ? order : compare_u64(a->sequence, b->sequence);
+}
+
+/* Takes one finding for each space, and one about its file if there is any. */
 bool repair_files(struct round *round, struct error *err)
 {
-    struct repair *repair = round->repair;
-    VEC(uint32_t) done = {0}; /* one space can have several findings */
-    bool ok = true;
-    vec_each (finding, &round->found.findings) {
-        if (!ok || !round_is_traced(round) || finding->severity != SEVERITY_ERROR ||
-            !finding->place.has_space || repair_is_barred(repair, &finding->place) ||
-            (finding->code != CODE_FILE_SHORT && !tells_of_no_file(finding->code)))
-            continue;
-        size_t at;
-        vec_lower_bound(at, &done, i, done.items[i] < finding->place.space);
-        if (at < done.count && done.items[at] == finding->place.space)
-            continue;
-        struct filling *filling = calloc(1, sizeof *filling);
-        if (!filling || !vec_push(&done, 0)) {
-            free(filling);
-            ok = error_no_memory(err);
-            break;
-        }
-        memmove(&done.items[at + 1], &done.items[at], (done.count - 1 - at) * sizeof *done.items);
-        done.items[at] = finding->place.space;
+    VEC(const struct finding *) faults = {0};
+    struct filling *filling = malloc(sizeof *filling);
+    bool ok = filling;
+    vec_each (finding, &round->found.findings)
+        if (round_is_traced(round) && finding->severity == SEVERITY_ERROR &&
+            finding->place.has_space && !repair_is_barred(round->repair, &finding->place))
+            ok = ok && vec_push(&faults, finding);
+    ok = ok || error_no_memory(err);
+    vec_sort(&faults, compare_by_space);
 
-        filling->round = round;
-        filling->place = finding->place;
+    for (size_t i = 0; ok && i < faults.count; i++) {
+        if (i && faults.items[i - 1]->place.space == faults.items[i]->place.space)
+            continue;
+        *filling = (struct filling){.round = round, .place = faults.items[i]->place};
         filling->place.has_page = false;
-        ok = mend(filling, finding, err);
+        ok = mend(filling, faults.items[i], err);
         supply_close(&filling->supply);
-        free(filling);
     }
-    vec_free(&done);
+    free(filling);
+    vec_free(&faults);
     return ok;
 }

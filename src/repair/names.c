@@ -29,7 +29,8 @@ static bool add(struct naming *naming, const struct copy *copy, const char *stem
         return true;
     bool moves = naming->set == view_base(&naming->round->view) &&
                  store_entry_is_plain(&naming->set->store, copy->entry) &&
-                 same_text(copy->entry->path, copy->name);
+                 (same_text(copy->path, copy->name) || (parked_space(copy->path) != SPACE_NONE &&
+                                                        parked_space(copy->name) != SPACE_NONE));
     return vec_push(&naming->renamings,
                     (struct renaming){copy->entry->path, to, copy, by_dictionary, moves}) ||
            error_no_memory(err);
@@ -77,8 +78,9 @@ static bool carry_out(struct naming *naming, const struct renaming *renaming, st
                           .space = renaming->copy->space};
     if (!renaming->moves && !renaming->by_dictionary)
         return true;
-    if (!renaming->moves && (!set_is_raw(naming->set) || renaming->copy->late ||
-                             edit_was_made(round, naming->set, marker.text)))
+    if (!renaming->moves &&
+        (!set_is_raw(naming->set) || renaming->copy->late || !strchr(renaming->from, '.') ||
+         edit_was_made(round, naming->set, marker.text)))
         return round_refuse(round, &place, "it should be %s, but cannot be given that name",
                             renaming->to);
 

@@ -148,7 +148,8 @@ static bool advance(struct attempt *attempt, struct error *err)
 static bool make_stored(struct attempt *attempt, struct error *err)
 {
     struct supply *supply = attempt->supply;
-    if (!attempt->replayed && (attempt->was_encrypted || !supply->format.encrypts))
+    bool in_clear = !attempt->was_encrypted && supply->format.encrypts && attempt->number != 0;
+    if (!attempt->replayed && !in_clear)
         return true;
     if (attempt->was_encrypted && !supply->format.encrypts)
         return error_set(err, CODE_UNSUPPORTED, "its table was being decrypted at the time");

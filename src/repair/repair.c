@@ -19,6 +19,11 @@ static bool run_kinds(struct round *round, struct error *err)
         repair_duplicates,  repair_page_lists,  repair_vendor_deltas, repair_files,
         repair_pages,       repair_orphans,     repair_names,
     };
+    const struct set *base = &round->chain.members[0].set;
+    if (base->used || (base->sound && !set_is_backup(base)))
+        return round_refuse(round, &(struct place){.set = base->name},
+                            "a server has run on it, and may still: repair changes only backups");
+
     size_t edits = round->repair->draft.edits;
     for (size_t i = 0; i < COUNT_OF(kinds) && round->repair->draft.edits == edits; i++) {
         if (kinds[i](round, err))

@@ -97,10 +97,16 @@ void supply_close(struct supply *supply)
 
 uint32_t supply_end(const struct supply *supply)
 {
-    uint64_t end = stored_end(&supply->remains);
-    vec_each (testimony, &supply->testimonies)
-        end = max_u64(end, stored_end(&testimony->stored));
-    return (uint32_t)end;
+    uint64_t whole = stored_end(&supply->remains);
+    uint64_t listed = 0;
+    uint64_t room = GROWTH_MAX / supply->format.physical_size;
+    vec_each (testimony, &supply->testimonies) {
+        uint64_t *end = testimony->stored.index.count ? &listed : &whole;
+        *end = max_u64(*end, stored_end(&testimony->stored));
+        room += testimony->stored.index.count;
+    }
+    /* Nothing vouches for a number in a page list. */
+    return (uint32_t)max_u64(whole, min_u64(listed, whole + room));
 }
 
 bool supply_was_in_use(struct supply *supply, struct testimony *testimony, uint32_t number,
@@ -162,7 +168,7 @@ static bool looks_like_stub(struct supply *supply, uint64_t birth, bool *is_stub
         if (!stored_read(remains, number, supply->page, err) ||
             !page_decode(supply->codec, &supply->format, number, supply->page, &result, err))
             return false;
-        if (result.state == PAGE_EMPTY)
+        if (result.state == PAGE_EMPTY || (number == 0 && is_made_up_header(supply->page)))
             continue;
         *is_stub = (result.state == PAGE_SOUND || result.state == PAGE_LOCKED) &&
                    page_lsn(supply->page) > birth;

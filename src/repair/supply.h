@@ -14,6 +14,9 @@
 #include "check/stored.h"
 #include "repair/witness.h"
 
+/* How far a file can have grown with no page to show for it. */
+#define GROWTH_MAX (2 * GIB)
+
 /* What one witness has of the file. */
 struct testimony {
     const struct witness *witness;
@@ -56,6 +59,12 @@ void supply_close(struct supply *supply);
 /* Lets what is left of the file in a prepared base count too. If that is the stub of MDEV-31042, it
  * stands in for the deltas that the vendor's prepare wrote into it. */
 bool supply_use_remains(struct supply *supply, const struct copy *copy, struct error *err);
+
+/* The prepare of MariaDB 10.5 gives a file that it creates a page 0 with only the id. */
+static inline bool is_made_up_header(const uint8_t *page0)
+{
+    return page_lsn(page0) == 0 && get_be32(page0 + FSP_AT_SIZE) == 0;
+}
 
 /* `damaged` is what is stored for the page now, or NULL. */
 bool supply_page(struct supply *supply, uint32_t number, const uint8_t *damaged, struct error *err);

@@ -139,8 +139,7 @@ bool repair_vendor_end(struct round *round, struct error *err)
 {
     const struct set *base = &round->chain.members[0].set;
     size_t edits = round->repair->draft.edits;
-    if (base->dialect != DIALECT_MARIADB || base->used ||
-        !report_count(&round->found, SEVERITY_ERROR))
+    if (base->dialect != DIALECT_MARIADB || !report_count(&round->found, SEVERITY_ERROR))
         return true;
     if (base->checkpoints.type == BACKUP_FULL)
         return finish_base(round, base, err);

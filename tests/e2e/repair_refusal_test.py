@@ -164,6 +164,14 @@ class Guesses(RepairCase):
         result = self.refuse(1, "not-a-backup", "repair", chain.folder)
         self.assertIn("not-repairable", result.codes())
 
+    def test_a_data_directory_is_never_changed(self):
+        chain = self.chain(SMALL)
+        self.prepare(chain, 3)
+        datadir = self.folder / "datadir"
+        self.succeed("restore", chain.base, *chain.keys, "--datadir", datadir)
+        (datadir / "shop/busy.ibd").rename(datadir / "shop/other.ibd")
+        self.assertIn("only backups", self.give_up(chain, sets=[datadir]))
+
     def test_a_lost_delta_is_not_taken_for_an_applied_one(self):
         chain = self.chain(SMALL)
         self.prepare(chain, 2)

@@ -16,6 +16,7 @@ from breaking import (
     flip_page,
     overwrite,
     page_lsn,
+    recorded_chain,
     space_id,
     vendor,
     wipe_page,
@@ -58,9 +59,12 @@ class Names(RepairCase):
     def test_parked_files_get_the_dictionarys_names(self):
         chain = self.chain(SMALL)
         self.prepare(chain, 3)
-        for table, spelling in (("busy", "xtrabackup_tmp#"), ("secret", "xtrabackup_tmp_#")):
+        for table, spelling in (
+            ("busy", "xtrabackup_tmp#%d.ibd"),
+            ("secret", "xtrabackup_tmp_#%d"),
+        ):
             file = chain.base / f"shop/{table}.ibd"
-            file.rename(file.with_name(f"{spelling}{space_id(file)}.ibd"))
+            file.rename(file.with_name(spelling % space_id(file)))
         self.assertEqual(self.heal(chain, sets=[chain.base]).count("the dictionary has"), 2)
 
     def test_a_parked_file_gets_the_next_incrementals_name(self):
@@ -249,6 +253,12 @@ class Files(RepairCase):
         (chain.base / "ibdata1").unlink()
         self.heal(chain, donor)
 
+    def test_the_second_file_of_a_system_tablespace(self):
+        chain = recorded_chain(self, "10.11", "system_space")
+        donor = self.spare(chain.base)
+        (chain.base / "ibdata2").unlink()
+        self.heal(chain, donor)
+
     def test_a_missing_tablespace_from_a_newer_backup(self):
         chain, newer = self.chain(SMALL), self.chain(SMALL)
         self.prepare(newer, 3)
@@ -286,6 +296,20 @@ class Vendor(RepairCase):
         chain, donors = self.stub()
         self.assertNotEqual(vendor(chain, chain.sets[2]), 0)
         self.heal(chain, donors[0])
+
+    def test_the_stub_of_10_5_which_has_a_page_0(self):
+        chain = recorded_chain(self, "10.5", "optimize_during")
+        donors = [self.spare(folder) for folder in chain.sets[:2]]
+        self.assertEqual((vendor(chain), vendor(chain, chain.sets[1])), (0, 0))
+        self.assertEqual((chain.base / "shop/z_t.ibd").stat().st_size, 4 * PAGE)
+        self.heal(chain, *donors, sets=[chain.base], up_to="inc1")
+
+    def test_a_prepare_that_died_with_files_parked(self):
+        chain = recorded_chain(self, "10.11", "rotate_between")
+        self.prepare(chain, 2)
+        die_among_deltas(chain, chain.sets[2])
+        self.assertTrue(list(chain.base.glob("shop/xtrabackup_tmp*")))
+        self.heal(chain)
 
     def test_a_prepare_that_died_of_a_swap(self):
         for name in (SMALL, "10.5/small", "11.8/small"):

@@ -1,4 +1,4 @@
-"""apply --salvage: a real server reads all but the lost tables, and our advice about those works."""
+"""apply --salvage: a real server reads all but the lost tables, and the advice works."""
 
 import re
 import shutil
@@ -9,7 +9,7 @@ from breaking import PAGE, cut, flip_page, recorded_chain, wipe_page
 
 import contents
 import judge
-from process import Skipped
+from process import Skipped, wait_until
 from server import Server
 
 SMALL = "10.11/small"
@@ -30,7 +30,7 @@ class Salvage(support.Case):
         losses = [f for f in result.findings() if f["code"] == "table-lost"]
         named = {re.split(r"[ #]", f["table"])[0] for f in losses}
         self.assertEqual(named, {f"shop.{table}" for table in lost}, result)
-        advice = [sql for f in losses for sql in re.findall(r"run: (.*;)", f["message"])]
+        advice = [sql for f in losses for sql in re.findall(r"(DROP TABLE `.*`);", f["message"])]
         self.assertGreaterEqual(len(advice), len(lost), result)
 
         prepared = result_in or chain.base
@@ -39,28 +39,29 @@ class Salvage(support.Case):
         shutil.rmtree(datadir, ignore_errors=True)
         shutil.copytree(prepared, datadir, ignore=shutil.ignore_patterns(".xbprepare"))
         expected = chain.record.sets[chain.record.path_to(up_to)[-1]]["contents"]
+        series = chain.record.judge_series
+        first_start = set(re.findall(r"--innodb-force-recovery=\d", result.stdout))
         try:
-            with Server(chain.record.judge_series, datadir, chain.record.options) as server:
-                self.check_server(server, expected, lost, advice)
+            with Server(series, datadir, [*chain.record.options, *first_start]) as server:
+                self.check_tables(server, expected, lost, absent=lost)
+                for statement in advice:
+                    server.sql(statement)
+                server.stop()
+            with Server(series, datadir, chain.record.options) as server:
+                self.check_tables(server, expected, lost)
+                for table in lost:
+                    server.sql(f"CREATE TABLE shop.`{table}` (id INT PRIMARY KEY)")
         except Skipped as reason:
             self.skipTest(str(reason))
 
-    def check_server(self, server, expected, lost, advice):
-        while not judge.has_rolled_back(server):
-            server.sql("DO SLEEP(0.1)")
+    def check_tables(self, server, expected, lost, absent=()):
+        wait_until(lambda: judge.has_rolled_back(server), "the rollback")
         gone = {f"table `shop`.`{table}`" for table in lost}
-        wanted = {k: v for k, v in expected.items() if k.startswith("table ") and k not in gone}
-
-        def tables(absent=()):
-            found = contents.tables(server, absent)
-            return {key: value for key, value in found.items() if key.startswith("table ")}
-
-        self.assertEqual(tables(lost), wanted)
-        for statement in advice:
-            server.sql(statement.rstrip(";"))
-        self.assertEqual(tables(), wanted)
-        for table in lost:
-            server.sql(f"CREATE TABLE shop.`{table}` (id INT PRIMARY KEY)")
+        found = contents.tables(server, absent)
+        self.assertEqual(
+            {key: value for key, value in found.items() if key.startswith("table ")},
+            {key: expected[key] for key in expected.keys() - gone if key.startswith("table ")},
+        )
 
     def test_damaged_missing_and_cut_tables(self):
         for name in (SMALL, "10.5/small", "11.8/small"):
