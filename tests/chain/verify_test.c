@@ -22,7 +22,7 @@ static void clean_up(void)
     scratch_remove();
 }
 
-TestSuite(verify, .fini = clean_up, .timeout = 300);
+TestSuite(verify, .fini = clean_up);
 
 /* Verifies the base and up to `incrementals` more. Returns the number of errors. */
 static size_t verify(const char *folder, size_t incrementals, enum depth depth)

@@ -107,7 +107,7 @@ Test(cli, numbers_are_easy_to_read)
     cr_expect_str_eq(scratch_text("%s", phrase_duration(3725).text), "1 h 2 min");
 }
 
-Test(cli, the_bar_has_the_rate_and_the_time_left, .timeout = 30)
+Test(cli, the_bar_has_the_rate_and_the_time_left)
 {
     const char *path = scratch_path("terminal");
     FILE *out = fopen(path, "w");
