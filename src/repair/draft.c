@@ -171,13 +171,13 @@ bool draft_move(struct draft *draft, const char *path, const char *to, struct er
     struct draft_file *file = draft_touch(draft, path, err);
     if (!file || !replace(draft, to, file->content, err))
         return false;
-    file->content = (struct draft_content){BACKING_GONE};
+    file->content = (struct draft_content){.backing = BACKING_GONE};
     return true;
 }
 
 bool draft_set_aside(struct draft *draft, const char *path, struct error *err)
 {
-    return replace(draft, path, (struct draft_content){BACKING_GONE}, err);
+    return replace(draft, path, (struct draft_content){.backing = BACKING_GONE}, err);
 }
 
 bool draft_prune(struct draft *draft, const char *folder, struct error *err)

@@ -276,9 +276,9 @@ static bool mend(struct filling *filling, const struct finding *finding, struct 
     size_t count;
     if (!tells_of_no_file(finding->code))
         return true;
-    if (space ? file->whole.copy || space->first_set > 1
-              : view->set_count > 1 ||
-                    catalog_find(&view->sets->catalog, finding->place.space, &count))
+    if (file ? file->whole.copy || space->first_set > 1
+             : view->set_count > 1 ||
+                   catalog_find(&view->sets->catalog, finding->place.space, &count))
         return true;
     const char *name = file ? file->name : finding->place.file;
     return supply_file(filling, file, name ? name : "", err);

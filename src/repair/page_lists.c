@@ -98,9 +98,9 @@ static bool shows_cut(const struct listing *listing, uint32_t stored)
     return stored < full;
 }
 
-static uint64_t list_offset(uint32_t page_size, uint32_t first)
+static uint64_t list_offset(uint32_t page_size, uint32_t cluster)
 {
-    return (uint64_t)(first / delta_cluster_pages(page_size)) * (page_size / 4) * page_size;
+    return (uint64_t)cluster * (page_size / 4) * page_size;
 }
 
 static bool check_numbers(struct listing *listing, uint32_t lists, struct error *err)
@@ -119,7 +119,7 @@ static bool check_numbers(struct listing *listing, uint32_t lists, struct error 
                             "the page at byte %" PRIu64
                             " is damaged or out of place, so the pages do not give the list",
                             delta_offset(size, at));
-    if (!source_read(&listing->source, listing->page, size, list_offset(size, last), err))
+    if (!source_read(&listing->source, listing->page, size, list_offset(size, lists - 1), err))
         return false;
     return !shows_cut(listing, listing->count - last) ||
            OBSTRUCT(listing, "its list names more pages than are there: the file is cut");
@@ -132,7 +132,7 @@ static bool write_lists(struct listing *listing, uint32_t lists, bool *changed, 
     uint8_t list[PAGE_SIZE_MAX];
     for (uint32_t i = 0; i < lists; i++) {
         uint32_t stored = (uint32_t)min_u64(listing->count - i * full, full);
-        uint64_t offset = list_offset(size, i * full);
+        uint64_t offset = list_offset(size, i);
         memset(list, 0, size);
         put_be32(list, i + 1 < lists ? DELTA_MORE : DELTA_LAST);
         for (uint32_t k = 0; k < min_u64(stored + 1, full); k++)

@@ -287,6 +287,24 @@ static bool try_all(struct attempt *attempt, struct error *err)
     return ok;
 }
 
+/* Where a prepare leaves no log, this page tells a server at which LSN to start. */
+static void restore_stamp(struct attempt *attempt)
+{
+    struct supply *supply = attempt->supply;
+    const struct set *set = supply->round->view.sets[supply->set].set;
+    if (supply->space != SPACE_SYSTEM || attempt->number != 0 || set_is_raw(set) ||
+        set->log.family == LOG_STREAM || (supply->format.full_crc32 && is_twin(attempt)))
+        return;
+    uint64_t lsn = set->checkpoints.last_lsn;
+    supply->found = set->start_lsn <= lsn + STAMP_SLACK;
+    if (supply->found)
+        page_stamp_flush_lsn(&supply->format, supply->page, max_u64(lsn, set->start_lsn));
+    else
+        snprintf(supply->text, sizeof supply->text,
+                 "nothing confirms the LSN that the prepare stamped on it, %" PRIu64,
+                 set->start_lsn);
+}
+
 bool supply_page(struct supply *supply, uint32_t number, const uint8_t *damaged, struct error *err)
 {
     struct attempt attempt = {.supply = supply, .number = number, .damaged = damaged};
@@ -301,7 +319,12 @@ bool supply_page(struct supply *supply, uint32_t number, const uint8_t *damaged,
     }
     if (!try_all(&attempt, err))
         return false;
+    bool needs_history =
+        !supply->found && attempt.best >= UNRELATED && !supply->round->history_known;
+    if (needs_history && (!witnesses_trace_history(supply->round, err) || !try_all(&attempt, err)))
+        return false;
     supply->seen = attempt.best > NO_VERSION;
-    return supply->found || attempt.best < UNRELATED || supply->round->history_known ||
-           (witnesses_trace_history(supply->round, err) && try_all(&attempt, err));
+    if (supply->found)
+        restore_stamp(&attempt);
+    return true;
 }

@@ -78,6 +78,9 @@ static inline bool round_goes_on(void)
     return true;
 }
 
+/* The checkpoint record that a prepare may add to the log. */
+enum { STAMP_SLACK = 32 };
+
 /* Whether the LSN that a vendor's prepare stamped on the base is the end of this set. */
 bool vendor_has_reached(const struct set *set, uint64_t stamp);
 

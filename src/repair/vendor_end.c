@@ -5,9 +5,6 @@
 
 #include "repair/edit.h"
 
-/* The checkpoint record that a prepare may add to the log. */
-enum { STAMP_SLACK = 32 };
-
 bool vendor_has_reached(const struct set *set, uint64_t stamp)
 {
     return set_is_raw(set) && stamp >= set->checkpoints.last_lsn &&

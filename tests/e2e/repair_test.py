@@ -16,6 +16,7 @@ from breaking import (
     flip_page,
     overwrite,
     page_lsn,
+    read,
     recorded_chain,
     space_id,
     vendor,
@@ -225,6 +226,15 @@ class Pages(RepairCase):
         for slot in (0, 5, 7, 8):
             flip_page(chain.base / "ibdata1", slot)
         self.heal(chain, donor, sets=[chain.base], up_to="base")
+
+    def test_a_prepared_base_keeps_the_lsn_that_a_server_starts_at(self):
+        chain = self.chain("10.5/small")
+        older = self.spare(chain.base)
+        self.prepare(chain, 3)
+        first_page = read(chain.base / "ibdata1", 0, PAGE)
+        wipe_page(chain.base / "ibdata1", 0)
+        self.heal(chain, older, *chain.incrementals, sets=[chain.base])
+        self.assertEqual(read(chain.base / "ibdata1", 0, PAGE), first_page)
 
     def test_in_a_packed_base(self):
         chain = self.chain("pxb-2.4/compress")
