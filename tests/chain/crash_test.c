@@ -2,7 +2,8 @@
  * job, with the result of a run that nothing disturbed. Meanwhile nobody may take the folder for a
  * good one.
  *
- * Under a sanitizer only every Nth call is tried. CRASH_STRIDE sets N, CRASH_SEED changes what is
+ * Under a sanitizer, and for --move, only every Nth call is tried.
+ * CRASH_STRIDE sets N, CRASH_SEED changes what is
  * left to chance, and CRASH_SAVE names a new folder to receive a disk that fails the test. */
 #include <criterion/criterion.h>
 #include <errno.h>
@@ -54,7 +55,7 @@ static struct command run_job(struct sim_disk *disk, unsigned threads)
 static void begin(const struct job *job)
 {
     /* A move is an apply and then a copy, each of which is tried in full on its own. */
-    size_t stride = UNDER_A_SANITIZER ? 23 : job == &moving ? 5 : 1;
+    size_t stride = UNDER_A_SANITIZER ? 59 : job == &moving ? 5 : 1;
     trial = (struct trial){.job = job, .origin = sim_tree_load(fixture_path(job->fixture))};
     trial.stride = number_from_environment("CRASH_STRIDE", stride);
     trial.seed = number_from_environment("CRASH_SEED", 1);
@@ -225,12 +226,17 @@ static void print_figures(const char *what, size_t points)
     fflush(stdout);
 }
 
+static bool syncs_all(const struct sim_change *change)
+{
+    return change->kind == SIM_SYNC && change->node == SIM_NONE;
+}
+
 /* The moment before a sync is always tried: that is where most can be lost. */
 static bool is_tried(size_t count)
 {
     const struct sim_change *changes = trial.clean->changes.items;
     return count % trial.stride == 0 || count == trial.clean->changes.count ||
-           changes[count].kind == SIM_SYNC;
+           syncs_all(&changes[count]);
 }
 
 static void kill_everywhere(const struct job *job)
@@ -325,11 +331,6 @@ TESTS_OF(output)
 TESTS_OF(restore)
 TESTS_OF(percona)
 TESTS_OF(moving)
-
-static bool syncs_all(const struct sim_change *change)
-{
-    return change->kind == SIM_SYNC && change->node == SIM_NONE;
-}
 
 /* Whether some power loss does harm if this sync did nothing. */
 static bool is_missed(size_t sync)

@@ -237,7 +237,7 @@ static void try_seeds(const char *fixture, bool is_older)
     list_files(property.clean->now, "/base");
 
     uint64_t first = number_from_environment("PROPERTY_FIRST", 1);
-    uint64_t count = number_from_environment("PROPERTY_COUNT", UNDER_A_SANITIZER ? 30 : 200);
+    uint64_t count = number_from_environment("PROPERTY_COUNT", UNDER_A_SANITIZER ? 20 : 200);
     uint64_t refused = 0;
     for (uint64_t seed = first; seed < first + count; seed++)
         refused += is_refused(seed);

@@ -72,7 +72,7 @@ void sim_tree_apply(struct sim_tree *tree, const struct sim_change *change);
 uint32_t sim_tree_child(const struct sim_tree *tree, struct sim_name name);
 uint32_t sim_tree_find(const struct sim_tree *tree, const char *path);
 
-uint64_t sim_tree_read(const struct sim_tree *tree, uint32_t node, uint8_t *bytes, uint64_t size,
+uint64_t sim_tree_read(const struct sim_tree *tree, uint32_t number, uint8_t *bytes, uint64_t size,
                        uint64_t offset);
 
 struct sim_difference {
