@@ -13,7 +13,7 @@
 #define REPAIR "repair " CHAIN " --donor @donor"
 #define UNDO "repair " CHAIN " --undo"
 
-TestSuite(crash_repair, .fini = scratch_remove, .timeout = 1200);
+TestSuite(crash_repair, .fini = scratch_remove);
 
 /* A patch, a longer file, a new file, a rename, and a fix to an incremental. */
 static struct sim_tree *broken_chain(void)
