@@ -127,13 +127,17 @@ static bool excuse_delta(struct round *round, size_t index, const struct copy *c
                     "and the base's file has a page of this backup, with LSN %" PRIu64,
                     trace);
     } else if (began_here && base_copy(round, copy)) {
+        /* Likely, but no proof: so only on the user's word. */
+        bool accepted = round->repair->fixes.accepted[CODE_DELTA_UNPROVEN];
+        report_add(accepted ? &round->repair->fixes : &round->refusals, CODE_DELTA_UNPROVEN, &place,
+                   "it left no page in the base, as an empty delta would not; had it been lost "
+                   "before that prepare, it would look the same");
+        if (!accepted)
+            return true;
         round_fixed(
             round, &place,
             "it had nothing that the base lacks: a prepare wrote this backup's system pages "
             "into the base, and deletes a delta once it has written it");
-        report_add(&round->repair->fixes, CODE_NOT_CHECKED, &place,
-                   "it left no page in the base, as an empty delta would not; had it been lost "
-                   "before that prepare, it would look the same");
     } else {
         return !space || round_refuse(round, &place,
                                       "its pages are not in the base, and no log has the changes "

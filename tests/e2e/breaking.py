@@ -111,11 +111,15 @@ class RepairCase(support.Case):
         sets: list[Path] | None = None,
         up_to: str | None = None,
         was_refused: bool = True,
+        accept: str | None = None,
     ) -> str:
         """Repairs, undoes, repairs, applies and judges. Tells what the repair said it did."""
         given, offered = self.words(chain, sets, donors)
         self.assertEqual(support.run("verify", *given).status, int(was_refused))
         broken = support.snapshot(self.folder)
+        if accept:
+            self.refuse(1, accept, "repair", *given, *offered, "--dry-run")
+            offered += ["--accept", accept]
 
         planned = self.succeed("repair", *given, *offered, "--dry-run")
         self.assertEqual(support.snapshot(self.folder), broken, "a dry run changed something")

@@ -319,7 +319,7 @@ class Vendor(RepairCase):
         self.prepare(chain, 2)
         die_among_deltas(chain, chain.sets[2])
         self.assertTrue(list(chain.base.glob("shop/xtrabackup_tmp*")))
-        self.heal(chain)
+        self.heal(chain, accept="delta-unproven")
 
     def test_a_prepare_that_died_of_a_swap(self):
         for name in (SMALL, "10.5/small", "11.8/small"):
@@ -335,9 +335,16 @@ class Vendor(RepairCase):
                 chain = self.chain(name)
                 self.prepare(chain, 2)
                 die_among_deltas(chain, chain.sets[2])
-                said = self.heal(chain)
+                said = self.heal(chain, accept="delta-unproven")
                 self.assertIn("it is in the base already", said)
                 self.assertIn("took it back from the base", said)
+
+    def test_a_prepare_that_died_needs_no_guess_with_a_copy_of_the_incremental(self):
+        chain = self.chain(SMALL)
+        self.prepare(chain, 2)
+        donor = self.spare(chain.sets[2])
+        die_among_deltas(chain, chain.sets[2])
+        self.heal(chain, donor)
 
     def test_a_prepare_that_died_after_the_log(self):
         for name, marked in ((SMALL, False), (SMALL, True), ("10.5/small", False)):
