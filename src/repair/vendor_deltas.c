@@ -8,6 +8,10 @@
 #include "repair/edit.h"
 #include "repair/witness.h"
 
+#define NO_TRACE                                                                         \
+    "it left no page in the base, as an empty delta would not; had it been lost before " \
+    "that prepare, it would look the same"
+
 static bool is_created_in(const struct catalog *catalog, uint32_t space)
 {
     size_t count;
@@ -127,13 +131,11 @@ static bool excuse_delta(struct round *round, size_t index, const struct copy *c
                     "and the base's file has a page of this backup, with LSN %" PRIu64,
                     trace);
     } else if (began_here && base_copy(round, copy)) {
-        /* Likely, but no proof: so only on the user's word. */
-        bool accepted = round->repair->fixes.accepted[CODE_DELTA_UNPROVEN];
-        report_add(accepted ? &round->repair->fixes : &round->refusals, CODE_DELTA_UNPROVEN, &place,
-                   "it left no page in the base, as an empty delta would not; had it been lost "
-                   "before that prepare, it would look the same");
-        if (!accepted)
-            return true;
+        /* Likely, but no proof. Nothing else is fixed without the user's word, since that would
+         * take the evidence away. */
+        if (!round->repair->fixes.accepted[CODE_DELTA_UNPROVEN])
+            return error_set(err, CODE_DELTA_UNPROVEN, "%s/%s: " NO_TRACE, place.set, place.file);
+        report_add(&round->repair->fixes, CODE_DELTA_UNPROVEN, &place, NO_TRACE);
         round_fixed(
             round, &place,
             "it had nothing that the base lacks: a prepare wrote this backup's system pages "
