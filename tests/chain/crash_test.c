@@ -2,9 +2,9 @@
  * job, with the result of a run that nothing disturbed. Meanwhile nobody may take the folder for a
  * good one.
  *
- * Under a sanitizer, and for --move, only every Nth call is tried.
- * CRASH_STRIDE sets N, CRASH_SEED changes what is
- * left to chance, and CRASH_SAVE names a new folder to receive a disk that fails the test. */
+ * Under a sanitizer, and for --move, only every Nth call is tried. CRASH_STRIDE sets N,
+ * CRASH_SEED changes what is left to chance, and CRASH_SAVE names a new folder to receive a disk
+ * that fails the test. */
 #include <criterion/criterion.h>
 #include <errno.h>
 #include <stdio.h>
