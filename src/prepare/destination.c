@@ -334,6 +334,13 @@ bool destination_begin(struct destination *destination, struct error *err)
                          layout_folder(layout));
     destination->is_ours = true;
 
+    /* A power loss can bring back both the folder and an empty draft of it. */
+    struct path draft;
+    if (destination_draft(layout_folder(layout), &draft, err) &&
+        fs_is_folder(destination->fs, draft.text) &&
+        !fs_remove_folder(destination->fs, draft.text, err))
+        return false;
+
     for (size_t i = 0; i < destination->fence_count; i++)
         if (!put_fence(destination, destination->fences[i], err))
             return false;
