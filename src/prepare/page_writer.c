@@ -44,6 +44,7 @@ bool page_writer_put(struct page_writer *writer, const struct fs *fs, const char
             return false;
         writer->open_for = batch->file;
     }
+    writer->file.uncached = !is_one_batch(batch->space, batch->file);
 
     for (uint32_t first = 0, end; first < batch->count; first = end + 1) {
         for (end = first; end < batch->count && is_written(batch, end, fresh);)

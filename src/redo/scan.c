@@ -7,8 +7,9 @@
 enum {
     SEGMENT_SIZE = 256 * KIB,            /* so that a thread works within its cache */
     BYTES_PER_THREAD = 4 * SEGMENT_SIZE, /* its window, and its notes on the pieces there */
-    RUN_GROWTH = 2,                      /* how much larger than its segment a run may well be */
-    WAVE_SEGMENTS_PER_THREAD = 64,       /* threads wait for each other once in a wave */
+    LARGE_LOG = 64 * MIB,
+    RUN_GROWTH = 2,                /* how much larger than its segment a run may well be */
+    WAVE_SEGMENTS_PER_THREAD = 64, /* threads wait for each other once in a wave */
 };
 
 struct waves {
@@ -138,6 +139,10 @@ static bool scan_wave(struct waves *waves, struct error *err)
         segment_free(segment);
     }
     waves->segments.count = 0;
+    /* The index has a copy, so the page cache's can become the memory for the next wave. */
+    const struct source *source = waves->scan->log.source;
+    if (waves->scan->shelf && source->size >= LARGE_LOG && !source->in_pieces)
+        file_forget(&source->file, min_u64(waves->position, source->size), 0);
     scan_report(waves->scan, min_u64(waves->position, waves->scan->log.end));
     return ok;
 }

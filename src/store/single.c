@@ -94,7 +94,7 @@ bool single_list(struct store *store, struct error *err)
     const struct fs *fs = store->context->fs;
     if (same_text(store->path, "-")) {
         char name[] = "standard input";
-        return list_open(store, &(struct file){fs, STDIN_FILENO, name}, NULL, err);
+        return list_open(store, &(struct file){fs, STDIN_FILENO, .path = name}, NULL, err);
     }
 
     struct source source;

@@ -26,7 +26,7 @@ static bool acquire(struct file *file, const struct fs *fs, const char *verb, st
     int64_t fd = fs->call(fs, &call);
     if (fd < 0)
         return error_os(err, (int)-fd, "cannot %s %s", verb, call.path);
-    *file = (struct file){fs, (int)fd, strdup(call.path)};
+    *file = (struct file){fs, (int)fd, .path = strdup(call.path)};
     if (file->path)
         return true;
     file_close(file);
@@ -110,8 +110,11 @@ bool file_write(const struct file *file, const void *buffer, size_t size, uint64
                 struct error *err)
 {
     size_t put;
-    struct fs_call call = {
-        .op = FS_WRITE, .buffer = (void *)buffer, .size = size, .offset = offset};
+    struct fs_call call = {.op = FS_WRITE,
+                           .flags = file->uncached,
+                           .buffer = (void *)buffer,
+                           .size = size,
+                           .offset = offset};
     return transfer(file, call, &put, err) && (put == size || checked(file, "write", -ENOSPC, err));
 }
 
@@ -149,6 +152,11 @@ bool file_punch(const struct file *file, uint64_t size, uint64_t offset, struct 
 void file_write_back(const struct file *file, uint64_t size, uint64_t offset)
 {
     call_on(file, (struct fs_call){.op = FS_WRITE_BACK, .size = size, .offset = offset});
+}
+
+void file_forget(const struct file *file, uint64_t size, uint64_t offset)
+{
+    call_on(file, (struct fs_call){.op = FS_FORGET, .size = size, .offset = offset});
 }
 
 bool file_clone(const struct file *file, const struct file *from)

@@ -23,10 +23,11 @@ enum fs_op {
     FS_LOCK,       /* fd, flags (flock(2)'s) */
     FS_TEST_LOCK,  /* fd -> 1 if some process holds a record lock on it */
     FS_WRITE_BACK, /* fd, size, offset; starts the writing, and promises nothing */
+    FS_FORGET,     /* fd, size, offset; frees the page cache there, and promises nothing */
     FS_TEMPORARY,  /* path of a folder -> fd of a file with no name */
     /* These change it. */
     FS_CREATE,      /* path, flags: the mode -> fd; the file must not exist */
-    FS_WRITE,       /* fd, buffer, size, offset -> bytes written */
+    FS_WRITE,       /* fd, buffer, size, offset, flags: 1 for uncached -> bytes written */
     FS_RESIZE,      /* fd, size */
     FS_RESERVE,     /* fd, size, offset; allocates blocks and keeps the file's size */
     FS_PUNCH,       /* fd, size, offset */
@@ -71,6 +72,7 @@ struct file {
     const struct fs *fs;
     int fd;
     char *path;
+    bool uncached; /* what is written will not be read soon, so it need not fill the page cache */
 };
 
 enum file_access {
@@ -104,6 +106,8 @@ bool file_reserve(const struct file *file, uint64_t size, uint64_t offset, struc
 bool file_punch(const struct file *file, uint64_t size, uint64_t offset, struct error *err);
 /* Asks the disk to start on a range now, so that a later sync has less to wait for. */
 void file_write_back(const struct file *file, uint64_t size, uint64_t offset);
+/* Says that a range will not be read again. */
+void file_forget(const struct file *file, uint64_t size, uint64_t offset);
 /* False if the file system cannot share blocks between the two. */
 bool file_clone(const struct file *file, const struct file *from);
 bool file_set_owner(const struct file *file, const struct owner *owner, struct error *err);

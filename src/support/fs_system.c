@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/statfs.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "support/fs.h"
@@ -37,6 +38,17 @@ static int open_quietly(const char *path, int flags)
 {
     int fd = open(path, flags | O_NOATIME);
     return fd < 0 && errno == EPERM ? open(path, flags) : fd;
+}
+
+static int64_t write_at(const struct fs_call *call)
+{
+    enum { DONT_CACHE = 0x80 }; /* RWF_DONTCACHE, of Linux 6.14 */
+    struct iovec part = {call->buffer, call->size};
+    ssize_t result =
+        call->flags ? pwritev2(call->fd, &part, 1, (off_t)call->offset, DONT_CACHE) : -1;
+    return result >= 0 || (call->flags && errno != EOPNOTSUPP && errno != EINVAL && errno != ENOSYS)
+               ? result
+               : pwrite(call->fd, call->buffer, call->size, (off_t)call->offset);
 }
 
 static int temporary(const char *folder)
@@ -98,12 +110,14 @@ static int64_t perform(const struct fs_call *call)
         return test_lock(call->fd);
     case FS_WRITE_BACK:
         return sync_file_range(call->fd, offset, size, SYNC_FILE_RANGE_WRITE);
+    case FS_FORGET:
+        return posix_fadvise(call->fd, offset, size, POSIX_FADV_DONTNEED);
     case FS_TEMPORARY:
         return temporary(call->path);
     case FS_CREATE:
         return open(call->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, call->flags);
     case FS_WRITE:
-        return pwrite(call->fd, call->buffer, call->size, offset);
+        return write_at(call);
     case FS_RESIZE:
         return ftruncate(call->fd, size);
     case FS_RESERVE:
