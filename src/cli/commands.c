@@ -19,7 +19,7 @@ static const struct command_info commands[COMMAND_NONE] = {
                     {"See what that would do", "apply base inc* --dry-run"},
                     {"Leave the backups as they are",
                      "apply base.xbstream inc1.xbstream --output ready"},
-                    {"Save all but the damaged tables", "apply base inc* --verify --salvage"},
+                    {"Save all but the damaged tables", "apply base inc* --salvage"},
                 },
         },
     [COMMAND_VERIFY] =

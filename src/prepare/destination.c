@@ -1,3 +1,4 @@
+/* Looking at the destination, before anything is written. */
 #include "prepare/destination.h"
 
 #include <inttypes.h>
@@ -9,8 +10,6 @@ bool destination_draft(const char *path, struct path *out, struct error *err)
 {
     return path_format(out, err, "%s" DRAFT_SUFFIX, path);
 }
-
-/* Before anything is written */
 
 /* `text` is "" unless the file is a fence. */
 static void read_fence(const struct fs *fs, const char *path, char *text, size_t size)
@@ -52,9 +51,8 @@ static bool check_unused(struct layout *layout, const struct fs *fs, struct erro
     return true;
 }
 
-/* The fence that is made first and goes last. */
-static bool find_fence(struct layout *layout, const struct fs *fs, char *text, size_t size,
-                       struct error *err)
+bool destination_find_fence(struct layout *layout, const struct fs *fs, char *text, size_t size,
+                            struct error *err)
 {
     static const char *const backup_names[] = {"xtrabackup_checkpoints",
                                                "mariadb_backup_checkpoints"};
@@ -74,7 +72,8 @@ bool destination_check_empty(struct layout *layout, const struct fs *fs, struct 
     char fence[FENCE_SIZE_MAX];
     if (fs_exists(fs, folder) && !fs_is_folder(fs, folder))
         return error_set(err, CODE_DESTINATION, "%s is not a folder", folder);
-    return check_unused(layout, fs, err) && find_fence(layout, fs, fence, sizeof fence, err) &&
+    return check_unused(layout, fs, err) &&
+           destination_find_fence(layout, fs, fence, sizeof fence, err) &&
            (*fence || !fs_exists(fs, folder) ||
             (layout->restore && layout->restore->may_be_filled) ||
             fs_list(fs, folder, refuse_entry, (void *)folder, err));
@@ -162,12 +161,6 @@ static bool survey_folder(struct destination *destination, const char *path, str
                   error_no_memory(err));
 }
 
-static bool same_folder(const char *a, const char *b)
-{
-    size_t length = (size_t)(path_name(a) - a);
-    return length == (size_t)(path_name(b) - b) && memcmp(a, b, length) == 0;
-}
-
 static bool find_collisions(struct destination *destination, struct error *err)
 {
     const char *first = NULL;
@@ -183,7 +176,7 @@ static bool find_collisions(struct destination *destination, struct error *err)
         const char *path = is_fence ? destination->fences[i - destination->paths.count] : paths[i];
         if (!is_fence && i && same_text(path, paths[i - 1]))
             return error_set(err, CODE_DESTINATION, "two files would be put at %s", path);
-        if (is_fence || i == 0 || !same_folder(path, paths[i - 1])) {
+        if (is_fence || i == 0 || !path_same_folder(path, paths[i - 1])) {
             size_t missing = destination->folders.count;
             if (!survey_folder(destination, path, err))
                 return false;
@@ -207,7 +200,7 @@ bool destination_open(struct destination *destination, struct layout *layout, co
              set_key(view_last(&run->view)).text);
 
     if (!destination_check_empty(layout, fs, err) ||
-        !find_fence(layout, fs, found, sizeof found, err))
+        !destination_find_fence(layout, fs, found, sizeof found, err))
         return false;
     destination->was_begun = *found;
     if (*found && !same_text(found, destination->fence_text))
@@ -233,177 +226,6 @@ bool destination_has_room(const struct destination *destination, uint64_t bytes,
     return total >= bytes ||
            error_set(err, CODE_NO_SPACE, "%s needs %" PRIu64 " KiB, but only %" PRIu64 " are free",
                      layout_folder(destination->layout), bytes / KIB, total / KIB);
-}
-
-/* Writing */
-
-static bool sync_all(const struct destination *destination, struct error *err)
-{
-    bool ok = true;
-    vec_each (mount, &destination->to_sync) {
-        struct file folder = {0};
-        ok = ok && file_open(&folder, destination->fs, mount->folder, FILE_FOLDER, err) &&
-             file_sync_file_system(&folder, err);
-        file_close(&folder);
-    }
-    return ok;
-}
-
-/* A rerun takes a folder that it finds for the user's own, so it must never find one half made. */
-static bool make_folder_whole(const struct destination *destination, const char *folder,
-                              const struct owner *owner, struct error *err)
-{
-    struct path draft;
-    return fs_exists(destination->fs, folder) ||
-           (destination_draft(folder, &draft, err) &&
-            fs_make_folder(destination->fs, draft.text, owner, err) && sync_all(destination, err) &&
-            fs_rename(destination->fs, draft.text, folder, err));
-}
-
-/* Folders above the destination are the caller's, and stay open to all. */
-static bool make_folders(const struct destination *destination, const char *on_path_of,
-                         struct error *err)
-{
-    const struct layout *layout = destination->layout;
-    const char *const *folders = destination->folders.items;
-    for (size_t i = 0; i < destination->folders.count; i++) {
-        size_t length = strlen(folders[i]);
-        struct owner owner = layout->folder_owner;
-        if (starts_with(layout_folder(layout), folders[i]) && layout_folder(layout)[length] == '/')
-            owner.mode = 0755;
-        if ((i == 0 || !same_text(folders[i], folders[i - 1])) &&
-            (!on_path_of || (starts_with(on_path_of, folders[i]) && on_path_of[length] == '/')) &&
-            !(on_path_of ? make_folder_whole(destination, folders[i], &owner, err)
-                         : fs_make_folder(destination->fs, folders[i], &owner, err)))
-            return false;
-    }
-    return true;
-}
-
-static bool put_fence(const struct destination *destination, const char *path, struct error *err)
-{
-    const struct fs *fs = destination->fs;
-    struct path draft;
-    return make_folders(destination, path, err) && destination_draft(path, &draft, err) &&
-           fs_remove(fs, draft.text, err) &&
-           fs_write_file(fs, draft.text, destination->fence_text, strlen(destination->fence_text),
-                         &destination->layout->file_owner, err) &&
-           sync_all(destination, err) && fs_rename(fs, draft.text, path, err) &&
-           sync_all(destination, err);
-}
-
-static bool remove_files(const struct destination *destination, struct error *err)
-{
-    vec_each (path, &destination->paths)
-        if (fs_exists(destination->fs, *path) && !fs_remove(destination->fs, *path, err))
-            return false;
-    return true;
-}
-
-/* An earlier run may have made a folder, and got no further. */
-static bool own_folders(const struct destination *destination, struct error *err)
-{
-    const char *const *paths = destination->paths.items;
-    const char *data = layout_folder(destination->layout);
-    for (size_t i = 0; i < destination->paths.count; i++) {
-        struct path folder;
-        path_parent(&folder, paths[i]);
-        if ((i == 0 || !same_folder(paths[i], paths[i - 1])) && starts_with(folder.text, data) &&
-            folder.text[strlen(data)] == '/' &&
-            !fs_make_folder(destination->fs, folder.text, &destination->layout->folder_owner, err))
-            return false;
-    }
-    return true;
-}
-
-bool destination_begin(struct destination *destination, struct error *err)
-{
-    struct layout *layout = destination->layout;
-    const char *inside = layout_path(layout, "x");
-    char found[FENCE_SIZE_MAX];
-    if (!inside)
-        return error_no_memory(err);
-    /* Another run may have come and gone since destination_open(). */
-    if (!make_folders(destination, inside, err) ||
-        !file_open(&destination->lock, destination->fs, layout_folder(layout), FILE_FOLDER, err) ||
-        !file_lock(&destination->lock, true, err) ||
-        !find_fence(layout, destination->fs, found, sizeof found, err))
-        return false;
-    if (destination->was_begun ? !*found : fs_exists(destination->fs, destination->fences[0]))
-        return error_set(err, CODE_LOCKED, "another xbprepare has written to %s",
-                         layout_folder(layout));
-    destination->is_ours = true;
-
-    /* A power loss can bring back both the folder and an empty draft of it. */
-    struct path draft;
-    if (destination_draft(layout_folder(layout), &draft, err) &&
-        fs_is_folder(destination->fs, draft.text) &&
-        !fs_remove_folder(destination->fs, draft.text, err))
-        return false;
-
-    for (size_t i = 0; i < destination->fence_count; i++)
-        if (!put_fence(destination, destination->fences[i], err))
-            return false;
-    if (layout->restore && layout->restore->owner) {
-        struct stat status = {0};
-        struct owner owner = layout->folder_owner;
-        if (!file_stat(&destination->lock, &status, err))
-            return false;
-        owner.mode = status.st_mode;
-        if (!file_set_owner(&destination->lock, &owner, err))
-            return false;
-    }
-    return make_folders(destination, NULL, err) &&
-           (!destination->was_begun ||
-            (remove_files(destination, err) && own_folders(destination, err)));
-}
-
-bool destination_publish(struct destination *destination, bool *published, struct error *err)
-{
-    *published = false;
-    for (size_t i = destination->fence_count; i--;) {
-        const char *path = destination->fences[i];
-        struct path draft;
-        if (!destination_draft(path, &draft, err) || !sync_all(destination, err) ||
-            !(fs_exists(destination->fs, draft.text)
-                  ? fs_rename(destination->fs, draft.text, path, err)
-                  : fs_remove(destination->fs, path, err)))
-            return false;
-        *published = true;
-    }
-    return sync_all(destination, err);
-}
-
-bool destination_abandon(struct destination *destination, struct error *err)
-{
-    const struct fs *fs = destination->fs;
-    if (destination->is_ours) {
-        if (!remove_files(destination, err))
-            return false;
-        for (size_t i = destination->folders.count; i--;)
-            if (starts_with(destination->folders.items[i], layout_folder(destination->layout)) &&
-                !same_text(destination->folders.items[i], layout_folder(destination->layout)) &&
-                !fs_remove_folder(fs, destination->folders.items[i], err))
-                return false;
-        /* What an earlier run left may be more than is known here, so its fence stays. */
-        if (destination->was_begun)
-            return false;
-        for (size_t i = destination->fence_count; i--;) {
-            struct path draft;
-            if (!destination_draft(destination->fences[i], &draft, err) ||
-                !fs_remove(fs, draft.text, err) || !sync_all(destination, err) ||
-                !fs_remove(fs, destination->fences[i], err))
-                return false;
-        }
-    }
-    for (size_t i = destination->folders.count; i--;) {
-        struct path draft;
-        if (!destination_draft(destination->folders.items[i], &draft, err) ||
-            !fs_remove_folder(fs, draft.text, err) ||
-            !fs_remove_folder(fs, destination->folders.items[i], err))
-            return false;
-    }
-    return true;
 }
 
 void destination_close(struct destination *destination)

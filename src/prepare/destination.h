@@ -32,6 +32,10 @@ struct destination {
 /* Fails if a server is using the folder, or it is not empty and has no fence. Reads no backup. */
 bool destination_check_empty(struct layout *layout, const struct fs *fs, struct error *err);
 
+/* Reads the fence that is made first and goes last. `text` is "" if there is none. */
+bool destination_find_fence(struct layout *layout, const struct fs *fs, char *text, size_t size,
+                            struct error *err);
+
 /* Finds all that is in the way, and writes nothing. It must be closed in any case. */
 bool destination_open(struct destination *destination, struct layout *layout, const struct run *run,
                       const struct result *result, struct error *err);

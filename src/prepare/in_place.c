@@ -152,15 +152,19 @@ static bool start(struct run *run, struct journal *journal)
 {
     if (!run_open(run))
         return false;
-    if (view_is_prepared(&run->view))
+    bool prepared = view_is_prepared(&run->view);
+    if (prepared && !run->request->salvage)
         return run_check(run, NULL);
 
     struct stage stage = {.run = run, .journal = journal, .pretend = run->request->dry_run};
     struct error err;
-    bool ok = stage_chain(&stage) && (commit(&stage, &err) || fail(run, &err));
+    bool ok = stage_chain(&stage);
+    bool has_work = !prepared || run->lost.count;
+    ok = ok && (!has_work || commit(&stage, &err) || fail(run, &err));
     stage_free(&stage);
     view_close(&run->view);
-    return ok && (run->request->dry_run || finish(run, journal, &err) || fail(run, &err));
+    return ok &&
+           (!has_work || run->request->dry_run || finish(run, journal, &err) || fail(run, &err));
 }
 
 bool apply_in_place(struct run *run)

@@ -29,6 +29,12 @@ const char *path_name(const char *path);
  * ".." part. */
 bool path_is_safe(const char *path);
 
+static inline bool path_same_folder(const char *a, const char *b)
+{
+    size_t length = (size_t)(path_name(a) - a);
+    return length == (size_t)(path_name(b) - b) && memcmp(a, b, length) == 0;
+}
+
 static inline bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

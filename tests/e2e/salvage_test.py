@@ -81,6 +81,15 @@ class Salvage(support.Case):
         self.assertTrue(any(file.read_bytes() == damaged for file in kept), kept)
         self.assertEqual([file for file in kept if file.suffix == ".ibd"], [])
 
+    def test_a_base_that_was_damaged_after_it_was_prepared(self):
+        for name in (SMALL, "10.5/small"):
+            with self.subTest(name):
+                chain = self.chain(name)
+                self.succeed("apply", *chain.sets, *chain.keys)
+                flip_page(chain.base / "shop/untouched.ibd", 20)
+                self.salvage(chain, "untouched")
+                self.assertFalse((chain.base / "shop/untouched.ibd").exists())
+
     def test_into_another_folder(self):
         chain = self.chain(SMALL)
         wipe_page(chain.base / "shop/untouched.ibd", 3)
