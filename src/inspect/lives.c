@@ -130,12 +130,12 @@ static int compare_tenures(const void *left, const void *right)
 static bool find_successors(struct inquiry *inquiry)
 {
     VEC(struct tenure) tenures = {0};
-    bool ok = vec_reserve(&tenures, inquiry->events.count);
+    bool ok = true;
     vec_each (life, &inquiry->lives)
         for (size_t i = 0; ok && i < life->event_count; i++) {
             const char *name = inquiry->events.items[life->first_event + i].name;
             if (!is_work_table(name))
-                tenures.items[tenures.count++] = (struct tenure){name, life};
+                ok = vec_push(&tenures, (struct tenure){name, life});
         }
     vec_sort(&tenures, compare_tenures);
     for (size_t i = 1; i < tenures.count; i++) {

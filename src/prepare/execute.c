@@ -51,7 +51,7 @@ static bool check_folders(struct inspection *inspection, const char *path, struc
         if (found && !fs_may_write(fs, folder.text, err))
             return false;
     }
-    strcpy(passed->text, parent.text);
+    memcpy(passed->text, parent.text, strlen(parent.text) + 1);
     return true;
 }
 

@@ -32,7 +32,8 @@ static bool refuse_other_chain(const struct plan *plan, struct error *err)
 static bool match_sets(const struct chain *chain, const struct plan *plan,
                        const struct store **stores, struct error *err)
 {
-    for (size_t i = 0; i < chain->count; i++) {
+    /* Backwards: of two copies of a backup, the first in the chain is the one that is read. */
+    for (size_t i = chain->count; i--;) {
         const struct set *set = &chain->members[i].set;
         struct set_key key = set_key(set);
         bool listed = !is_plan_set(chain, i);
@@ -46,8 +47,7 @@ static bool match_sets(const struct chain *chain, const struct plan *plan,
                                  "has spoiled both",
                                  set->name);
             listed = true;
-            /* Of two copies of a backup, the first in the chain is the one that is read. */
-            stores[k] = stores[k] ? stores[k] : &set->store;
+            stores[k] = &set->store;
         }
         if (!listed)
             return refuse_other_chain(plan, err);

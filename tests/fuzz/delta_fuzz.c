@@ -10,7 +10,7 @@ static void read_as(const uint8_t *data, size_t size, uint64_t file_size, uint32
 {
     struct memory_fs memory = {.fs = {memory_call}, .bytes = data, .size = size};
     struct source_piece piece = {.size = min_u64(size, file_size)};
-    struct source source = {.file = {&memory.fs, INPUT_FD, "input"},
+    struct source source = {.file = {&memory.fs, INPUT_FD, .path = "input"},
                             .pieces = &piece,
                             .piece_count = piece.size > 0,
                             .in_pieces = true,

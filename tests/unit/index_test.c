@@ -34,8 +34,8 @@ static const struct form forms[] = {
     [LEGACY_10_4] = {"10.4 encrypted", 0x80000068, LOG_LEGACY, 492, true},
 };
 
-#define EACH_FORM(form) \
-    for (const struct form *form = forms; form < forms + COUNT_OF(forms); form++)
+#define EACH_FORM(name) \
+    for (const struct form *(name) = forms; (name) < forms + COUNT_OF(forms); (name)++)
 
 #define KEY_FILE "1;000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
 #define OTHER_KEY_FILE "1;ff0102030405060708090a0b0c0d0e0f"
@@ -811,7 +811,7 @@ Test(redo_index, finds_the_cipher_mode_and_tells_a_wrong_key_from_a_missing_one)
 
 /* File records */
 
-#define TEXT(text) text, sizeof text - 1
+#define TEXT(text) (text), sizeof(text) - 1
 
 Test(redo_index, lists_file_records_with_paths_inside_the_backup)
 {
