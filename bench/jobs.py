@@ -25,7 +25,8 @@ SERIES = "10.11"
 @dataclass(frozen=True)
 class Job:
     chain: str
-    action: str = "apply"  # or output, verify (of the prepared chain), restore (from streams)
+    # or output, restore (from streams), verify (of the prepared chain), replay (verify before it)
+    action: str = "apply"
     options: tuple[str, ...] = ()  # ours
     incrementals: int | None = None  # all by default
     open_files: int | None = None
@@ -75,6 +76,7 @@ class Bench:
         words = {
             "apply": ["apply"],
             "verify": ["verify"],
+            "replay": ["verify"],
             "output": ["apply", "--output", str(result)],
             "restore": ["restore", "--datadir", str(result)],
         }[job.action]
@@ -90,7 +92,7 @@ class Bench:
         ]
 
     def judge(self, job: Job, chain: Chain, result: Path, last_set: Path) -> None:
-        if job.action == "verify" or job in self.judged:
+        if job.action in ("verify", "replay") or job in self.judged:
             return
         if faults := judge_datadir(chain, result, last_set.stem):
             raise DrillError(f"the result of {job.action} on {job.chain} is wrong: {faults[:3]}")

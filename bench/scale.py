@@ -85,7 +85,7 @@ def threads(bench: Bench, study: Study) -> None:
     for action, chain in (
         ("apply", "heavy_redo"),
         ("apply", "heavy_redo_one_table"),
-        ("verify", "heavy_redo_one_table"),
+        ("replay", "heavy_redo_one_table"),
     ):
         one, two = (
             study.run(
