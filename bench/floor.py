@@ -1,6 +1,6 @@
 """The least time in which this machine can move a number of bytes.
 
-Reading and writing overlap, every core reads, and both go through one large file, so no cost of
+Reading and writing overlap, every core does both, and they go through large files, so no cost of
 seeking or of opening files is counted. The floor is therefore low for work on many small files.
 """
 
@@ -47,8 +47,11 @@ def move(folder: Path, bytes_read: int, bytes_written: int, flags: int) -> float
     readers = len(os.sched_getaffinity(0))
     share = -(-bytes_read // readers)
     start = time.perf_counter()
-    with ThreadPoolExecutor(readers + 1) as pool:
-        tasks = [pool.submit(write, folder / "out", bytes_written, flags)] if bytes_written else []
+    with ThreadPoolExecutor(2 * readers) as pool:
+        tasks = [
+            pool.submit(write, folder / f"out{n}", bytes_written // readers, flags)
+            for n in range(readers if bytes_written else 0)
+        ]
         tasks += [pool.submit(read, folder / "in", n * share, share) for n in range(readers)]
         for task in tasks:
             task.result()
@@ -62,7 +65,8 @@ def floor(parent: Path, bytes_read: int, bytes_written: int, cache: str, repeats
         folder = Path(name)
         write(folder / "in", bytes_read, 0)
         for flags in (0, os.O_DIRECT) * repeats:
-            (folder / "out").unlink(missing_ok=True)
+            for written in folder.glob("out*"):
+                written.unlink()
             settle(folder, cache)
             try:
                 times.append(move(folder, bytes_read, bytes_written, flags))

@@ -60,7 +60,7 @@ static enum mtr_status check_trailer(const struct log_file *log, struct span mtr
         return MTR_FAILED;
     if (span_size(mtr) - records_size < trailer_size(log))
         return MTR_INCOMPLETE;
-    uint32_t crc = crc32c(0, mtr.at, records_size);
+    uint32_t crc = crc32c_short(mtr.at, records_size);
     if (log->header->encrypted)
         crc = crc32c(crc, terminator + 1, STREAM_NONCE_SIZE);
     return crc == get_be32(terminator + trailer_size(log) - LOG_CRC_SIZE) ? MTR_WHOLE : MTR_FAILED;

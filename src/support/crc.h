@@ -11,6 +11,9 @@ static inline uint32_t crc32c(uint32_t crc, const void *bytes, size_t size)
     return ~crc32_iscsi((unsigned char *)bytes, (int)size, ~crc);
 }
 
+/* The same from 0, for the many short mini-transactions of a log. */
+uint32_t crc32c_short(const uint8_t *bytes, size_t size);
+
 /* The CRC-32 of zlib, used the same way. */
 static inline uint32_t crc32_zlib(uint32_t crc, const void *bytes, size_t size)
 {
