@@ -45,11 +45,6 @@ static inline const struct view_set *previous_set(const struct view *view)
 /* How much of "db/t#P#p0.ibd" names the table. */
 size_t table_stem_length(const char *path);
 
-static inline int compare_ids(const void *a, const void *b)
-{
-    return compare_u64(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 /* Fills `suspects` and `oddities`. */
 bool read_known_faults(struct checking *checking, struct error *err);
 bool is_known_oddity(const struct checking *checking, const char *file);

@@ -7,11 +7,8 @@
 
 static bool refuse(struct run *run)
 {
-    struct report *report = run->report;
-    if (run->chain.count > 1 && !report_has_error_of(report, KIND_SURROUNDINGS) &&
-        !report_has_error_of(report, KIND_USAGE))
-        verify_find_fallback(&run->chain, report, run->request->verify || run->request->salvage,
-                             &run->outcome->survey.fallback);
+    verify_find_fallback(&run->chain, run->report, run->request->verify || run->request->salvage,
+                         &run->outcome->survey.fallback);
     return false;
 }
 

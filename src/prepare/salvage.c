@@ -15,11 +15,6 @@ struct losses {
     struct arena names;
 };
 
-static int compare_ids(const void *a, const void *b)
-{
-    return compare_u64(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 static int compare_losses(const void *a, const void *b)
 {
     int order = compare_texts(a, b);
