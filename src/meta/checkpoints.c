@@ -17,7 +17,10 @@ static const char *const type_names[] = {
 };
 static const char *const lsn_keys[] = {"from_lsn", "to_lsn", "last_lsn"};
 static const char *const extra_keys[CHECKPOINTS_EXTRAS] = {
-    "compact", "recover_binlog_info", "flushed_lsn", "redo_memory", "redo_frames"};
+    [EXTRA_COMPACT] = "compact",         [EXTRA_RECOVER_BINLOG_INFO] = "recover_binlog_info",
+    [EXTRA_FLUSHED_LSN] = "flushed_lsn", [EXTRA_REDO_MEMORY] = "redo_memory",
+    [EXTRA_REDO_FRAMES] = "redo_frames",
+};
 
 const char *backup_type_name(enum backup_type type)
 {

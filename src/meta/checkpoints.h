@@ -15,7 +15,17 @@ enum backup_type {
     BACKUP_NONE,       /* no backup: a data directory or a single file */
 };
 
-enum { CHECKPOINTS_EXTRAS = 5, CHECKPOINTS_TEXT_MAX = 512 };
+/* Keys that are the vendors' own, and are passed on. */
+enum checkpoints_extra {
+    EXTRA_COMPACT,
+    EXTRA_RECOVER_BINLOG_INFO,
+    EXTRA_FLUSHED_LSN,
+    EXTRA_REDO_MEMORY,
+    EXTRA_REDO_FRAMES,
+    CHECKPOINTS_EXTRAS,
+};
+
+enum { CHECKPOINTS_TEXT_MAX = 512 };
 
 struct checkpoints {
     enum backup_type type;
@@ -25,7 +35,7 @@ struct checkpoints {
     struct {
         bool present;
         uint64_t value;
-    } extras[CHECKPOINTS_EXTRAS]; /* keys that only the vendors read */
+    } extras[CHECKPOINTS_EXTRAS];
 };
 
 /* Fails with CODE_CHECKPOINTS. */

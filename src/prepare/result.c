@@ -8,7 +8,7 @@
 
 #define INNODB_POSITION_FILE "xtrabackup_binlog_pos_innodb"
 #define ODDITIES_HEADER "# xbprepare oddities, format 1\n"
-enum { SPENT_LOG_SIZE = 2048, RECOVER_BINLOG_INFO = 1 };
+enum { SPENT_LOG_SIZE = 2048 };
 
 struct listing {
     struct result *result;
@@ -138,7 +138,7 @@ static void add_positions(struct listing *listing, const struct commit_position 
 
     if (last->log.family == LOG_STREAM || (last->dialect == DIALECT_MYSQL && has_binlog))
         add_text(listing, INNODB_POSITION_FILE, binlog);
-    if (has_binlog && last->checkpoints.extras[RECOVER_BINLOG_INFO].value)
+    if (has_binlog && last->checkpoints.extras[EXTRA_RECOVER_BINLOG_INFO].value)
         add_text(listing, prefixed(listing, "binlog_info"), binlog);
     if (!set_find_metadata(last, "galera_info") && (!commit || *commit->galera))
         add_text(listing, prefixed(listing, "galera_info"),

@@ -27,17 +27,8 @@ bool salvage_leaves_out(const struct run *run, const struct space *space)
     return vec_search(&run->lost, &space->id, compare_ids);
 }
 
-static bool is_salvageable(const struct run *run)
-{
-    vec_each (finding, &run->report->findings)
-        if (finding->severity == SEVERITY_ERROR &&
-            !(run->request->salvage && finding_is_salvageable(finding)))
-            return false;
-    return true;
-}
-
 /* A space of which no page can be read is lost even if its fault was accepted. */
-static bool gather(struct run *run, struct losses *losses)
+static bool gather_named(struct run *run, struct losses *losses)
 {
     vec_each (finding, &run->report->findings) {
         const struct place *place = &finding->place;
@@ -54,23 +45,24 @@ static bool gather(struct run *run, struct losses *losses)
             return false;
     }
     vec_sort(&run->lost, compare_ids);
+    return true;
+}
 
-    /* One finding can be about two spaces that want one name. */
-    size_t named = losses->all.count;
+/* One finding can be about two spaces that want one name, and then gives the id of only one. */
+static bool gather_unnamed(struct run *run, struct losses *losses)
+{
+    size_t named = run->lost.count;
     vec_each (space, &run->view.spaces) {
-        const char *name = space->files[0].name;
-        if (space->state == SPACE_READABLE || salvage_leaves_out(run, space))
+        if (space->state == SPACE_READABLE ||
+            (named && bsearch(&space->id, run->lost.items, named, sizeof space->id, compare_ids)))
             continue;
+        const char *name = space->files[0].name;
         const char *table = arena_strndup(&losses->names, name, strcspn(name, "."));
-        if (!table || !vec_push(&losses->all, (struct loss){table, CODE_SPACE_DUPLICATE}))
-            return false;
-    }
-    vec_each (space, &run->view.spaces)
-        if (losses->all.count > named && space->state != SPACE_READABLE &&
+        if (!table || !vec_push(&losses->all, (struct loss){table, CODE_SPACE_DUPLICATE}) ||
             !vec_push(&run->lost, space->id))
             return false;
+    }
     vec_sort(&run->lost, compare_ids);
-    vec_sort(&losses->all, compare_losses);
     return true;
 }
 
@@ -118,9 +110,13 @@ static bool pass_harmless_duplicates(struct run *run, struct error *err)
 
 bool salvage_tables(struct run *run, struct error *err)
 {
+    if (report_refuses(run->report, run->request->salvage))
+        return true;
     struct losses losses = {0};
-    bool ok = !is_salvageable(run) || (pass_harmless_duplicates(run, err) &&
-                                       (gather(run, &losses) || error_no_memory(err)));
+    bool ok =
+        pass_harmless_duplicates(run, err) &&
+        ((gather_named(run, &losses) && gather_unnamed(run, &losses)) || error_no_memory(err));
+    vec_sort(&losses.all, compare_losses);
     for (size_t i = 0; ok && i < losses.all.count; i++)
         if (i == 0 || compare_texts(&losses.all.items[i - 1], &losses.all.items[i]) != 0)
             report_loss(run, &losses.all.items[i]);

@@ -1,10 +1,10 @@
 /* What looks wrong and must not stop a restore: damage to pages that nothing needs, sets in any
  * order, stray files, and findings that the user accepts. */
 #include <criterion/criterion.h>
-#include <criterion/parameterized.h>
 
 #include "helpers/command.h"
 #include "helpers/harm.h"
+#include "helpers/rows.h"
 #include "helpers/scratch.h"
 #include "helpers/sim_tree.h"
 #include "support/bytes.h"
@@ -82,15 +82,7 @@ static void expect_same_base(const char *clean, const char *folder, const char *
     sim_tree_free(found);
 }
 
-ParameterizedTestParameters(harmless, gives_the_clean_result)
-{
-    static size_t rows[COUNT_OF(oddities)];
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        rows[i] = i;
-    return cr_make_param_array(size_t, rows, COUNT_OF(rows));
-}
-
-ParameterizedTest(const size_t *row, harmless, gives_the_clean_result)
+TestEachRow(harmless, gives_the_clean_result, oddities)
 {
     const struct oddity *oddity = &oddities[*row];
     const char *words = oddity->words ? oddity->words : CHAIN;

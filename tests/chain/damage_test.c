@@ -1,10 +1,10 @@
 /* One kind of damage at a time, done to a real chain. verify must name the code and the file, and
  * apply must refuse and leave every byte as it was. */
 #include <criterion/criterion.h>
-#include <criterion/parameterized.h>
 
 #include "helpers/command.h"
 #include "helpers/harm.h"
+#include "helpers/rows.h"
 #include "helpers/scratch.h"
 #include "support/bytes.h"
 #include "support/codes.h"
@@ -204,14 +204,6 @@ static const struct damage damages[] = {
 
 TestSuite(damage, .fini = scratch_remove);
 
-ParameterizedTestParameters(damage, is_named_and_refused)
-{
-    static size_t rows[COUNT_OF(damages)];
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        rows[i] = i;
-    return cr_make_param_array(size_t, rows, COUNT_OF(rows));
-}
-
 static const char *fixture_of(const struct damage *damage)
 {
     return damage->fixture ? damage->fixture : "10.11/small";
@@ -230,7 +222,7 @@ static void expect_refusal(const struct damage *damage, const char *folder, cons
     command_free(&run);
 }
 
-ParameterizedTest(const size_t *row, damage, is_named_and_refused)
+TestEachRow(damage, is_named_and_refused, damages)
 {
     const struct damage *damage = &damages[*row];
     const char *folder = scratch_copy_fixture(fixture_of(damage));

@@ -1,11 +1,11 @@
 /* A backup's text files, as an editor or another system may have left them, give the same result as
  * clean ones. */
 #include <criterion/criterion.h>
-#include <criterion/parameterized.h>
 #include <glob.h>
 #include <stdio.h>
 
 #include "helpers/command.h"
+#include "helpers/rows.h"
 #include "helpers/scratch.h"
 #include "helpers/sim_tree.h"
 #include "support/bytes.h"
@@ -105,15 +105,7 @@ static bool is_passed_on(const char *name, bool is_folder)
 
 TestSuite(text_forms, .fini = scratch_remove);
 
-ParameterizedTestParameters(text_forms, give_the_same_result)
-{
-    static size_t rows[COUNT_OF(forms)];
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        rows[i] = i;
-    return cr_make_param_array(size_t, rows, COUNT_OF(rows));
-}
-
-ParameterizedTest(const size_t *row, text_forms, give_the_same_result)
+TestEachRow(text_forms, give_the_same_result, forms)
 {
     const struct form *form = &forms[*row];
     const char *folders[] = {chain_with_local_keys(), chain_with_local_keys()};
