@@ -56,7 +56,7 @@ static bool sort_pages(struct sorter *sorter, struct directory *out)
 static bool place_chunks(struct sorter *sorter, const struct run *runs, size_t run_count,
                          struct directory *out)
 {
-    out->chunks = alloc_huge(sorter->chunk_count * sizeof *out->chunks);
+    out->chunks = calloc(sorter->chunk_count + 1, sizeof *out->chunks);
     if (!out->chunks)
         return false;
     for (size_t i = 0; i < run_count; i++)

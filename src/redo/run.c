@@ -8,6 +8,7 @@ enum {
     SHORT_STEP_SHIFT = 40,
     LONG_LENGTH_SHIFT = 32,
     WORD = sizeof(uint64_t),
+    PREFIX = sizeof(uint32_t),
 };
 
 static uint64_t bits(uint64_t word, unsigned from, unsigned to)
@@ -54,11 +55,17 @@ bool run_builder_add(struct run_builder *builder, const struct mtr_parts *parts,
         uint64_t header =
             make_header(piece, end_lsn - start_lsn, start_lsn - group->last_lsn, first);
         group->last_lsn = start_lsn;
-        group->size += header_size(header) + piece->size;
+        group->headers_size += header_size(header);
+        group->pieces_size += piece->size;
         builder->staged.items[builder->staged.count++] =
             (struct staged_piece){header, start_lsn, (uint32_t)offset + piece->offset, number};
     }
     return true;
+}
+
+static uint32_t chunk_size(const struct piece_group *group)
+{
+    return PREFIX + group->headers_size + group->pieces_size;
 }
 
 /* The entries come first, and the chunks behind them. */
@@ -67,7 +74,7 @@ static bool lay_out(struct run_builder *builder, struct slabs *slabs, struct run
     size_t count = builder->groups.count;
     size_t size = count * sizeof *out->entries;
     vec_each (group, &builder->groups)
-        size += group->size;
+        size += chunk_size(group);
     struct run_entry *entries = slabs_take(slabs, size);
     if (!entries)
         return false;
@@ -76,9 +83,11 @@ static bool lay_out(struct run_builder *builder, struct slabs *slabs, struct run
     for (size_t i = 0; i < count; i++) {
         struct piece_group *group = &builder->groups.items[i];
         entries[i] = (struct run_entry){builder->pages.keys.items[i],
-                                        {.bytes = next, .size = (uint32_t)group->size}};
-        group->next = next;
-        next += group->size;
+                                        {.bytes = next, .size = chunk_size(group)}};
+        memcpy(next, &group->headers_size, PREFIX);
+        group->next_header = next + PREFIX;
+        group->next_piece = group->next_header + group->headers_size;
+        next += chunk_size(group);
     }
     *out = (struct run){entries, count};
     return true;
@@ -88,14 +97,12 @@ static void copy_pieces(struct run_builder *builder, const uint8_t *stretch)
 {
     vec_each (piece, &builder->staged) {
         struct piece_group *group = &builder->groups.items[piece->group];
-        uint8_t *to = group->next;
-        size_t size = piece_size(piece->header);
-        memcpy(to, &piece->header, WORD);
+        memcpy(group->next_header, &piece->header, WORD);
         if (piece->header & LONG_FORM)
-            memcpy(to + WORD, &piece->start_lsn, WORD);
-        to += header_size(piece->header);
-        group->next = to + size;
-        memcpy(to, stretch + piece->offset, size);
+            memcpy(group->next_header + WORD, &piece->start_lsn, WORD);
+        group->next_header += header_size(piece->header);
+        group->next_piece =
+            mempcpy(group->next_piece, stretch + piece->offset, piece_size(piece->header));
     }
 }
 
@@ -119,31 +126,51 @@ void run_builder_free(struct run_builder *builder)
     vec_free(&builder->staged);
 }
 
+static bool garbled(struct error *err)
+{
+    return error_set(err, CODE_IO, "temporary space did not give back what it got");
+}
+
+/* Makes `piece` the one after it, but for its bytes. */
+static void follow_header(struct redo_piece *piece, uint64_t header, const uint8_t *rest)
+{
+    if (header & LONG_FORM) {
+        memcpy(&piece->start_lsn, rest, WORD);
+        piece->end_lsn = piece->start_lsn + (header >> LONG_LENGTH_SHIFT);
+    } else {
+        piece->start_lsn += header >> SHORT_STEP_SHIFT;
+        piece->end_lsn = piece->start_lsn + bits(header, SHORT_LENGTH_SHIFT, SHORT_STEP_SHIFT);
+    }
+    piece->size = piece_size(header);
+    piece->kind = (enum piece_kind)bits(header, KIND_SHIFT, SIZE_SHIFT);
+}
+
 bool chunk_read(const uint8_t *bytes, size_t size, uint64_t from_lsn, uint64_t to_lsn,
                 struct redo_cursor *cursor, struct error *err)
 {
-    struct redo_piece piece = {0};
-    while (size >= WORD) {
-        uint64_t header;
-        memcpy(&header, bytes, WORD);
-        piece.size = piece_size(header);
-        size_t whole = header_size(header) + piece.size;
-        if (whole > size)
-            break;
-        if (header & LONG_FORM) {
-            memcpy(&piece.start_lsn, bytes + WORD, WORD);
-            piece.end_lsn = piece.start_lsn + (header >> LONG_LENGTH_SHIFT);
-        } else {
-            piece.start_lsn += header >> SHORT_STEP_SHIFT;
-            piece.end_lsn = piece.start_lsn + bits(header, SHORT_LENGTH_SHIFT, SHORT_STEP_SHIFT);
+    for (const uint8_t *end = bytes + size; bytes < end;) {
+        uint32_t left;
+        if (end - bytes < PREFIX)
+            return garbled(err);
+        memcpy(&left, bytes, PREFIX);
+        const uint8_t *at = bytes + PREFIX;
+        if (left > (size_t)(end - at) || left % WORD)
+            return garbled(err);
+
+        struct redo_piece piece = {0};
+        for (bytes = at + left; left; bytes += piece.size) {
+            uint64_t header;
+            memcpy(&header, at, WORD);
+            if (header_size(header) > left || piece_size(header) > (size_t)(end - bytes))
+                return garbled(err);
+            follow_header(&piece, header, at + WORD);
+            piece.bytes = bytes;
+            if (piece.start_lsn >= from_lsn && piece.end_lsn <= to_lsn &&
+                !vec_push(&cursor->pieces, piece))
+                return error_no_memory(err);
+            at += header_size(header);
+            left -= header_size(header);
         }
-        piece.kind = (enum piece_kind)bits(header, KIND_SHIFT, SIZE_SHIFT);
-        piece.bytes = bytes + header_size(header);
-        if (piece.start_lsn >= from_lsn && piece.end_lsn <= to_lsn &&
-            !vec_push(&cursor->pieces, piece))
-            return error_no_memory(err);
-        bytes += whole;
-        size -= whole;
     }
-    return size == 0 || error_set(err, CODE_IO, "temporary space did not give back what it got");
+    return true;
 }

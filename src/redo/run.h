@@ -1,6 +1,9 @@
 /* A run holds the pieces of one stretch of log, grouped by page. The pieces of one page are a
  * chunk. A chunk needs nothing else to be read, and two chunks joined are again a chunk.
  *
+ * It begins with the size of its pieces' headers, in 32 bits. Then come the headers, and then the
+ * pieces; so choosing among them does not touch the bytes of those that are not needed.
+ *
  * Each piece has a 64-bit header, in the machine's byte order. From the lowest bit:
  *
  *     short:  0, kind (2), size (17), length of the mtr (20), start LSN less the previous one (24)
@@ -46,8 +49,10 @@ struct staged_piece {
 
 struct piece_group {
     uint64_t last_lsn;
-    size_t size;
-    uint8_t *next; /* where its next piece is copied to */
+    uint32_t headers_size;
+    uint32_t pieces_size;
+    uint8_t *next_header; /* these two say where its next piece is copied to */
+    uint8_t *next_piece;
 };
 
 /* One thread's means of making runs. A zeroed one is ready. */

@@ -1,25 +1,12 @@
 #include "redo/slabs.h"
 
-#include <sys/mman.h>
-
 #include "support/bytes.h"
 
-enum { HUGE_PAGE_SIZE = 2 * MIB, SLAB_SIZE_MAX = 16 * MIB };
+enum { SLAB_SIZE_MAX = 16 * MIB };
 
 static size_t round_up(size_t size, size_t unit)
 {
     return (size + unit - 1) / unit * unit;
-}
-
-void *alloc_huge(size_t size)
-{
-    if (size < HUGE_PAGE_SIZE)
-        return malloc(size ? size : 1);
-    size = round_up(size, HUGE_PAGE_SIZE);
-    void *bytes = aligned_alloc(HUGE_PAGE_SIZE, size);
-    if (bytes)
-        (void)madvise(bytes, size, MADV_HUGEPAGE); /* only advice */
-    return bytes;
 }
 
 void slabs_init(struct slabs *slabs)
@@ -37,7 +24,7 @@ static struct slab *find_room(struct slabs *slabs, size_t size)
     }
     /* Slabs grow with what is in use, so that a small log takes little. */
     struct slab slab = {.size = max_u64(size, min_u64(2 * slabs->used, SLAB_SIZE_MAX))};
-    slab.bytes = alloc_huge(slab.size);
+    slab.bytes = malloc(slab.size);
     if (slab.bytes && vec_push(&slabs->all, slab))
         return &slabs->all.items[slabs->current];
     free(slab.bytes);

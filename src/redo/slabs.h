@@ -1,5 +1,7 @@
-/* Memory for runs. Page faults would be a main cost of indexing, so it comes in huge pages once
- * there is much of it, and is used again after a reset. */
+/* Memory for runs, which is used again after a reset.
+ *
+ * It does not ask for huge pages. Small ones can be those that the log has just left in the page
+ * cache, and on a virtual machine memory that is in use costs far less than memory that is new. */
 #pragma once
 
 #include <pthread.h>
@@ -28,6 +30,3 @@ void slabs_reset(struct slabs *slabs);
 /* Frees the slabs that are not in use. */
 void slabs_trim(struct slabs *slabs);
 void slabs_free(struct slabs *slabs);
-
-/* As malloc(), but in huge pages if the size is worth it. */
-void *alloc_huge(size_t size);
