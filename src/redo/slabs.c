@@ -1,8 +1,10 @@
 #include "redo/slabs.h"
 
+#include <sys/mman.h>
+
 #include "support/bytes.h"
 
-enum { SLAB_SIZE_MAX = 16 * MIB };
+enum { SLAB_SIZE_MAX = 16 * MIB, MEMORY_PAGE_SIZE = 4 * KIB };
 
 static size_t round_up(size_t size, size_t unit)
 {
@@ -31,6 +33,14 @@ static struct slab *find_room(struct slabs *slabs, size_t size)
     return NULL;
 }
 
+/* One call in place of a fault for each page. It is only advice. */
+static void populate(uint8_t *bytes, size_t size)
+{
+    enum { POPULATE_WRITE = 23 }; /* MADV_POPULATE_WRITE, of Linux 5.14 */
+    size_t lead = (uintptr_t)bytes % MEMORY_PAGE_SIZE;
+    (void)madvise(bytes - lead, lead + size, POPULATE_WRITE);
+}
+
 void *slabs_take(struct slabs *slabs, size_t size)
 {
     void *bytes = NULL;
@@ -43,6 +53,8 @@ void *slabs_take(struct slabs *slabs, size_t size)
         slabs->used += size;
     }
     pthread_mutex_unlock(&slabs->lock);
+    if (bytes)
+        populate(bytes, size);
     return bytes;
 }
 
