@@ -192,10 +192,11 @@ void dispatch(const struct cli_environment *environment, struct conclusion *resu
     bool metered =
         !given(invocation, OPTION_QUIET) &&
         meter_start(&meter, meter_style(invocation, environment->err), &spool, environment->err);
+    uint64_t memory = invocation->memory ? invocation->memory : machine_memory(fs);
     struct context context = {
         .fs = fs,
-        .threads = machine_threads(fs, invocation->threads),
-        .memory = invocation->memory ? invocation->memory : machine_memory(fs),
+        .threads = machine_threads(fs, invocation->threads, memory),
+        .memory = memory,
         .spool = &spool,
         .progress = metered ? &meter.progress : NULL,
     };

@@ -15,6 +15,7 @@
 #define MEMORY_GUESS (UINT64_C(1) << 30)
 
 enum { FILES_PER_THREAD = 3, FILES_RESERVED = 16, TEXT_MAX = 64 * 1024, DEFAULT_PERIOD = 100000 };
+enum { DISK_THREADS = 16, MEMORY_PER_THREAD = 16 * MIB };
 
 /* NULL if it cannot be read. The caller frees it. */
 static char *read_text(const struct fs *fs, const char *folder, const char *name)
@@ -118,12 +119,20 @@ static uint64_t processors(const struct fs *fs)
     return min_u64(count > 0 ? (uint64_t)count : 1, cgroup_limit(fs, "cpu", processor_limit));
 }
 
-unsigned machine_threads(const struct fs *fs, unsigned wanted)
+/* A thread has one read under way at a time, and a disk needs many to reach its speed. Each thread
+ * takes far more address space than memory, so a limit on that rules out the extra ones. */
+static uint64_t threads_for_the_disk(uint64_t memory)
+{
+    return process_limit(RLIMIT_AS) == UNLIMITED ? min_u64(DISK_THREADS, memory / MEMORY_PER_THREAD)
+                                                 : 0;
+}
+
+unsigned machine_threads(const struct fs *fs, unsigned wanted, uint64_t memory)
 {
     uint64_t files = process_limit(RLIMIT_NOFILE);
     uint64_t room = files > FILES_RESERVED ? (files - FILES_RESERVED) / FILES_PER_THREAD : 0;
-    uint64_t threads = min_u64(wanted ? wanted : processors(fs), min_u64(room, WORKERS_MAX));
-    return threads ? (unsigned)threads : 1;
+    uint64_t threads = wanted ? wanted : max_u64(processors(fs), threads_for_the_disk(memory));
+    return (unsigned)max_u64(min_u64(threads, min_u64(room, WORKERS_MAX)), 1);
 }
 
 uint64_t machine_memory(const struct fs *fs)

@@ -9,7 +9,7 @@ enum {
     BYTES_PER_THREAD = 4 * SEGMENT_SIZE, /* its window, and its notes on the pieces there */
     LARGE_LOG = 64 * MIB,
     RUN_GROWTH = 2,                /* how much larger than its segment a run may well be */
-    WAVE_SEGMENTS_PER_THREAD = 64, /* threads wait for each other once in a wave */
+    WAVE_SEGMENTS_PER_THREAD = 16, /* threads wait for each other once in a wave */
 };
 
 struct waves {
@@ -81,14 +81,25 @@ static bool plan_wave(struct waves *waves)
     return true;
 }
 
+/* The index has a copy of the waves before, so the page cache's can become the memory for more. */
+static void forget_joined(const struct waves *waves)
+{
+    const struct source *source = waves->scan->log.source;
+    if (waves->scan->shelf && source->size >= LARGE_LOG && !source->in_pieces &&
+        waves->position > waves->scan->log.first)
+        file_forget(&source->file, min_u64(waves->position, source->size), 0);
+}
+
 static bool scan_segment(void *context, unsigned worker, size_t index, struct error *err)
 {
     (void)err; /* a segment's failure counts only once the segment is joined */
     struct waves *waves = context;
-    if (index == 0)
+    if (index == 0) {
+        forget_joined(waves);
         segment_scan(&waves->scanners[worker], &waves->segments.items[index]);
-    else
+    } else {
         segment_scan_by_guess(&waves->scanners[worker], &waves->segments.items[index]);
+    }
     return true;
 }
 
@@ -139,10 +150,6 @@ static bool scan_wave(struct waves *waves, struct error *err)
         segment_free(segment);
     }
     waves->segments.count = 0;
-    /* The index has a copy, so the page cache's can become the memory for the next wave. */
-    const struct source *source = waves->scan->log.source;
-    if (waves->scan->shelf && source->size >= LARGE_LOG && !source->in_pieces)
-        file_forget(&source->file, min_u64(waves->position, source->size), 0);
     scan_report(waves->scan, min_u64(waves->position, waves->scan->log.end));
     return ok;
 }

@@ -1,4 +1,5 @@
 #include <criterion/criterion.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/invocation.h"
@@ -44,8 +45,8 @@ Test(cli, the_tightest_cgroup_above_us_counts)
     put_file("sys/fs/cgroup/jobs/memory.max", "268435456\n");
     put_file("sys/fs/cgroup/jobs/cpu.max", "25000 50000\n");
     cr_expect_eq(machine_memory(&machine), 128 * MIB);
-    cr_expect_eq(machine_threads(&machine, 0), 1);
-    cr_expect_eq(machine_threads(&machine, 5), 5);
+    cr_expect_eq(machine_threads(&machine, 0, MIB), 1);
+    cr_expect_eq(machine_threads(&machine, 5, MIB), 5);
 }
 
 Test(cli, a_container_sees_its_version_1_cgroup_at_the_top)
@@ -56,7 +57,20 @@ Test(cli, a_container_sees_its_version_1_cgroup_at_the_top)
     put_file("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000\n");
     put_file("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
     cr_expect_eq(machine_memory(&machine), 64 * MIB);
-    cr_expect_eq(machine_threads(&machine, 0), 1);
+    cr_expect_eq(machine_threads(&machine, 0, MIB), 1);
+}
+
+Test(cli, threads_for_the_disk_follow_the_memory_budget)
+{
+    put_file("proc/self/cgroup", "0::/\n");
+    put_file("sys/fs/cgroup/cpu.max", "100000 100000\n");
+    cr_expect_eq(machine_threads(&machine, 0, 4 * GIB), 16);
+    cr_expect_eq(machine_threads(&machine, 0, 64 * MIB), 4);
+    cr_expect_eq(machine_threads(&machine, 2, 4 * GIB), 2);
+
+    struct rlimit limit = {RLIM_INFINITY - 1, RLIM_INFINITY};
+    cr_assert_eq(setrlimit(RLIMIT_AS, &limit), 0);
+    cr_expect_eq(machine_threads(&machine, 0, 4 * GIB), 1);
 }
 
 /* The option file that a vendor's --copy-back reads: "none", or "refused". */
