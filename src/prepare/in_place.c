@@ -8,7 +8,6 @@
 #include "prepare/note.h"
 #include "prepare/planner.h"
 #include "support/path.h"
-#include "support/workers.h"
 
 /* For the journal, folders, and the file system's own records. */
 #define SPARE_ROOM (2 * MIB)
@@ -149,22 +148,6 @@ static bool commit(struct stage *stage, struct error *err)
     return ok;
 }
 
-struct ending {
-    struct run *run;
-    struct journal *journal;
-};
-
-/* Giving back the index of a large log keeps a core busy, while the plan mostly waits for a disk.
- */
-static bool close_or_finish(void *context, unsigned worker, size_t index, struct error *err)
-{
-    (void)worker;
-    const struct ending *ending = context;
-    if (index == 0)
-        view_close(&ending->run->view);
-    return index == 0 || finish(ending->run, ending->journal, err);
-}
-
 static bool start(struct run *run, struct journal *journal)
 {
     if (!run_open(run))
@@ -179,11 +162,9 @@ static bool start(struct run *run, struct journal *journal)
     bool has_work = !prepared || run->lost.count;
     ok = ok && (!has_work || commit(&stage, &err) || fail(run, &err));
     stage_free(&stage);
-    if (!ok || !has_work || run->request->dry_run)
-        return ok;
-    return workers_run(run->context->threads, 2, close_or_finish, &(struct ending){run, journal},
-                       &err) ||
-           fail(run, &err);
+    view_close(&run->view);
+    return ok &&
+           (!has_work || run->request->dry_run || finish(run, journal, &err) || fail(run, &err));
 }
 
 bool apply_in_place(struct run *run)

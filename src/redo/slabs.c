@@ -1,10 +1,9 @@
 #include "redo/slabs.h"
 
-#include <sys/mman.h>
-
 #include "support/bytes.h"
+#include "support/mapping.h"
 
-enum { SLAB_SIZE_MAX = 16 * MIB, MEMORY_PAGE_SIZE = 4 * KIB };
+enum { SLAB_SIZE_MAX = 16 * MIB };
 
 static size_t round_up(size_t size, size_t unit)
 {
@@ -33,14 +32,6 @@ static struct slab *find_room(struct slabs *slabs, size_t size)
     return NULL;
 }
 
-/* One call in place of a fault for each page. It is only advice. */
-static void populate(uint8_t *bytes, size_t size)
-{
-    enum { POPULATE_WRITE = 23 }; /* MADV_POPULATE_WRITE, of Linux 5.14 */
-    size_t lead = (uintptr_t)bytes % MEMORY_PAGE_SIZE;
-    (void)madvise(bytes - lead, lead + size, POPULATE_WRITE);
-}
-
 void *slabs_take(struct slabs *slabs, size_t size)
 {
     void *bytes = NULL;
@@ -54,7 +45,7 @@ void *slabs_take(struct slabs *slabs, size_t size)
     }
     pthread_mutex_unlock(&slabs->lock);
     if (bytes)
-        populate(bytes, size);
+        memory_populate(bytes, size);
     return bytes;
 }
 

@@ -15,16 +15,21 @@ static size_t trailer_size(const struct log_file *log)
     return 1 + (log->header->encrypted ? STREAM_NONCE_SIZE : 0) + LOG_CRC_SIZE;
 }
 
+static bool fetch(struct reader *reader, size_t size, struct error *err)
+{
+    const struct log_file *log = reader->log;
+    uint64_t offset = STREAM_START + reader_end(reader);
+    if (log->mapping.bytes)
+        return mapping_fetch(&log->mapping, size, offset, err);
+    return (vec_reserve(&reader->bytes, reader->bytes.count + size + 1) || error_no_memory(err)) &&
+           source_read(log->source, reader->bytes.items + reader->bytes.count, size, offset, err);
+}
+
 static void load(struct reader *reader, uint64_t end)
 {
     const struct log_file *log = reader->log;
     size_t size = min_u64(end, log->end) - reader_end(reader);
-    if (!vec_reserve(&reader->bytes, reader->bytes.count + size + 1)) {
-        (void)stop_no_memory(&reader->wall);
-        return;
-    }
-    if (!source_read(log->source, reader->bytes.items + reader->bytes.count, size,
-                     STREAM_START + reader_end(reader), &reader->wall.why)) {
+    if (!fetch(reader, size, &reader->wall.why)) {
         reader->wall.kind = STOP_ERROR;
         return;
     }
@@ -36,7 +41,7 @@ static void load(struct reader *reader, uint64_t end)
 
 static struct span loaded_from(const struct reader *reader, uint64_t position)
 {
-    const uint8_t *bytes = reader->bytes.items;
+    const uint8_t *bytes = reader_window(reader);
     return (struct span){bytes + (position - reader->start), bytes + reader->bytes.count};
 }
 

@@ -5,6 +5,7 @@
 #include "redo/rows/undo_page.h"
 
 enum { FILE_ADDRESS_SIZE = 6 }; /* a page number and an offset */
+enum { PREFETCH_AHEAD = 16 };
 
 static const char *const operation_names[] = {
     [OP_INIT_REDUNDANT] = "INIT_ROW_FORMAT_REDUNDANT",
@@ -113,6 +114,13 @@ ALWAYS_INLINE bool apply_record(const struct space_format *format, uint32_t numb
     return false;
 }
 
+/* In a log that is held in memory, a page's pieces lie too far apart for the processor to guess. */
+static void prefetch(const struct redo_piece *piece)
+{
+    __builtin_prefetch(piece->bytes);
+    __builtin_prefetch(piece->bytes + piece->size - 1);
+}
+
 static bool apply(struct replay_scratch *scratch, const struct space_format *format,
                   uint32_t number, struct redo_selection selection, uint8_t *page,
                   struct error *err)
@@ -120,6 +128,8 @@ static bool apply(struct replay_scratch *scratch, const struct space_format *for
     (void)scratch;
     for (size_t i = 0; i < selection.count; i++) {
         const struct redo_piece *piece = &selection.pieces[i];
+        if (i + PREFETCH_AHEAD < selection.count)
+            prefetch(piece + PREFETCH_AHEAD);
         struct span in = {piece->bytes, piece->bytes + piece->size};
         uint32_t cursor = 0;
         while (in.at < in.end) {
