@@ -20,6 +20,8 @@ if(XBPREPARE_SANITIZE)
   add_compile_options(-fsanitize=${XBPREPARE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${XBPREPARE_SANITIZE})
+else()
+  add_compile_options($<$<CONFIG:RelWithDebInfo>:-O3>)
 endif()
 
 include(cmake/libraries.cmake)

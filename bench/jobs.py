@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,6 +32,7 @@ class Job:
     options: tuple[str, ...] = ()  # ours
     incrementals: int | None = None  # all by default
     open_files: int | None = None
+    may_lock: bool = True  # memory, as root may; without that a log is copied, not mapped
 
 
 @dataclass
@@ -38,15 +41,19 @@ class Sample:
 
     seconds: float
     peak_mib: float
+    disk_mib: float
     all_seconds: list[float]
     options: list[str]
-    bytes_read: int | None = None
-    bytes_written: int | None = None
+    bytes_read: int | None
+    bytes_written: int | None
 
     @staticmethod
     def of(timings: list[Timing], options: tuple[str, ...]) -> Sample:
+        best = min(timings, key=lambda timing: timing.seconds)
+        peak_mib = max(timing.peak_mib for timing in timings)
         seconds = [timing.seconds for timing in timings]
-        return Sample(min(seconds), max(t.peak_mib for t in timings), seconds, list(options))
+        moved = best.bytes_read, best.bytes_written
+        return Sample(best.seconds, peak_mib, best.disk_mib, seconds, list(options), *moved)
 
 
 def tablespaces(folder: Path) -> list[Path]:
@@ -65,7 +72,10 @@ class Bench:
         names = chain.path_to()[: None if job.incrementals is None else job.incrementals + 1]
         names = [f"{name}.xbstream" for name in names] if job.action == "restore" else names
         with tempfile.TemporaryDirectory(dir=self.folder) as work:
-            run("cp", "-a", "--reflink=never", *(chain.folder / name for name in names), work)
+            with ThreadPoolExecutor() as pool:
+                copy = ("cp", "-a", "--reflink=never")
+                for task in [pool.submit(run, *copy, chain.folder / n, work) for n in names]:
+                    task.result()
             sets = [Path(work, name) for name in names]
             if job.action == "verify":
                 run(self.program, "apply", *sets, *key_options(chain))
@@ -81,6 +91,9 @@ class Bench:
             "restore": ["restore", "--datadir", str(result)],
         }[job.action]
         limit = ["prlimit", f"--nofile={job.open_files}"] if job.open_files else []
+        if not job.may_lock:
+            limit += ["prlimit", "--memlock=0"]
+            limit += ["setpriv", "--bounding-set=-ipc_lock"] if os.geteuid() == 0 else []
         return [
             *limit,
             self.program,
@@ -98,27 +111,31 @@ class Bench:
             raise DrillError(f"the result of {job.action} on {job.chain} is wrong: {faults[:3]}")
         self.judged.add(job)
 
+    def ours_once(self, job: Job, cache: str) -> Timing:
+        chain = library.recorded(SERIES, job.chain)
+        with self.fresh_copy(job, chain) as sets:
+            work = sets[0].parent
+            result = sets[0] if job.action == "apply" else work / "result"
+            settle(work, cache)
+            timing = timed([self.our_command(job, chain, sets, result)], work)
+            if job.action == "verify":
+                timing.bytes_read = sum(file.stat().st_size for file in tablespaces(sets[0]))
+                timing.bytes_written = 0
+            else:
+                report = json.loads(timing.output)
+                timing.bytes_read = report.get("bytes_read")
+                timing.bytes_written = report.get("bytes_written")
+            self.judge(job, chain, result, sets[-1])
+        print(f"  {job.action} {job.chain}, {cache}: {timing.seconds:.3f} s", file=sys.stderr)
+        return timing
+
+    def ours_in_turns(self, jobs: list[Job], cache: str = "warm") -> list[Sample]:
+        """So that a machine whose speed drifts treats them alike."""
+        rounds = [[self.ours_once(job, cache) for job in jobs] for _ in range(self.repeats)]
+        return [Sample.of([turn[n] for turn in rounds], job.options) for n, job in enumerate(jobs)]
+
     def ours(self, job: Job, cache: str = "warm") -> Sample:
-        chain, timings = library.recorded(SERIES, job.chain), []
-        for _ in range(self.repeats):
-            with self.fresh_copy(job, chain) as sets:
-                work = sets[0].parent
-                result = sets[0] if job.action == "apply" else work / "result"
-                settle(work, cache)
-                timings.append(timed([self.our_command(job, chain, sets, result)], work))
-                report = json.loads(timings[-1].output)
-                if job.action == "verify":
-                    report |= {
-                        "bytes_read": sum(f.stat().st_size for f in tablespaces(sets[0])),
-                        "bytes_written": 0,
-                    }
-                self.judge(job, chain, result, sets[-1])
-        sample = Sample.of(timings, job.options)
-        sample.bytes_read, sample.bytes_written = report.get("bytes_read"), report.get(
-            "bytes_written"
-        )
-        print(f"  {job.action} {job.chain}, {cache}: {sample.seconds:.3f} s", file=sys.stderr)
-        return sample
+        return self.ours_in_turns([job], cache)[0]
 
     def vendor(self, job: Job, cache: str) -> Sample:
         """With the better of its default memory and 2G."""

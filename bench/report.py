@@ -63,10 +63,10 @@ def markdown(machine: dict[str, str], rows: list[Row], study: Study) -> str:
         parts.append(table(header, [row_cells(row) for row in rows]))
     if study.runs:
         runs = [
-            [label, seconds(run.seconds), f"{run.peak_mib:.0f}"]
+            [label, seconds(run.seconds), f"{run.peak_mib:.0f}", f"{run.disk_mib:.0f}"]
             for label, run in study.runs.items()
         ]
-        parts.append(table(["Run", "Time", "Peak MiB"], runs))
+        parts.append(table(["Run", "Time", "Peak MiB", "MiB from the disk"], runs))
         parts.append(
             table(["Figure", "Measured", "Target", ""], [figure_cells(f) for f in study.figures])
         )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import product
+from statistics import median
 
 from jobs import Bench, Job, Sample
 
@@ -28,8 +30,8 @@ class Study:
     runs: dict[str, Sample] = field(default_factory=dict)
     figures: list[Figure] = field(default_factory=list)
 
-    def run(self, bench: Bench, label: str, job: Job) -> Sample:
-        self.runs[label] = bench.ours(job)
+    def run(self, bench: Bench, label: str, job: Job, cache: str = "warm") -> Sample:
+        self.runs[label] = bench.ours(job, cache)
         return self.runs[label]
 
     def limit_memory(self, what: str, sample: Sample, megabytes: int) -> None:
@@ -63,6 +65,8 @@ def memory(bench: Bench, study: Study) -> None:
     study.limit_memory(
         label, study.run(bench, label, Job("heavy_redo", options=("--use-memory", "128M"))), 192
     )
+    study.run(bench, "heavy_redo", Job("heavy_redo"))
+    study.run(bench, "heavy_redo, no memory may be locked", Job("heavy_redo", may_lock=False))
 
 
 def incrementals(bench: Bench, study: Study) -> None:
@@ -73,31 +77,30 @@ def incrementals(bench: Bench, study: Study) -> None:
 
 
 def tenfold(bench: Bench, study: Study) -> None:
+    """Cold, since the larger chain need not fit in the page cache."""
     for action in ("apply", "output"):
         small, large = (
-            study.run(bench, f"{action} {chain}", Job(chain, action))
+            study.run(bench, f"{action} {chain}, cold", Job(chain, action), "cold")
             for chain in ("daily_chain", "daily_chain_tenfold")
         )
         study.compare(f"{action}, ten times the data", large, small)
 
 
 def threads(bench: Bench, study: Study) -> None:
-    for action, chain in (
-        ("apply", "heavy_redo"),
-        ("apply", "heavy_redo_one_table"),
-        ("replay", "heavy_redo_one_table"),
-    ):
-        one, two = (
-            study.run(
-                bench, f"{action} {chain}, --threads {n}", Job(chain, action, ("--threads", n))
-            )
-            for n in "12"
-        )
-        study.figures.append(
-            Figure(
-                f"{action} {chain}: gain from two threads", one.seconds / two.seconds, at_least=1.7
-            )
-        )
+    """Only the replay is bound by the processor alone; an apply also waits for the disk."""
+    for action, chain in product(("replay", "apply"), ("heavy_redo", "heavy_redo_one_table")):
+        one, two = bench.ours_in_turns([Job(chain, action, ("--threads", n)) for n in "12"])
+        what = f"{action} {chain}"
+        study.runs |= {f"{what}, one thread": one, f"{what}, two threads": two}
+        target = 1.7 if action == "replay" else None
+        gains = {
+            "best": one.seconds / two.seconds,
+            "median": median(one.all_seconds) / median(two.all_seconds),
+        }
+        study.figures += [
+            Figure(f"{what}: gain from two threads, {kind}", gain, at_least=target)
+            for kind, gain in gains.items()
+        ]
 
 
 STUDIES: dict[str, Callable[[Bench, Study], None]] = {

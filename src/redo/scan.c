@@ -9,7 +9,7 @@ enum {
     BYTES_PER_THREAD = 4 * SEGMENT_SIZE, /* its window, and its notes on the pieces there */
     LARGE_LOG = 64 * MIB,
     RUN_GROWTH = 2,                /* how much larger than its segment a run may well be */
-    WAVE_SEGMENTS_PER_THREAD = 16, /* threads wait for each other once in a wave */
+    WAVE_SEGMENTS_PER_THREAD = 32, /* threads wait for each other once in a wave */
 };
 
 struct waves {
@@ -199,14 +199,13 @@ bool scan_log(struct scan *scan, struct error *err)
         .segment_size = log->payload ? SEGMENT_SIZE / BLOCK_SIZE * log->payload : SEGMENT_SIZE,
         .position = log->first,
     };
-    waves.scanners = calloc(waves.threads, sizeof *waves.scanners);
+    waves.scanners =
+        aligned_alloc(alignof(struct segment_scanner), waves.threads * sizeof *waves.scanners);
     if (!waves.scanners)
         return error_no_memory(err);
-    for (unsigned i = 0; i < waves.threads; i++) {
-        waves.scanners[i].harvest = &scan->harvest;
-        waves.scanners[i].reader.log = log;
-        waves.scanners[i].builder.held_log = scan->harvest.held_log;
-    }
+    for (unsigned i = 0; i < waves.threads; i++)
+        waves.scanners[i] = (struct segment_scanner){&scan->harvest, .reader.log = log,
+                                                     .builder.held_log = scan->harvest.held_log};
     bool ok = true;
     while (ok && waves.stop.kind == STOP_NONE)
         ok = scan_wave(&waves, err);

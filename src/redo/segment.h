@@ -1,6 +1,8 @@
 /* Scans one stretch of a log, on one thread. */
 #pragma once
 
+#include <stdalign.h>
+
 #include "redo/reader.h"
 #include "redo/run.h"
 #include "support/arena.h"
@@ -44,8 +46,9 @@ struct segment {
     struct arena paths;
 };
 
+/* One thread's. It is written for every mtr, so no two share a cache line. */
 struct segment_scanner {
-    const struct harvest *harvest;
+    alignas(128) const struct harvest *harvest;
     struct reader reader;
     struct run_builder builder;
 };

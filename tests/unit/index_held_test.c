@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "index_support.h"
+#include "unit/index_support.h"
 
 TestSuite(held_log, .fini = scratch_remove);
 

@@ -1,7 +1,7 @@
 /* Scanning and indexing, in every container. */
 #include <inttypes.h>
 
-#include "index_support.h"
+#include "unit/index_support.h"
 
 TestSuite(redo_index, .fini = scratch_remove);
 
