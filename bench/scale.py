@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import product
 from statistics import median
 
 from jobs import Bench, Job, Sample
@@ -86,13 +85,11 @@ def tenfold(bench: Bench, study: Study) -> None:
         study.compare(f"{action}, ten times the data", large, small)
 
 
-def threads(bench: Bench, study: Study) -> None:
-    """Only the replay is bound by the processor alone; an apply also waits for the disk."""
-    for action, chain in product(("replay", "apply"), ("heavy_redo", "heavy_redo_one_table")):
+def gain_from_threads(bench: Bench, study: Study, action: str, target: float | None) -> None:
+    for chain in ("heavy_redo", "heavy_redo_one_table"):
         one, two = bench.ours_in_turns([Job(chain, action, ("--threads", n)) for n in "12"])
         what = f"{action} {chain}"
         study.runs |= {f"{what}, one thread": one, f"{what}, two threads": two}
-        target = 1.7 if action == "replay" else None
         gains = {
             "best": one.seconds / two.seconds,
             "median": median(one.all_seconds) / median(two.all_seconds),
@@ -103,6 +100,16 @@ def threads(bench: Bench, study: Study) -> None:
         ]
 
 
+def threads(bench: Bench, study: Study) -> None:
+    gain_from_threads(bench, study, "replay", 1.7)
+
+
+def threads_apply(bench: Bench, study: Study) -> None:
+    """It has no target, since an apply also waits for the disk."""
+    gain_from_threads(bench, study, "apply", None)
+
+
 STUDIES: dict[str, Callable[[Bench, Study], None]] = {
-    study.__name__: study for study in (tables, memory, incrementals, tenfold, threads)
+    study.__name__: study
+    for study in (tables, memory, incrementals, tenfold, threads, threads_apply)
 }

@@ -31,6 +31,9 @@ bool mapping_open(struct mapping *mapping, const struct file *file, uint64_t siz
 
 bool mapping_fetch(const struct mapping *mapping, size_t size, size_t offset, struct error *err)
 {
+    if (offset > mapping->size || size > mapping->size - offset)
+        return error_set(err, CODE_IO, "cannot read %zu bytes at %zu of %zu", size, offset,
+                         mapping->size);
     /* EFAULT stands for the SIGBUS that touching the bytes would have raised. */
     return size == 0 || populate(mapping->bytes + offset, size, POPULATE_READ) == 0 ||
            error_os(err, errno == EFAULT ? EIO : errno, "cannot read %zu bytes at %zu", size,

@@ -90,3 +90,24 @@ Test(held_log, a_held_log_that_cannot_be_read_is_an_error_and_no_signal)
     reading_free(&reading);
     history_free(&history);
 }
+
+Test(held_log, is_not_read_beyond_its_end_if_it_was_longer_when_its_header_was_read)
+{
+    struct watch watch = {0};
+    watch_files(&watch);
+    struct history history = history_of(&forms[STREAM], 3 * SEGMENT);
+    struct made_log log = copy_all(&history);
+    struct reading reading = reading_new(NULL);
+    struct source source;
+    struct log_header header;
+    cr_assert(source_open_file(&source, &watch.fs, log.path, FILE_READ, &reading.err));
+    cr_assert(log_read_header(&source, &header, &reading.err));
+
+    source.size = SEGMENT;
+    struct log_input input = {&source, &header, log.last_lsn, 0};
+    cr_assert_not(redo_index_add(reading.index, &input, NULL, &reading.summary, &reading.err));
+    cr_expect(strstr(reading.err.text, " of 262144"), "%s", reading.err.text);
+    source_close(&source);
+    reading_free(&reading);
+    history_free(&history);
+}
