@@ -64,11 +64,10 @@ bool scan_make_room(struct scan *scan, uint64_t position, struct error *err)
 static bool plan_wave(struct waves *waves)
 {
     const struct scan *scan = waves->scan;
-    uint64_t per_thread = WAVE_SEGMENTS_PER_THREAD;
+    uint64_t count = (uint64_t)WAVE_SEGMENTS_PER_THREAD * waves->threads;
     if (scan->shelf)
-        per_thread = min_u64(per_thread,
-                             shelf_room(scan->shelf) / RUN_GROWTH / SEGMENT_SIZE / waves->threads);
-    uint64_t count = max_u64(per_thread, 1) * waves->threads;
+        count = min_u64(count, shelf_room(scan->shelf) / RUN_GROWTH / SEGMENT_SIZE);
+    count = max_u64(count, waves->threads);
 
     for (uint64_t begin = waves->position; begin != POSITION_NONE && count > 0; count--) {
         uint64_t end = (begin / waves->segment_size + 1) * waves->segment_size;
