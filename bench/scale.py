@@ -85,7 +85,7 @@ def tenfold(bench: Bench, study: Study) -> None:
         study.compare(f"{action}, ten times the data", large, small)
 
 
-def gain_from_threads(bench: Bench, study: Study, action: str, target: float | None) -> None:
+def gain_from_threads(bench: Bench, study: Study, action: str) -> None:
     for chain in ("heavy_redo", "heavy_redo_one_table"):
         one, two = bench.ours_in_turns([Job(chain, action, ("--threads", n)) for n in "12"])
         what = f"{action} {chain}"
@@ -95,18 +95,18 @@ def gain_from_threads(bench: Bench, study: Study, action: str, target: float | N
             "median": median(one.all_seconds) / median(two.all_seconds),
         }
         study.figures += [
-            Figure(f"{what}: gain from two threads, {kind}", gain, at_least=target)
+            Figure(f"{what}: gain from two threads, {kind}", gain, at_least=1.7)
             for kind, gain in gains.items()
         ]
 
 
 def threads(bench: Bench, study: Study) -> None:
-    gain_from_threads(bench, study, "replay", 1.7)
+    gain_from_threads(bench, study, "replay")
 
 
 def threads_apply(bench: Bench, study: Study) -> None:
-    """It has no target, since an apply also waits for the disk."""
-    gain_from_threads(bench, study, "apply", None)
+    """Apart from `threads`, since an apply also waits for the disk."""
+    gain_from_threads(bench, study, "apply")
 
 
 STUDIES: dict[str, Callable[[Bench, Study], None]] = {

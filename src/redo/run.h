@@ -1,5 +1,5 @@
 /* A run holds the pieces of one stretch of log, grouped by page. The pieces of one page are a
- * chunk. A chunk needs nothing else to be read, and two chunks joined are again a chunk.
+ * chunk. A chunk needs no other chunk to be read, and two chunks joined are again a chunk.
  *
  * It begins with a `struct chunk_start`. Then come the pieces' headers, and then the pieces; so
  * choosing among them does not touch the bytes of those that are not needed. The pieces of a log
