@@ -1,24 +1,92 @@
-/* A counting sort: there are far fewer pages than chunks, so only the pages are compared. */
+/* A counting sort: there are far fewer pages than chunks, so only the pages are compared. The runs
+ * are cut into shares, and each thread counts, and later places, the chunks of one. */
 #include "redo/run.h"
+#include "support/workers.h"
 
-struct sorter {
-    struct key_set pages;
-    VEC(size_t) places; /* by page number: first how many chunks it has, then where the next goes */
-    size_t chunk_count;
+enum {
+    SHARES_MAX = 8, /* one thread joins the pages of them all */
+    SHARE_CHUNKS_MIN = 16384,
 };
 
-/* Replaces each entry's key by its number, to save looking it up twice. */
-static bool count_chunks(struct sorter *sorter, const struct run *run)
+struct census {
+    struct key_set pages;
+    VEC(size_t) places; /* by page number: first how many chunks it has, then where the next goes */
+};
+
+struct share {
+    const struct run *runs;
+    size_t run_count;
+    struct census census;
+};
+
+struct sorter {
+    struct share shares[SHARES_MAX];
+    size_t share_count;
+    struct census whole;
+    struct directory *out;
+};
+
+/* Returns the number of chunks. */
+static size_t cut_shares(struct sorter *sorter, const struct run *runs, size_t run_count,
+                         unsigned threads)
 {
-    for (size_t i = 0; i < run->count; i++) {
-        uint32_t number;
-        if (!key_set_number(&sorter->pages, run->entries[i].key, &number) ||
-            (number == sorter->places.count && !vec_push(&sorter->places, 0)))
-            return false;
-        sorter->places.items[number]++;
-        run->entries[i].key = number;
+    size_t total = 0;
+    for (size_t i = 0; i < run_count; i++)
+        total += runs[i].count;
+    size_t wanted = min_u64(max_u64(threads, 1), SHARES_MAX);
+    size_t quota = max_u64(total / wanted, SHARE_CHUNKS_MIN);
+
+    for (size_t i = 0; i < run_count;) {
+        struct share *share = &sorter->shares[sorter->share_count++];
+        share->runs = runs + i;
+        for (size_t chunks = 0; i < run_count && chunks <= quota; share->run_count++)
+            chunks += runs[i++].count;
     }
-    sorter->chunk_count += run->count;
+    return total;
+}
+
+/* Adds to the chunks of the page with this key, and replaces the key by the page's number. */
+static inline bool census_add(struct census *census, uint64_t *key, size_t chunks)
+{
+    uint32_t number;
+    if (!key_set_number(&census->pages, *key, &number) ||
+        (number == census->places.count && !vec_push(&census->places, 0)))
+        return false;
+    census->places.items[number] += chunks;
+    *key = number;
+    return true;
+}
+
+static void census_free(struct census *census)
+{
+    key_set_free(&census->pages);
+    vec_free(&census->places);
+}
+
+static bool count_share(void *context, unsigned worker, size_t index, struct error *err)
+{
+    struct share *share = &((struct sorter *)context)->shares[index];
+    (void)worker;
+    for (const struct run *run = share->runs; run < share->runs + share->run_count; run++)
+        for (size_t i = 0; i < run->count; i++)
+            if (!census_add(&share->census, &run->entries[i].key, 1))
+                return error_no_memory(err);
+    return true;
+}
+
+/* Leaves a share with each page's number in the whole, and a place behind the earlier shares'. */
+static bool join_shares(struct sorter *sorter)
+{
+    for (struct share *share = sorter->shares; share < sorter->shares + sorter->share_count;
+         share++) {
+        for (size_t i = 0; i < share->census.places.count; i++) {
+            uint64_t *key = &share->census.pages.keys.items[i];
+            size_t *place = &share->census.places.items[i];
+            if (!census_add(&sorter->whole, key, *place))
+                return false;
+            *place = sorter->whole.places.items[*key] - *place;
+        }
+    }
     return true;
 }
 
@@ -28,9 +96,9 @@ static int compare_pages(const void *a, const void *b)
                        ((const struct directory_page *)b)->key);
 }
 
-static bool sort_pages(struct sorter *sorter, struct directory *out)
+static bool sort_pages(struct census *whole, struct directory *out)
 {
-    size_t count = sorter->places.count;
+    size_t count = whole->places.count;
     out->pages = calloc(count + 1, sizeof *out->pages);
     if (!out->pages)
         return false;
@@ -38,13 +106,13 @@ static bool sort_pages(struct sorter *sorter, struct directory *out)
 
     /* Until the pages are in order, `first_chunk` holds the page's number. */
     for (size_t i = 0; i < count; i++)
-        out->pages[i] = (struct directory_page){sorter->pages.keys.items[i], i};
-    key_set_free(&sorter->pages);
+        out->pages[i] = (struct directory_page){whole->pages.keys.items[i], i};
+    key_set_free(&whole->pages);
     qsort(out->pages, count, sizeof *out->pages, compare_pages);
 
     size_t next = 0;
     for (size_t i = 0; i < count; i++) {
-        size_t *place = &sorter->places.items[out->pages[i].first_chunk];
+        size_t *place = &whole->places.items[out->pages[i].first_chunk];
         size_t chunk_count = *place;
         *place = out->pages[i].first_chunk = next;
         next += chunk_count;
@@ -53,32 +121,37 @@ static bool sort_pages(struct sorter *sorter, struct directory *out)
     return true;
 }
 
-static bool place_chunks(struct sorter *sorter, const struct run *runs, size_t run_count,
-                         struct directory *out)
+static bool place_share(void *context, unsigned worker, size_t index, struct error *err)
 {
-    out->chunks = calloc(sorter->chunk_count + 1, sizeof *out->chunks);
-    if (!out->chunks)
-        return false;
-    for (size_t i = 0; i < run_count; i++)
-        for (size_t j = 0; j < runs[i].count; j++) {
-            const struct run_entry *entry = &runs[i].entries[j];
-            out->chunks[sorter->places.items[entry->key]++] = entry->chunk;
-        }
+    const struct sorter *sorter = context;
+    const struct share *share = &sorter->shares[index];
+    size_t *places = share->census.places.items;
+    (void)worker;
+    (void)err;
+    for (size_t i = 0; i < share->census.places.count; i++)
+        places[i] += sorter->whole.places.items[share->census.pages.keys.items[i]];
+    for (const struct run *run = share->runs; run < share->runs + share->run_count; run++)
+        for (size_t i = 0; i < run->count; i++)
+            sorter->out->chunks[places[run->entries[i].key]++] = run->entries[i].chunk;
     return true;
 }
 
-bool directory_make(struct directory *out, const struct run *runs, size_t run_count)
+bool directory_make(struct directory *out, const struct run *runs, size_t run_count,
+                    unsigned threads)
 {
-    struct sorter sorter = {0};
-    bool ok = true;
-    *out = (struct directory){0};
-    for (size_t i = 0; ok && i < run_count; i++)
-        ok = count_chunks(&sorter, &runs[i]);
-    ok = ok && sort_pages(&sorter, out) && place_chunks(&sorter, runs, run_count, out);
+    struct sorter sorter = {.out = out};
+    struct error err;
+    size_t chunk_count = cut_shares(&sorter, runs, run_count, threads);
+    *out = (struct directory){.chunks = calloc(chunk_count + 1, sizeof *out->chunks)};
+
+    bool ok = out->chunks && workers_run(threads, sorter.share_count, count_share, &sorter, &err) &&
+              join_shares(&sorter) && sort_pages(&sorter.whole, out) &&
+              workers_run(threads, sorter.share_count, place_share, &sorter, &err);
     if (!ok)
         directory_free(out);
-    key_set_free(&sorter.pages);
-    vec_free(&sorter.places);
+    for (size_t i = 0; i < sorter.share_count; i++)
+        census_free(&sorter.shares[i].census);
+    census_free(&sorter.whole);
     return ok;
 }
 

@@ -106,7 +106,8 @@ struct directory {
 };
 
 /* Spoils the keys of the runs' entries. False if memory ran out. */
-bool directory_make(struct directory *out, const struct run *runs, size_t run_count);
+bool directory_make(struct directory *out, const struct run *runs, size_t run_count,
+                    unsigned threads);
 /* The position of the first page whose key is at least `key`. */
 size_t directory_find(const struct directory *directory, uint64_t key);
 void directory_free(struct directory *directory);

@@ -50,7 +50,7 @@ static void free_runs(struct shelf *shelf)
 void shelf_free(struct shelf *shelf)
 {
     free_runs(shelf);
-    slabs_free(&shelf->slabs);
+    slabs_free(&shelf->slabs, shelf->context->threads);
     vec_each (log, &shelf->held.all)
         mapping_close(&log->mapping);
     vec_free(&shelf->held.all);
@@ -146,11 +146,11 @@ static bool plan_chunk(struct spill *spill, uint64_t key, size_t position)
     return true;
 }
 
-static bool plan_spill(struct spill *spill)
+static bool plan_spill(struct spill *spill, unsigned threads)
 {
     struct shelf *shelf = spill->shelf;
     if (!directory_make(&spill->directory, shelf->runs.items + shelf->spooled_runs,
-                        shelf->runs.count - shelf->spooled_runs))
+                        shelf->runs.count - shelf->spooled_runs, threads))
         return false;
     const struct directory_page *pages = spill->directory.pages;
     size_t most_entries = spill->directory.page_count + shelf->slabs.used / BATCH_SIZE;
@@ -196,7 +196,7 @@ bool shelf_spill(struct shelf *shelf, unsigned threads, struct error *err)
         return true;
     }
     struct spill spill = {.shelf = shelf};
-    bool ok = (plan_spill(&spill) || error_no_memory(err)) &&
+    bool ok = (plan_spill(&spill, threads) || error_no_memory(err)) &&
               workers_run(threads, spill.batches.count, write_batch, &spill, err);
 
     shelf_drop(shelf, shelf->spooled_runs);
@@ -223,7 +223,7 @@ bool shelf_finish(struct shelf *shelf, struct directory *out, struct error *err)
     if (shelf->lost_runs)
         return error_set(err, CODE_IO, "log records could not be moved to temporary space");
     slabs_trim(&shelf->slabs);
-    bool ok = directory_make(out, shelf->runs.items, shelf->runs.count);
+    bool ok = directory_make(out, shelf->runs.items, shelf->runs.count, shelf->context->threads);
     free_runs(shelf);
     return ok || error_no_memory(err);
 }

@@ -2,6 +2,7 @@
 
 #include "support/bytes.h"
 #include "support/mapping.h"
+#include "support/workers.h"
 
 enum { SLAB_SIZE_MAX = 16 * MIB };
 
@@ -64,8 +65,20 @@ void slabs_trim(struct slabs *slabs)
     slabs->current = min_u64(slabs->current, slabs->all.count);
 }
 
-void slabs_free(struct slabs *slabs)
+static bool release_slab(void *context, unsigned worker, size_t index, struct error *err)
 {
+    const struct slab *slab = &((struct slabs *)context)->all.items[index];
+    (void)worker;
+    (void)err;
+    memory_release(slab->bytes, slab->size);
+    return true;
+}
+
+void slabs_free(struct slabs *slabs, unsigned threads)
+{
+    struct error none;
+    if (slabs->used > SLAB_SIZE_MAX)
+        (void)workers_run(threads, slabs->all.count, release_slab, slabs, &none);
     slabs_reset(slabs);
     slabs_trim(slabs);
     vec_free(&slabs->all);

@@ -29,4 +29,4 @@ void *slabs_take(struct slabs *slabs, size_t size);
 void slabs_reset(struct slabs *slabs);
 /* Frees the slabs that are not in use. */
 void slabs_trim(struct slabs *slabs);
-void slabs_free(struct slabs *slabs);
+void slabs_free(struct slabs *slabs, unsigned threads);

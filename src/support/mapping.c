@@ -51,3 +51,11 @@ void memory_populate(void *bytes, size_t size)
 {
     (void)populate(bytes, size, POPULATE_WRITE);
 }
+
+void memory_release(void *bytes, size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    size_t lead = -(uintptr_t)bytes % page;
+    if (size > lead)
+        (void)madvise((uint8_t *)bytes + lead, (size - lead) / page * page, MADV_DONTNEED);
+}

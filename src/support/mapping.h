@@ -18,3 +18,6 @@ void mapping_close(struct mapping *mapping);
 
 /* The same for memory that is about to be written: one call in place of a fault for each page. */
 void memory_populate(void *bytes, size_t size);
+/* Gives the whole pages of memory that is about to be freed back to the system. Unlike free(), it
+ * can do so on many threads at once. */
+void memory_release(void *bytes, size_t size);
