@@ -10,6 +10,7 @@ enum {
     LARGE_LOG = 64 * MIB,
     RUN_GROWTH = 2,                /* how much larger than its segment a run may well be */
     WAVE_SEGMENTS_PER_THREAD = 32, /* threads wait for each other once in a wave */
+    WAVE_SEGMENTS_MIN = 512,
 };
 
 struct waves {
@@ -64,7 +65,8 @@ bool scan_make_room(struct scan *scan, uint64_t position, struct error *err)
 static bool plan_wave(struct waves *waves)
 {
     const struct scan *scan = waves->scan;
-    uint64_t count = (uint64_t)WAVE_SEGMENTS_PER_THREAD * waves->threads;
+    uint64_t count =
+        max_u64((uint64_t)WAVE_SEGMENTS_PER_THREAD * waves->threads, WAVE_SEGMENTS_MIN);
     if (scan->shelf)
         count = min_u64(count, shelf_room(scan->shelf) / RUN_GROWTH / SEGMENT_SIZE);
     count = max_u64(count, waves->threads);
