@@ -104,6 +104,20 @@ def heavy_redo_one_table(db: Recorder) -> None:
 
 
 @scenario("scale", *BENCH)
+def heavy_redo_scattered(db: Recorder) -> None:
+    """heavy_redo_one_table in no order, so that each change is to another page than the last."""
+    db.keep_streams = False
+    db.sql(wide("w0", 2_000_000))
+    db.flush()
+    rewrite = (
+        "SET tmp_table_size = 2000000000, max_heap_table_size = 2000000000;"
+        "UPDATE seq_1_to_2000000 STRAIGHT_JOIN w0 ON id = seq * 1236067 MOD 2000000 + 1"
+        " SET k = k + 1, c = SHA2(c, 384)"
+    )
+    db.backup(after={"shop/w0.ibd": rewrite})
+
+
+@scenario("scale", *BENCH)
 def long_chain(db: Recorder) -> None:
     """170 MB, and 30 incrementals that each change the same tenth of it and a little more."""
     db.keep_streams = False
