@@ -13,6 +13,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from measure import MIB, settle
 
@@ -20,16 +21,28 @@ READ_BLOCK = MIB // 4  # small enough to stay in the processor's cache
 WRITE_BLOCK = 8 * MIB
 ALIGNMENT = 4096
 NOISE = os.urandom(WRITE_BLOCK)
+RWF_DONTCACHE = 0x80  # of Linux 6.14
 
 
-def write(path: Path, size: int, flags: int) -> None:
+class Way(NamedTuple):
+    open_flags: int = 0
+    write_flags: int = 0
+
+
+BUFFERED = Way()
+WAYS = (BUFFERED, Way(open_flags=os.O_DIRECT), Way(write_flags=RWF_DONTCACHE))
+
+
+def write(path: Path, size: int, way: Way) -> None:
     block = mmap.mmap(-1, WRITE_BLOCK)  # aligned, as O_DIRECT needs
     block.write(NOISE)
     size += -size % ALIGNMENT
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | flags)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | way.open_flags)
     try:
-        while size > 0:
-            size -= os.write(descriptor, memoryview(block)[:size])
+        done = 0
+        while done < size:
+            part = memoryview(block)[: size - done]
+            done += os.pwritev(descriptor, [part], done, way.write_flags)
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
@@ -43,13 +56,13 @@ def read(path: Path, start: int, size: int) -> None:
             size -= got
 
 
-def move(folder: Path, bytes_read: int, bytes_written: int, flags: int) -> float:
+def move(folder: Path, bytes_read: int, bytes_written: int, way: Way) -> float:
     readers = len(os.sched_getaffinity(0))
     share = -(-bytes_read // readers)
     start = time.perf_counter()
     with ThreadPoolExecutor(2 * readers) as pool:
         tasks = [
-            pool.submit(write, folder / f"out{n}", bytes_written // readers, flags)
+            pool.submit(write, folder / f"out{n}", bytes_written // readers, way)
             for n in range(readers if bytes_written else 0)
         ]
         tasks += [pool.submit(read, folder / "in", n * share, share) for n in range(readers)]
@@ -59,18 +72,18 @@ def move(folder: Path, bytes_read: int, bytes_written: int, flags: int) -> float
 
 
 def floor(parent: Path, bytes_read: int, bytes_written: int, cache: str, repeats: int) -> float:
-    """The best of buffered and direct writes."""
+    """The best of buffered, direct and uncached writes."""
     times = []
     with tempfile.TemporaryDirectory(dir=parent) as name:
         folder = Path(name)
-        write(folder / "in", bytes_read, 0)
-        for flags in (0, os.O_DIRECT) * repeats:
+        write(folder / "in", bytes_read, BUFFERED)
+        for way in WAYS * repeats:
             for written in folder.glob("out*"):
                 written.unlink()
             settle(folder, cache)
             try:
-                times.append(move(folder, bytes_read, bytes_written, flags))
+                times.append(move(folder, bytes_read, bytes_written, way))
             except OSError as error:
-                if not flags or error.errno != errno.EINVAL:
+                if way == BUFFERED or error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
                     raise
     return min(times)

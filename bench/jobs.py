@@ -40,6 +40,7 @@ class Sample:
     """The fastest of the repeats, with the highest peak of any."""
 
     seconds: float
+    cpu_seconds: float
     peak_mib: float
     disk_mib: float
     all_seconds: list[float]
@@ -50,10 +51,16 @@ class Sample:
     @staticmethod
     def of(timings: list[Timing], options: tuple[str, ...]) -> Sample:
         best = min(timings, key=lambda timing: timing.seconds)
-        peak_mib = max(timing.peak_mib for timing in timings)
-        seconds = [timing.seconds for timing in timings]
-        moved = best.bytes_read, best.bytes_written
-        return Sample(best.seconds, peak_mib, best.disk_mib, seconds, list(options), *moved)
+        return Sample(
+            seconds=best.seconds,
+            cpu_seconds=best.cpu_seconds,
+            peak_mib=max(timing.peak_mib for timing in timings),
+            disk_mib=best.disk_mib,
+            all_seconds=[timing.seconds for timing in timings],
+            options=list(options),
+            bytes_read=best.bytes_read,
+            bytes_written=best.bytes_written,
+        )
 
 
 def tablespaces(folder: Path) -> list[Path]:

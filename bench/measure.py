@@ -19,6 +19,7 @@ WARMING_PASSES = 6
 @dataclass
 class Timing:
     seconds: float
+    cpu_seconds: float  # of the commands, the kernel's share included
     peak_mib: float
     disk_mib: float  # read from the disk, which shows how warm the cache really was
     output: str  # of the last command
@@ -28,6 +29,11 @@ class Timing:
 
 def disk_mib_so_far() -> float:
     return resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock / BLOCKS_PER_MIB
+
+
+def cpu_seconds_so_far() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def warm(folder: Path) -> None:
@@ -55,11 +61,12 @@ def settle(folder: Path, cache: str) -> None:
 def timed(commands: list[list[str]], folder: Path) -> Timing:
     # A child's own peak would start at this interpreter's size; GNU time's child starts small.
     with tempfile.NamedTemporaryFile("r") as peaks:
-        output, disk_before = "", disk_mib_so_far()
+        output, disk_before, cpu_before = "", disk_mib_so_far(), cpu_seconds_so_far()
         start = time.perf_counter()
         for command in commands:
             output = run("time", "--format=%M", "--append", f"--output={peaks.name}", *command)
         run("sync", "--file-system", folder)
         seconds = time.perf_counter() - start
         peak_mib = max(int(line) for line in peaks) / 1024
-        return Timing(seconds, peak_mib, disk_mib_so_far() - disk_before, output)
+        cpu_seconds = cpu_seconds_so_far() - cpu_before
+        return Timing(seconds, cpu_seconds, peak_mib, disk_mib_so_far() - disk_before, output)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from jobs import Sample
 from rows import Row
 from scale import Figure, Study
 
@@ -34,6 +35,16 @@ def row_cells(row: Row) -> list[str]:
     ]
 
 
+def run_cells(label: str, run: Sample) -> list[str]:
+    return [
+        label,
+        seconds(run.seconds),
+        f"{run.cpu_seconds / run.seconds:.2f}",
+        f"{run.peak_mib:.0f}",
+        f"{run.disk_mib:.0f}",
+    ]
+
+
 def figure_cells(figure: Figure) -> list[str]:
     target = (
         f"at most {figure.at_most}"
@@ -62,11 +73,8 @@ def markdown(machine: dict[str, str], rows: list[Row], study: Study) -> str:
         ]
         parts.append(table(header, [row_cells(row) for row in rows]))
     if study.runs:
-        runs = [
-            [label, seconds(run.seconds), f"{run.peak_mib:.0f}", f"{run.disk_mib:.0f}"]
-            for label, run in study.runs.items()
-        ]
-        parts.append(table(["Run", "Time", "Peak MiB", "MiB from the disk"], runs))
+        header = ["Run", "Time", "Cores busy", "Peak MiB", "MiB from the disk"]
+        parts.append(table(header, [run_cells(label, run) for label, run in study.runs.items()]))
         parts.append(
             table(["Figure", "Measured", "Target", ""], [figure_cells(f) for f in study.figures])
         )

@@ -86,7 +86,7 @@ def tenfold(bench: Bench, study: Study) -> None:
 
 
 def gain_from_threads(bench: Bench, study: Study, action: str) -> None:
-    for chain in ("heavy_redo", "heavy_redo_one_table"):
+    for chain in ("heavy_redo", "heavy_redo_one_table", "heavy_redo_scattered"):
         one, two = bench.ours_in_turns([Job(chain, action, ("--threads", n)) for n in "12"])
         what = f"{action} {chain}"
         study.runs |= {f"{what}, one thread": one, f"{what}, two threads": two}
