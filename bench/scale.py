@@ -76,13 +76,17 @@ def incrementals(bench: Bench, study: Study) -> None:
 
 
 def tenfold(bench: Bench, study: Study) -> None:
-    """Cold, since the larger chain need not fit in the page cache."""
+    """Cold, since the larger chain need not fit in the page cache. A disk may slow down in a long
+    transfer, which the floors show."""
     for action in ("apply", "output"):
         small, large = (
             study.run(bench, f"{action} {chain}, cold", Job(chain, action), "cold")
             for chain in ("daily_chain", "daily_chain_tenfold")
         )
         study.compare(f"{action}, ten times the data", large, small)
+        for size, sample in (("once", small), ("ten times", large)):
+            if floor := bench.floor(sample, "cold"):
+                study.figures.append(Figure(f"{action}, {size} the data: floor, seconds", floor))
 
 
 def gain_from_threads(bench: Bench, study: Study, action: str) -> None:
