@@ -8,7 +8,7 @@ enum {
     SHARE_CHUNKS_MIN = 16384,
 };
 
-struct census {
+struct page_counts {
     struct key_set pages;
     VEC(size_t) places; /* by page number: first how many chunks it has, then where the next goes */
 };
@@ -16,13 +16,13 @@ struct census {
 struct share {
     const struct run *runs;
     size_t run_count;
-    struct census census;
+    struct page_counts counts;
 };
 
 struct sorter {
     struct share shares[SHARES_MAX];
     size_t share_count;
-    struct census whole;
+    struct page_counts whole;
     struct directory *out;
 };
 
@@ -46,21 +46,21 @@ static size_t cut_shares(struct sorter *sorter, const struct run *runs, size_t r
 }
 
 /* Adds to the chunks of the page with this key, and replaces the key by the page's number. */
-static inline bool census_add(struct census *census, uint64_t *key, size_t chunks)
+static inline bool page_counts_add(struct page_counts *counts, uint64_t *key, size_t chunks)
 {
     uint32_t number;
-    if (!key_set_number(&census->pages, *key, &number) ||
-        (number == census->places.count && !vec_push(&census->places, 0)))
+    if (!key_set_number(&counts->pages, *key, &number) ||
+        (number == counts->places.count && !vec_push(&counts->places, 0)))
         return false;
-    census->places.items[number] += chunks;
+    counts->places.items[number] += chunks;
     *key = number;
     return true;
 }
 
-static void census_free(struct census *census)
+static void page_counts_free(struct page_counts *counts)
 {
-    key_set_free(&census->pages);
-    vec_free(&census->places);
+    key_set_free(&counts->pages);
+    vec_free(&counts->places);
 }
 
 static bool count_share(void *context, unsigned worker, size_t index, struct error *err)
@@ -69,7 +69,7 @@ static bool count_share(void *context, unsigned worker, size_t index, struct err
     (void)worker;
     for (const struct run *run = share->runs; run < share->runs + share->run_count; run++)
         for (size_t i = 0; i < run->count; i++)
-            if (!census_add(&share->census, &run->entries[i].key, 1))
+            if (!page_counts_add(&share->counts, &run->entries[i].key, 1))
                 return error_no_memory(err);
     return true;
 }
@@ -79,10 +79,10 @@ static bool join_shares(struct sorter *sorter)
 {
     for (struct share *share = sorter->shares; share < sorter->shares + sorter->share_count;
          share++) {
-        for (size_t i = 0; i < share->census.places.count; i++) {
-            uint64_t *key = &share->census.pages.keys.items[i];
-            size_t *place = &share->census.places.items[i];
-            if (!census_add(&sorter->whole, key, *place))
+        for (size_t i = 0; i < share->counts.places.count; i++) {
+            uint64_t *key = &share->counts.pages.keys.items[i];
+            size_t *place = &share->counts.places.items[i];
+            if (!page_counts_add(&sorter->whole, key, *place))
                 return false;
             *place = sorter->whole.places.items[*key] - *place;
         }
@@ -96,7 +96,7 @@ static int compare_pages(const void *a, const void *b)
                        ((const struct directory_page *)b)->key);
 }
 
-static bool sort_pages(struct census *whole, struct directory *out)
+static bool sort_pages(struct page_counts *whole, struct directory *out)
 {
     size_t count = whole->places.count;
     out->pages = calloc(count + 1, sizeof *out->pages);
@@ -125,11 +125,11 @@ static bool place_share(void *context, unsigned worker, size_t index, struct err
 {
     const struct sorter *sorter = context;
     const struct share *share = &sorter->shares[index];
-    size_t *places = share->census.places.items;
+    size_t *places = share->counts.places.items;
     (void)worker;
     (void)err;
-    for (size_t i = 0; i < share->census.places.count; i++)
-        places[i] += sorter->whole.places.items[share->census.pages.keys.items[i]];
+    for (size_t i = 0; i < share->counts.places.count; i++)
+        places[i] += sorter->whole.places.items[share->counts.pages.keys.items[i]];
     for (const struct run *run = share->runs; run < share->runs + share->run_count; run++)
         for (size_t i = 0; i < run->count; i++)
             sorter->out->chunks[places[run->entries[i].key]++] = run->entries[i].chunk;
@@ -150,8 +150,8 @@ bool directory_make(struct directory *out, const struct run *runs, size_t run_co
     if (!ok)
         directory_free(out);
     for (size_t i = 0; i < sorter.share_count; i++)
-        census_free(&sorter.shares[i].census);
-    census_free(&sorter.whole);
+        page_counts_free(&sorter.shares[i].counts);
+    page_counts_free(&sorter.whole);
     return ok;
 }
 
