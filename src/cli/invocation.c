@@ -7,6 +7,7 @@
 
 #include "cli/suggest.h"
 #include "cli/vendor.h"
+#include "support/bytes.h"
 #include "support/path.h"
 
 enum { NAME_SIZE = 64 };
@@ -63,7 +64,7 @@ static bool refuse_command(const char *word, struct error *err)
     struct suggestion suggestion = {.typed = word};
     for (enum command command = 0; command < COMMAND_VENDOR; command++)
         suggestion_offer(&suggestion, command_info(command)->name);
-    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         if (same_text(word, synonyms[i][0]))
             suggestion.best = synonyms[i][1];
     if (suggestion.best)
@@ -280,7 +281,7 @@ static bool check_apart(const struct invocation *invocation, struct error *err)
         {OPTION_OUTPUT, OPTION_KEEP_DISPLACED},
         {OPTION_UNDO, OPTION_DONOR},
     };
-    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
         if (given(invocation, pairs[i][0]) && given(invocation, pairs[i][1]))
             return error_set(err, CODE_USAGE, "--%s and --%s do not go together",
                              option_info(pairs[i][0])->name, option_info(pairs[i][1])->name);

@@ -1,5 +1,6 @@
 #include "cli/vendor.h"
 
+#include "support/bytes.h"
 #include "support/path.h"
 
 #define IN_OPTION_FILE "put it in the server's option file, and pass that as --defaults-file"
@@ -41,7 +42,7 @@ static const struct vendor_flag flags[] = {
 
 const struct vendor_flag *vendor_flag_find(const char *name)
 {
-    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (same_text(flags[i].name, name))
             return &flags[i];
     return NULL;

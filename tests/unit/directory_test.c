@@ -46,7 +46,7 @@ Test(redo_directory, keeps_the_chunks_of_a_page_in_the_order_of_their_runs)
     static const unsigned thread_counts[] = {0, 1, 2, 3, 8, 64};
     struct run_entry *entries = calloc((size_t)RUNS * ENTRIES_MAX, sizeof *entries);
     cr_assert(entries);
-    for (size_t i = 0; i < sizeof thread_counts / sizeof *thread_counts; i++) {
+    for (size_t i = 0; i < COUNT_OF(thread_counts); i++) {
         struct run runs[RUNS];
         struct directory directory;
         size_t total = fill_runs(runs, entries);
