@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -32,7 +31,6 @@ class Job:
     options: tuple[str, ...] = ()  # ours
     incrementals: int | None = None  # all by default
     open_files: int | None = None
-    may_lock: bool = True  # memory, as root may; without that a log is copied, not mapped
 
 
 @dataclass
@@ -98,9 +96,6 @@ class Bench:
             "restore": ["restore", "--datadir", str(result)],
         }[job.action]
         limit = ["prlimit", f"--nofile={job.open_files}"] if job.open_files else []
-        if not job.may_lock:
-            limit += ["prlimit", "--memlock=0"]
-            limit += ["setpriv", "--bounding-set=-ipc_lock"] if os.geteuid() == 0 else []
         return [
             *limit,
             self.program,

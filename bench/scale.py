@@ -65,7 +65,6 @@ def memory(bench: Bench, study: Study) -> None:
         label, study.run(bench, label, Job("heavy_redo", options=("--use-memory", "128M"))), 192
     )
     study.run(bench, "heavy_redo", Job("heavy_redo"))
-    study.run(bench, "heavy_redo, no memory may be locked", Job("heavy_redo", may_lock=False))
 
 
 def incrementals(bench: Bench, study: Study) -> None:

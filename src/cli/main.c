@@ -14,16 +14,6 @@ static bool fill_standard_descriptors(void)
     return true;
 }
 
-/* Logs are mapped only while nothing is being changed, or a new copy is still fenced off. */
-static void on_lost_mapping(int number)
-{
-    static const char text[] =
-        "xbprepare: a log was cut short by another program while it was being read\n";
-    (void)number;
-    (void)!write(STDERR_FILENO, text, sizeof text - 1);
-    _exit(EXIT_SURROUNDINGS);
-}
-
 int main(int argc, char **argv)
 {
     if (!fill_standard_descriptors())
@@ -31,7 +21,6 @@ int main(int argc, char **argv)
     /* A file size limit or a closed pipe then fails a write, which is reported like any other. */
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGBUS, on_lost_mapping);
     /* Reports are written in small pieces, and flushed when whole. */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
 

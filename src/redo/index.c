@@ -95,17 +95,6 @@ static bool scan_encrypted(struct scan *scan, struct keyring *keys, struct error
                      LOG_KEY_ID);
 }
 
-/* Only in a plain stream are the records in the file as replay needs them. */
-static bool scan_plain(struct scan *scan, struct error *err)
-{
-    struct log_file *log = &scan->log;
-    if (log->header->family == LOG_STREAM)
-        scan->harvest.held_log = shelf_hold(scan->shelf, log->source, log->base_lsn - STREAM_START);
-    if (scan->harvest.held_log)
-        log->mapping = scan->shelf->held.all.items[scan->harvest.held_log - 1].mapping;
-    return scan_log(scan, err);
-}
-
 static void plan_harvest(struct redo_index *index, const struct log_input *input,
                          struct harvest *out)
 {
@@ -164,7 +153,7 @@ bool redo_index_add(struct redo_index *index, const struct log_input *input, str
     if (ok) {
         scan.shelf = &index->shelf;
         plan_harvest(index, input, &scan.harvest);
-        ok = input->header->encrypted ? scan_encrypted(&scan, keys, err) : scan_plain(&scan, err);
+        ok = input->header->encrypted ? scan_encrypted(&scan, keys, err) : scan_log(&scan, err);
     }
     conclude(index, input, &scan, out);
     scan_report(&scan, input->source->size);
@@ -227,7 +216,7 @@ static bool read_chunks(const struct redo_index *index, struct redo_cursor *curs
         } else if (i + PREFETCH_AHEAD < count) {
             __builtin_prefetch(chunks[i + PREFETCH_AHEAD].bytes);
         }
-        if (!chunk_read(&index->shelf.held, bytes, chunks[i].size, from_lsn, to_lsn, cursor, err))
+        if (!chunk_read(bytes, chunks[i].size, from_lsn, to_lsn, cursor, err))
             return false;
     }
     return true;

@@ -7,7 +7,6 @@
 #include "crypto/cipher.h"
 #include "redo/layout.h"
 #include "support/bytes.h"
-#include "support/mapping.h"
 
 /* Servers recover mtrs of up to 2 MiB. */
 enum { MTR_SIZE_MAX = 64 * MIB };
@@ -15,7 +14,6 @@ enum { MTR_SIZE_MAX = 64 * MIB };
 /* What all readers of one log share. */
 struct log_file {
     const struct source *source;
-    struct mapping mapping; /* if it is open, readers look into it rather than copy */
     const struct log_header *header;
     const struct container *container;
     const struct record_format *records;
@@ -47,8 +45,8 @@ struct stop {
 /* One thread's window on a log. It is ready when it is zeroed and has its `log`. */
 struct reader {
     const struct log_file *log;
-    uint64_t start;     /* the position of the window's first byte */
-    VEC(uint8_t) bytes; /* of a mapped log, only the count */
+    uint64_t start; /* the position of the window's first byte */
+    VEC(uint8_t) bytes;
     uint64_t loaded_lsn;
     struct stop wall;     /* why no more can be loaded */
     uint64_t first_start; /* the first position at which a block says that an mtr starts */
@@ -92,12 +90,6 @@ static inline uint64_t position_lsn(const struct log_file *log, uint64_t positio
         return log->base_lsn + position;
     return log->base_lsn + position / log->payload * BLOCK_SIZE + BLOCK_PAYLOAD +
            position % log->payload;
-}
-
-static inline const uint8_t *reader_window(const struct reader *reader)
-{
-    const uint8_t *mapped = reader->log->mapping.bytes;
-    return mapped ? mapped + STREAM_START + reader->start : reader->bytes.items;
 }
 
 static inline uint64_t reader_end(const struct reader *reader)

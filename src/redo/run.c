@@ -8,7 +8,6 @@ enum {
     SHORT_STEP_SHIFT = 40,
     LONG_LENGTH_SHIFT = 32,
     WORD = sizeof(uint64_t),
-    OFFSET_SIZE = sizeof(uint32_t),
 };
 
 static uint64_t bits(uint64_t word, unsigned from, unsigned to)
@@ -42,7 +41,6 @@ bool run_builder_add(struct run_builder *builder, const struct mtr_parts *parts,
 {
     if (!vec_reserve(&builder->staged, builder->staged.count + parts->pieces.count))
         return false;
-    offset = builder->held_log ? 0 : offset;
     for (size_t i = 0; i < parts->pieces.count; i++) {
         const struct mtr_piece *piece = &parts->pieces.items[i];
         uint32_t number;
@@ -57,7 +55,7 @@ bool run_builder_add(struct run_builder *builder, const struct mtr_parts *parts,
             make_header(piece, end_lsn - start_lsn, start_lsn - group->last_lsn, first);
         group->last_lsn = start_lsn;
         group->headers_size += header_size(header);
-        group->pieces_size += builder->held_log ? OFFSET_SIZE : piece->size;
+        group->pieces_size += piece->size;
         builder->staged.items[builder->staged.count++] =
             (struct staged_piece){header, start_lsn, (uint32_t)offset + piece->offset, number};
     }
@@ -66,7 +64,7 @@ bool run_builder_add(struct run_builder *builder, const struct mtr_parts *parts,
 
 static uint32_t chunk_size(const struct piece_group *group)
 {
-    return sizeof(struct chunk_start) + group->headers_size + group->pieces_size;
+    return sizeof group->headers_size + group->headers_size + group->pieces_size;
 }
 
 /* The entries come first, and the chunks behind them. */
@@ -85,8 +83,7 @@ static bool lay_out(struct run_builder *builder, struct slabs *slabs, struct run
         struct piece_group *group = &builder->groups.items[i];
         entries[i] = (struct run_entry){builder->pages.keys.items[i],
                                         {.bytes = next, .size = chunk_size(group)}};
-        struct chunk_start start = {group->headers_size, builder->held_log};
-        group->next_header = mempcpy(next, &start, sizeof start);
+        group->next_header = mempcpy(next, &group->headers_size, sizeof group->headers_size);
         group->next_piece = group->next_header + group->headers_size;
         next += chunk_size(group);
     }
@@ -103,9 +100,7 @@ static void copy_pieces(struct run_builder *builder, const uint8_t *stretch)
             memcpy(group->next_header + WORD, &piece->start_lsn, WORD);
         group->next_header += header_size(piece->header);
         group->next_piece =
-            builder->held_log
-                ? mempcpy(group->next_piece, &piece->offset, OFFSET_SIZE)
-                : mempcpy(group->next_piece, stretch + piece->offset, piece_size(piece->header));
+            mempcpy(group->next_piece, stretch + piece->offset, piece_size(piece->header));
     }
 }
 
@@ -148,50 +143,29 @@ static void follow_header(struct redo_piece *piece, uint64_t header, const uint8
     piece->kind = (enum piece_kind)bits(header, KIND_SHIFT, SIZE_SHIFT);
 }
 
-/* Finds the bytes of a piece from what its chunk has for it at `*rest`, and steps over that. */
-static bool find_bytes(struct redo_piece *piece, const struct held_log *log, const uint8_t **rest,
-                       const uint8_t *end)
-{
-    size_t size = log ? OFFSET_SIZE : piece->size;
-    if (size > (size_t)(end - *rest))
-        return false;
-    piece->bytes = *rest;
-    *rest += size;
-    if (!log)
-        return true;
-
-    uint32_t in_mtr;
-    memcpy(&in_mtr, piece->bytes, OFFSET_SIZE);
-    uint64_t offset = piece->start_lsn - log->origin_lsn + in_mtr;
-    if (offset > log->mapping.size || piece->size > log->mapping.size - offset)
-        return false;
-    piece->bytes = log->mapping.bytes + offset;
-    return true;
-}
-
-bool chunk_read(const struct held_logs *held, const uint8_t *bytes, size_t size, uint64_t from_lsn,
-                uint64_t to_lsn, struct redo_cursor *cursor, struct error *err)
+bool chunk_read(const uint8_t *bytes, size_t size, uint64_t from_lsn, uint64_t to_lsn,
+                struct redo_cursor *cursor, struct error *err)
 {
     for (const uint8_t *end = bytes + size; bytes < end;) {
-        struct chunk_start start;
-        if ((size_t)(end - bytes) < sizeof start)
+        uint32_t headers_size;
+        if ((size_t)(end - bytes) < sizeof headers_size)
             return garbled(err);
-        memcpy(&start, bytes, sizeof start);
-        const uint8_t *at = bytes + sizeof start;
-        if (start.headers_size > (size_t)(end - at) || start.headers_size % WORD ||
-            start.held_log > held->all.count)
+        memcpy(&headers_size, bytes, sizeof headers_size);
+        const uint8_t *at = bytes + sizeof headers_size;
+        if (headers_size > (size_t)(end - at) || headers_size % WORD)
             return garbled(err);
 
-        const struct held_log *log = start.held_log ? &held->all.items[start.held_log - 1] : NULL;
-        const uint8_t *headers_end = bytes = at + start.headers_size;
+        const uint8_t *headers_end = bytes = at + headers_size;
         struct redo_piece piece = {0};
         for (uint64_t header; at < headers_end; at += header_size(header)) {
             memcpy(&header, at, WORD);
             if (header_size(header) > (size_t)(headers_end - at))
                 return garbled(err);
             follow_header(&piece, header, at + WORD);
-            if (!find_bytes(&piece, log, &bytes, end))
+            if (piece.size > (size_t)(end - bytes))
                 return garbled(err);
+            piece.bytes = bytes;
+            bytes += piece.size;
             if (piece.start_lsn >= from_lsn && piece.end_lsn <= to_lsn &&
                 !vec_push(&cursor->pieces, piece))
                 return error_no_memory(err);

@@ -1,9 +1,11 @@
 /* A run holds the pieces of one stretch of log, grouped by page. The pieces of one page are a
  * chunk. A chunk needs no other chunk to be read, and two chunks joined are again a chunk.
  *
- * It begins with a `struct chunk_start`. Then come the pieces' headers, and then the pieces; so
- * choosing among them does not touch the bytes of those that are not needed. The pieces of a log
- * that is held in memory stay where they are, and each has 32 bits for its offset in its mtr here.
+ * It begins with the size of its headers, in 32 bits. Then come the pieces' headers, and then the
+ * pieces; so choosing among them does not touch the bytes of those that are not needed.
+ *
+ * The pieces are copies of the bytes whose checksums the scan tested. The log is never read again,
+ * so a program that changes it meanwhile cannot change what is replayed.
  *
  * Each piece has a 64-bit header, in the machine's byte order. From the lowest bit:
  *
@@ -15,29 +17,12 @@
 #include "redo/index.h"
 #include "redo/key_set.h"
 #include "redo/slabs.h"
-#include "support/mapping.h"
 
 /* Keys sort by space, then by page. */
 static inline uint64_t page_key(uint32_t space, uint32_t page)
 {
     return (uint64_t)space << 32 | page;
 }
-
-struct chunk_start {
-    uint32_t headers_size;
-    uint32_t held_log; /* its number, from 1; or 0 */
-};
-
-/* A plain stream whose file is mapped. */
-struct held_log {
-    struct mapping mapping;
-    uint64_t origin_lsn; /* that the file's first byte would have */
-};
-
-struct held_logs {
-    VEC(struct held_log) all;
-    uint64_t size;
-};
 
 struct chunk {
     union {
@@ -61,7 +46,7 @@ struct run {
 struct staged_piece {
     uint64_t header;
     uint64_t start_lsn;
-    uint32_t offset; /* in the stretch; in its mtr, if the log is held */
+    uint32_t offset; /* in the stretch */
     uint32_t group;
 };
 
@@ -75,7 +60,6 @@ struct piece_group {
 
 /* One thread's means of making runs. A zeroed one is ready. */
 struct run_builder {
-    uint32_t held_log; /* as in struct chunk_start */
     struct key_set pages;
     VEC(struct piece_group) groups; /* by the page's number in `pages` */
     VEC(struct staged_piece) staged;
@@ -90,8 +74,8 @@ bool run_builder_finish(struct run_builder *builder, const uint8_t *stretch, str
 void run_builder_free(struct run_builder *builder);
 
 /* Appends to `cursor->pieces` those of a chunk that lie within the two LSNs. */
-bool chunk_read(const struct held_logs *held, const uint8_t *bytes, size_t size, uint64_t from_lsn,
-                uint64_t to_lsn, struct redo_cursor *cursor, struct error *err);
+bool chunk_read(const uint8_t *bytes, size_t size, uint64_t from_lsn, uint64_t to_lsn,
+                struct redo_cursor *cursor, struct error *err);
 
 struct directory_page {
     uint64_t key;

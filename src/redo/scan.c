@@ -86,8 +86,8 @@ static bool plan_wave(struct waves *waves)
 static void forget_joined(const struct waves *waves)
 {
     const struct source *source = waves->scan->log.source;
-    if (waves->scan->shelf && !waves->scan->harvest.held_log && source->size >= LARGE_LOG &&
-        !source->in_pieces && waves->position > waves->scan->log.first)
+    if (waves->scan->shelf && source->size >= LARGE_LOG && !source->in_pieces &&
+        waves->position > waves->scan->log.first)
         file_forget(&source->file, min_u64(waves->position, source->size), 0);
 }
 
@@ -205,8 +205,7 @@ bool scan_log(struct scan *scan, struct error *err)
     if (!waves.scanners)
         return error_no_memory(err);
     for (unsigned i = 0; i < waves.threads; i++)
-        waves.scanners[i] = (struct segment_scanner){&scan->harvest, .reader.log = log,
-                                                     .builder.held_log = scan->harvest.held_log};
+        waves.scanners[i] = (struct segment_scanner){&scan->harvest, .reader.log = log};
     bool ok = true;
     while (ok && waves.stop.kind == STOP_NONE)
         ok = scan_wave(&waves, err);

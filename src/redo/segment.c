@@ -66,7 +66,7 @@ static bool note_mtr(struct segment_scanner *scanner, struct segment *segment, u
     for (size_t i = 0; i < SHARED_PARTS; i++) {
         if (start_lsn < harvest->shared[i].from_lsn || start_lsn >= harvest->shared[i].end_lsn)
             continue;
-        uint64_t crc = crc32c(0, reader_window(reader) + offset, reader->plain_size);
+        uint64_t crc = crc32c(0, reader->bytes.items + offset, reader->plain_size);
         segment->tally.digests[i] += mix_u64(mix_u64(start_lsn) + (end_lsn << 32 | crc));
     }
     segment->tally.mtr_count++;
@@ -119,7 +119,7 @@ static void scan_mtrs(struct segment_scanner *scanner, struct segment *segment, 
         segment->stop.lsn = end_lsn;
     }
     segment->tally.unverified = reader->unverified;
-    if (!run_builder_finish(&scanner->builder, reader_window(reader), scanner->harvest->slabs,
+    if (!run_builder_finish(&scanner->builder, reader->bytes.items, scanner->harvest->slabs,
                             &segment->run))
         (void)stop_no_memory(&segment->stop);
 }

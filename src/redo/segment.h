@@ -19,7 +19,6 @@ enum shared_part { SHARED_WITH_PREVIOUS, SHARED_WITH_NEXT, SHARED_PARTS };
 /* What to take from a log. */
 struct harvest {
     struct slabs *slabs;
-    uint32_t held_log;      /* as in struct chunk_start */
     uint64_t keep_from_lsn; /* the pieces of earlier mtrs are left out */
     struct lsn_range shared[SHARED_PARTS];
 };

@@ -51,9 +51,6 @@ void shelf_free(struct shelf *shelf)
 {
     free_runs(shelf);
     slabs_free(&shelf->slabs, shelf->context->threads);
-    vec_each (log, &shelf->held.all)
-        mapping_close(&log->mapping);
-    vec_free(&shelf->held.all);
     OPENSSL_cleanse(shelf->key, sizeof shelf->key);
 }
 
@@ -82,20 +79,6 @@ static bool apply_seal(const struct shelf *shelf, const struct chunk *chunk, str
            error_set(err, CODE_IO, "OpenSSL cannot encrypt temporary data");
 }
 
-uint32_t shelf_hold(struct shelf *shelf, const struct source *source, uint64_t origin_lsn)
-{
-    struct held_logs *held = &shelf->held;
-    struct held_log log = {.origin_lsn = origin_lsn};
-    if (source->in_pieces ||
-        source->size > min_u64(shelf_room(shelf), shelf->allowance / 2 - held->size) ||
-        !vec_reserve(&held->all, held->all.count + 1) ||
-        !mapping_open(&log.mapping, &source->file, source->size))
-        return 0;
-    held->size += source->size;
-    held->all.items[held->all.count++] = log;
-    return (uint32_t)held->all.count;
-}
-
 bool shelf_add(struct shelf *shelf, struct run run)
 {
     if (run.count && !vec_push(&shelf->runs, run))
@@ -115,7 +98,7 @@ uint64_t shelf_room(const struct shelf *shelf)
     /* Runs always get a part of the allowance. Smaller spills would only make more entries. */
     uint64_t spooled =
         (uint64_t)shelf->spooled_chunks * (sizeof(struct run_entry) + sizeof(struct chunk));
-    uint64_t allowance = shelf->allowance - shelf->held.size;
+    uint64_t allowance = shelf->allowance;
     uint64_t used = min_u64(spooled, allowance / 2) + shelf->slabs.used +
                     shelf->chunks_in_memory * DIRECTORY_BYTES_PER_CHUNK;
     return allowance - min_u64(used, allowance);

@@ -8,7 +8,6 @@
 struct shelf {
     const struct context *context;
     uint64_t allowance;
-    struct held_logs held;
     struct slabs slabs;
     VEC(struct run) runs;
     size_t spooled_runs; /* they come first, and own their entries */
@@ -24,10 +23,6 @@ void shelf_free(struct shelf *shelf);
 
 /* From now on, encrypts what goes to the spool, with a random key that only the shelf has. */
 bool shelf_seal(struct shelf *shelf, struct error *err);
-
-/* Maps a log, if that can be done and the logs then take no more than half of the allowance. Its
- * runs then need no copy of it. Returns its number, or 0. */
-uint32_t shelf_hold(struct shelf *shelf, const struct source *source, uint64_t origin_lsn);
 
 /* Takes a run that lies in the shelf's slabs. False if memory ran out. */
 bool shelf_add(struct shelf *shelf, struct run run);

@@ -1,14 +1,28 @@
 #include "redo/slabs.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "support/bytes.h"
-#include "support/mapping.h"
 #include "support/workers.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 
 enum { SLAB_SIZE_MAX = 16 * MIB };
 
 static size_t round_up(size_t size, size_t unit)
 {
     return (size + unit - 1) / unit * unit;
+}
+
+/* One call in place of a fault for each page. A kernel before 5.14 refuses it, which is harmless.
+ */
+static void populate(uint8_t *bytes, size_t size)
+{
+    size_t lead = (uintptr_t)bytes % (size_t)getpagesize();
+    (void)madvise(bytes - lead, lead + size, MADV_POPULATE_WRITE);
 }
 
 void slabs_init(struct slabs *slabs)
@@ -46,7 +60,7 @@ void *slabs_take(struct slabs *slabs, size_t size)
     }
     pthread_mutex_unlock(&slabs->lock);
     if (bytes)
-        memory_populate(bytes, size);
+        populate(bytes, size);
     return bytes;
 }
 
@@ -65,12 +79,16 @@ void slabs_trim(struct slabs *slabs)
     slabs->current = min_u64(slabs->current, slabs->all.count);
 }
 
+/* Gives a slab's pages back to the system. Unlike free(), many threads can do that at once. */
 static bool release_slab(void *context, unsigned worker, size_t index, struct error *err)
 {
     const struct slab *slab = &((struct slabs *)context)->all.items[index];
     (void)worker;
     (void)err;
-    memory_release(slab->bytes, slab->size);
+    size_t page = (size_t)getpagesize();
+    size_t lead = -(uintptr_t)slab->bytes % page;
+    if (slab->size > lead)
+        (void)madvise(slab->bytes + lead, (slab->size - lead) / page * page, MADV_DONTNEED);
     return true;
 }
 

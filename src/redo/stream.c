@@ -19,8 +19,6 @@ static bool fetch(struct reader *reader, size_t size, struct error *err)
 {
     const struct log_file *log = reader->log;
     uint64_t offset = STREAM_START + reader_end(reader);
-    if (log->mapping.bytes)
-        return mapping_fetch(&log->mapping, size, offset, err);
     return (vec_reserve(&reader->bytes, reader->bytes.count + size + 1) || error_no_memory(err)) &&
            source_read(log->source, reader->bytes.items + reader->bytes.count, size, offset, err);
 }
@@ -41,7 +39,7 @@ static void load(struct reader *reader, uint64_t end)
 
 static struct span loaded_from(const struct reader *reader, uint64_t position)
 {
-    const uint8_t *bytes = reader_window(reader);
+    const uint8_t *bytes = reader->bytes.items;
     return (struct span){bytes + (position - reader->start), bytes + reader->bytes.count};
 }
 

@@ -24,7 +24,6 @@ enum fs_op {
     FS_TEST_LOCK,  /* fd -> 1 if some process holds a record lock on it */
     FS_WRITE_BACK, /* fd, size, offset; starts the writing, and promises nothing */
     FS_FORGET,     /* fd, size, offset; frees the page cache there, and promises nothing */
-    FS_MAP,        /* fd, size, buffer: gets the address; the pages are locked as they come in */
     FS_TEMPORARY,  /* path of a folder -> fd of a file with no name */
     /* These change it. */
     FS_CREATE,      /* path, flags: the mode -> fd; the file must not exist */

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/statfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -50,18 +49,6 @@ static int64_t write_at(const struct fs_call *call)
     return result >= 0 || (call->flags && errno != EOPNOTSUPP && errno != EINVAL && errno != ENOSYS)
                ? result
                : pwrite(call->fd, call->buffer, call->size, (off_t)call->offset);
-}
-
-static int map(int fd, size_t size, void **out)
-{
-    *out = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
-    if (*out == MAP_FAILED)
-        return -1;
-    if (mlock2(*out, size, MLOCK_ONFAULT) == 0)
-        return 0;
-    munmap(*out, size);
-    errno = ENOMEM;
-    return -1;
 }
 
 static int temporary(const char *folder)
@@ -125,8 +112,6 @@ static int64_t perform(const struct fs_call *call)
         return sync_file_range(call->fd, offset, size, SYNC_FILE_RANGE_WRITE);
     case FS_FORGET:
         return posix_fadvise(call->fd, offset, size, POSIX_FADV_DONTNEED);
-    case FS_MAP:
-        return map(call->fd, call->size, call->buffer);
     case FS_TEMPORARY:
         return temporary(call->path);
     case FS_CREATE:

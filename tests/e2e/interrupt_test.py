@@ -262,16 +262,6 @@ class Interrupt(support.Case):
                 self.refuse(3, "permission", *self.words(chain), user=user, executable=program)
                 self.assertEqual(support.snapshot(chain.base), before)
 
-    def test_the_signal_of_a_mapped_log_that_is_cut_becomes_a_message(self):
-        pipe = self.folder / "pipe"
-        os.mkfifo(pipe)
-        words = [support.PROGRAM, "verify", pipe]
-        with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
-            with pipe.open("wb"):
-                process.send_signal(signal.SIGBUS)
-                self.assertEqual(process.wait(), 3)
-            self.assertIn("a log was cut short", process.stderr.read())
-
     def test_64_open_files_are_enough_for_any_number_of_threads(self):
         def limit():
             resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))

@@ -2,9 +2,6 @@
  * the rest is put under good checksums; or it says that the rest is the file itself. */
 #include <stdlib.h>
 
-#include <errno.h>
-#include <sys/mman.h>
-
 #include "page/page.h"
 #include "redo/index.h"
 #include "redo/layout.h"
@@ -31,23 +28,9 @@ struct memory_file {
     size_t size;
 };
 
-/* Half of the logs can be mapped. */
-static int64_t map_memory(const struct memory_file *file, void **out)
-{
-    if (file->size % 2)
-        return -ENOMEM;
-    *out = mmap(NULL, file->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (*out == MAP_FAILED)
-        abort();
-    memcpy(*out, file->bytes, file->size);
-    return 0;
-}
-
 static int64_t read_memory(const struct fs *fs, const struct fs_call *call)
 {
     const struct memory_file *file = (const struct memory_file *)fs;
-    if (call->op == FS_MAP)
-        return map_memory(file, call->buffer);
     if (call->op != FS_READ)
         abort();
     memcpy(call->buffer, file->bytes + call->offset, call->size);

@@ -139,8 +139,6 @@ static int64_t look(struct sim_disk *disk, const struct fs_call *call, struct ta
     case FS_RESOLVE:
         snprintf(call->buffer, PATH_MAX, "%s", call->path);
         return 0;
-    case FS_MAP:
-        return -ENODEV;
     default:
         return 0;
     }
