@@ -1,4 +1,5 @@
 /* The index replays the bytes that it checked, whatever becomes of the log's file. */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "unit/index_support.h"
