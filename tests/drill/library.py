@@ -6,6 +6,8 @@ import fcntl
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import scenarios
@@ -18,13 +20,39 @@ CACHE = Path(os.environ.get("DRILL_CACHE") or Path.home() / ".cache" / "xbprepar
 FIXTURES = PROJECT / "fixtures"
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with (folder.parent / f".{folder.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def installed(series: str, options: tuple[str, ...]) -> Path:
+    """A new data directory, less its bulk: the help texts and the views of `sys`."""
+    folder = CACHE / series / ("installed" + "".join(options).replace("--innodb", ""))
+    with locked(folder), tempfile.TemporaryDirectory(prefix="drill-") as datadir:
+        if not folder.exists():
+            server = Server(series, Path(datadir), [*options, "--innodb-log-file-size=8M"])
+            server.install()
+            with server:
+                server.sql("DROP DATABASE IF EXISTS sys; TRUNCATE mysql.help_topic")
+                server.stop()
+            run("cp", "-aT", datadir, f"{folder}.part")
+            os.rename(f"{folder}.part", folder)
+    return folder
+
+
 def record(series: str, scenario: scenarios.Scenario, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     scenario.keys(folder)
     with tempfile.TemporaryDirectory(prefix="drill-") as datadir:
         server = Server(series, Path(datadir), [o.format(chain=folder) for o in scenario.options])
-        server.install()
+        if scenario.installed_with:
+            run("cp", "-aT", installed(series, scenario.installed_with), datadir)
+        else:
+            server.install()
         with server:
             recorder = Recorder(server, series, folder)
             scenario.play(recorder)
@@ -37,9 +65,7 @@ def recorded(series: str, name: str) -> Chain:
     if series not in scenario.series:
         raise Skipped(f"only for {', '.join(scenario.series)}")
     folder = CACHE / series / name
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with (folder.parent / f".{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder):
         if not (folder / "chain.json").exists():
             record(series, scenario, folder)
     return Chain(folder)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import fcntl
 import json
+import shutil
 import struct
 import subprocess
 from collections.abc import Callable, Iterator
@@ -16,11 +17,17 @@ from pathlib import Path
 from typing import IO
 
 import contents
-from process import DrillError, run
+from process import RUN_LIMIT_S, DrillError, run
 from server import Connection, Server
 
 Action = str | Callable[[], object]
 FIRST_FILE = "ibdata1"
+TRIES_UNDER_LOAD = 8
+
+
+def last_lines(stream: Path) -> str:
+    """Of what mariadb-backup said while it wrote the stream."""
+    return " | ".join(stream.with_suffix(".log").read_text(errors="replace").splitlines()[-4:])
 
 
 def chunks(stream: IO[bytes], copy: IO[bytes]) -> Iterator[str]:
@@ -99,40 +106,67 @@ class Recorder:
         early: runs once the list of tablespaces is made, before any table is copied.
         after: for each file named (`shop/t.ibd`), runs once its first 10 MiB are read.
         """
-        name = f"inc{len(self.sets)}" if self.sets else "base"
-        parent = parent or (str(self.sets[-1]["name"]) if self.sets else None)
+        name, last = self.next_names()
+        parent = parent or last
         stream = self.folder / f"{name}.xbstream"
         self.stream(stream, parent, {**({FIRST_FILE: early} if early else {}), **(after or {})})
-        (self.folder / name).mkdir()
-        run(
-            "sh",
-            "-c",
-            '"$0" -x -C "$1" <"$2"',
-            self.server.bin / "mbstream",
-            self.folder / name,
-            stream,
-        )
+        self.extract(stream)
         if not self.keep_streams:
             stream.unlink()
-        held = contents.definitions(self.server) | contents.tables(self.server, self.absent)
-        self.sets.append({"name": name, "parent": parent, "contents": held})
+        self.sets.append({"name": name, "parent": parent, "contents": self.held()})
 
-    def stream(self, path: Path, parent: str | None, pending: dict[str, Action]) -> None:
+    def backup_at_full_speed(self, streamed: bool) -> dict[str, object]:
+        """Takes the next backup while others write. The caller adds the truth to its entry."""
+        name, parent = self.next_names()
+        target, stream = self.server.private / "target", self.folder / f"{name}.xbstream"
+        command = [*self.command(name, parent), f"--target-dir={target}"]
+        # mariadb-backup gives up when the small log wraps around, or on some DDL.
+        for _ in range(TRIES_UNDER_LOAD):
+            shutil.rmtree(target, ignore_errors=True)
+            with stream.open("wb") as output, stream.with_suffix(".log").open("wb") as messages:
+                words = command + ["--stream=xbstream"] * streamed
+                done = subprocess.run(words, stdout=output, stderr=messages, timeout=RUN_LIMIT_S)
+            if done.returncode == 0:
+                break
+        else:
+            raise DrillError(f"backup {name} kept failing: {last_lines(stream)}")
+        if streamed:
+            self.extract(stream)
+        else:
+            stream.unlink()
+            run("cp", "-a", "--sparse=always", target, self.folder / name)
+        self.sets.append({"name": name, "parent": parent})
+        return self.sets[-1]
+
+    def next_names(self) -> tuple[str, str | None]:
+        """Of the next backup, and of the last."""
+        return (f"inc{len(self.sets)}", str(self.sets[-1]["name"])) if self.sets else ("base", None)
+
+    def held(self) -> dict[str, str]:
+        return contents.definitions(self.server) | contents.tables(self.server, self.absent)
+
+    def extract(self, stream: Path) -> None:
+        folder = stream.with_suffix("")
+        folder.mkdir()
+        run("sh", "-c", '"$0" -x -C "$1" <"$2"', self.server.bin / "mbstream", folder, stream)
+
+    def command(self, name: str, parent: str | None) -> list[str]:
         lsn_dirs = self.server.private
-        command = [
+        return [
             f"{self.server.bin}/mariadb-backup",
             "--no-defaults",
             "--backup",
             "--user=root",
             f"--socket={self.server.socket}",
-            "--stream=xbstream",
             "--innodb-use-native-aio=0",
-            f"--target-dir={lsn_dirs}/unused",
-            f"--extra-lsndir={lsn_dirs}/{path.stem}",
+            f"--extra-lsndir={lsn_dirs}/{name}",
             *self.backup_options,
+            *([f"--incremental-basedir={lsn_dirs}/{parent}"] if parent else []),
         ]
-        if parent:
-            command.append(f"--incremental-basedir={lsn_dirs}/{parent}")
+
+    def stream(self, path: Path, parent: str | None, pending: dict[str, Action]) -> None:
+        command = self.command(path.stem, parent)
+        command += ["--stream=xbstream", f"--target-dir={self.server.private}/unused"]
         log = path.with_suffix(".log")
         with (
             path.open("wb") as copy,
@@ -148,10 +182,9 @@ class Recorder:
                 if not pending:
                     fcntl.fcntl(backup.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
         if backup.returncode != 0 or pending:
-            tail = " | ".join(log.read_text(errors="replace").splitlines()[-4:])
             raise DrillError(
                 f"backup {path.stem} exited {backup.returncode}, never copied {list(pending)}:"
-                f" {tail}"
+                f" {last_lines(path)}"
             )
 
     def finish(self, options: tuple[str, ...]) -> None:

@@ -140,7 +140,7 @@ class Server:
             stderr=subprocess.DEVNULL,
         )
         deadline = time.monotonic() + START_LIMIT_S
-        while attempt(*self.client, "-e", "DO 1").returncode != 0:
+        while not self.socket.exists() or attempt(*self.client, "-e", "DO 1").returncode != 0:
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise DrillError("the server did not start: " + " | ".join(self.errors()[:4]))
             time.sleep(0.05)

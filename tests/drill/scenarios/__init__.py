@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from scenarios import bench, core, ddl, encryption, formats, sets, spaces, tiny  # noqa: F401
+from scenarios.load import load
 from scenarios.registry import SCENARIOS, Scenario
 from scenarios.storm import storm
 
-__all__ = ["SCENARIOS", "Scenario", "find"]
+__all__ = ["SCENARIOS", "Scenario", "SEEDED", "find"]
+
+SEEDED = {"storm": storm, "load": load}
 
 
 def find(name: str) -> Scenario:
-    if name.startswith("storm-"):
-        return storm(int(name.removeprefix("storm-")))
-    return SCENARIOS[name]
+    kind, _, seed = name.partition("-")
+    return SEEDED[kind](int(seed)) if kind in SEEDED else SCENARIOS[name]

@@ -23,6 +23,8 @@ class Scenario:
     options: tuple[str, ...]  # the server's; {chain} stands for the chain's folder
     series: tuple[str, ...] = MARIADB_SERIES
     keys: Callable[[Path], None] = write_keys
+    # If set, the server starts on a copy of a cached data directory that these options made.
+    installed_with: tuple[str, ...] = ()
 
 
 SCENARIOS: dict[str, Scenario] = {}
