@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "chain/chain.h"
+#include "meta/filter.h"
 #include "support/path.h"
 
 #define REPORT(report, code, about, ...) \
@@ -121,15 +122,26 @@ const char *set_foreign_sign(const struct set *parent, const struct set *child)
     return NULL;
 }
 
-static const char *first_table_left_out(const struct set *parent, const struct set *child)
+/* A table that is gone, and that the child's filter lets through, was dropped. */
+static void check_filter(const struct set *parent, const struct set *child, struct report *report)
 {
-    for (size_t i = 0; i < parent->store.count; i++) {
+    if (filter_is_same(&parent->info, &child->info))
+        return;
+    struct filter filter;
+    struct error err;
+    const char *left_out = NULL;
+    bool ok = filter_read(&filter, &child->info, &err) || report_failure(report, NULL, &err);
+    for (size_t i = 0; ok && !left_out && i < parent->store.count; i++) {
         const struct store_entry *entry = &parent->store.entries[i];
         if (entry->role == ROLE_TABLE_FILE && ends_with(entry->path, ".frm") &&
-            !store_find(&child->store, entry->path))
-            return entry->path;
+            !store_find(&child->store, entry->path) &&
+            filter_judge(&filter, entry->path) != FILTER_KEEPS)
+            left_out = entry->path;
     }
-    return NULL;
+    filter_free(&filter);
+    if (left_out)
+        REPORT(report, CODE_PARTIAL_NARROWER, child,
+               "it was taken with a filter that %s was not, and lacks %s", parent->name, left_out);
 }
 
 static bool check_link(const struct set *parent, const struct set *child, struct report *report)
@@ -139,12 +151,7 @@ static bool check_link(const struct set *parent, const struct set *child, struct
         REPORT(report, CODE_CHAIN_FOREIGN, child, "it is not from the server of %s: %s",
                parent->name, sign);
 
-    bool narrower = child->info.partial &&
-                    (!parent->info.partial || !info_same_filter(&parent->info, &child->info));
-    const char *left_out = narrower ? first_table_left_out(parent, child) : NULL;
-    if (left_out)
-        REPORT(report, CODE_PARTIAL_NARROWER, child,
-               "it was taken with a filter that %s was not, and lacks %s", parent->name, left_out);
+    check_filter(parent, child, report);
 
     if (child->checkpoints.from_lsn > set_end_lsn(parent)) {
         REPORT(report, CODE_CHAIN_GAP, child,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "chain/accepted.h"
 #include "chain/keys.h"
 #include "chain/lineage.h"
 #include "chain/space_load.h"
@@ -197,12 +198,14 @@ static bool read_catalogs(struct view *view)
 static bool build(struct view *view, const struct view_options *options)
 {
     struct report *report = view->report;
+    struct error err;
+    if (!accepted_load(&view->chain->members[0].set, view->context->fs, report, &err))
+        return report_failure(report, NULL, &err);
     if (!select_sets(view, options->members ? options->members : view->chain->count) ||
         !decide_replay(view, options->without_replay) || !read_logs(view) || !read_catalogs(view))
         return false;
     view->end_lsn = find_end_lsn(view);
 
-    struct error err;
     if (!view_trace_spaces(view, &err))
         return report_failure(report, NULL, &err);
     if (!view_load_system_space(view))

@@ -96,7 +96,8 @@ static bool read_dictionary(struct checking *checking, struct error *err)
 static bool run_checks(struct checking *checking, struct error *err)
 {
     checking->reader.reports = true;
-    if (!read_known_faults(checking, err) || !read_dictionary(checking, err))
+    if (!filter_read(&checking->filter, &view_last(checking->view)->info, err) ||
+        !read_known_faults(checking, err) || !read_dictionary(checking, err))
         return false;
     check_copies(checking);
     return check_tables(checking, err) && check_table_files(checking, err) &&
@@ -123,8 +124,7 @@ bool check_view(struct view *view, const struct check_options *options, struct s
     bool ok = view_reader_init(&checking.reader, view, &err) && run_checks(&checking, &err);
     view_reader_free(&checking.reader);
     vec_free(&checking.suspects);
-    vec_free(&checking.oddities);
-    free(checking.oddities_text);
+    filter_free(&checking.filter);
     vec_free(&checking.levels.all);
     transactions_free(&checking.transactions);
     dictionary_free(&checking.dictionary);

@@ -7,6 +7,7 @@
 #include "check/check.h"
 #include "check/dictionary.h"
 #include "check/levels.h"
+#include "meta/filter.h"
 
 struct checking {
     struct view *view;
@@ -17,8 +18,11 @@ struct checking {
     struct view_reader reader; /* for the main thread */
     VEC(uint32_t) suspects;    /* sorted ids of the spaces that even a quick check reads whole */
 
-    char *oddities_text;
-    VEC(const char *) oddities; /* sorted paths, pointing into that */
+    struct filter filter; /* of the last set */
+    struct {
+        size_t count;
+        const char *first;
+    } filtered; /* the tables of the dictionary that it left out */
 
     struct transactions transactions;
     struct dictionary dictionary;
@@ -36,7 +40,15 @@ void check_copies(const struct checking *checking);
 bool check_table_files(struct checking *checking, struct error *err);
 bool check_aria_log(struct checking *checking, struct error *err);
 
-/* The set before the last, or NULL. What it lacks too was probably lacking on the server. */
+/* Whether the last set's filter is the cause that it lacks `path`. `taken` says that other evidence
+ * shows the filter to let the table through, and decides where the filter is not known. */
+static inline bool is_filtered_out(const struct checking *checking, const char *path, bool taken)
+{
+    enum filtering filtering = filter_judge(&checking->filter, path);
+    return filtering == FILTER_LEAVES_OUT || (filtering == FILTER_UNKNOWN && !taken);
+}
+
+/* The set before the last, or NULL. */
 static inline const struct view_set *previous_set(const struct view *view)
 {
     return view->set_count > 1 ? &view->sets[view->set_count - 2] : NULL;
@@ -45,9 +57,8 @@ static inline const struct view_set *previous_set(const struct view *view)
 /* How much of "db/t#P#p0.ibd" names the table. */
 size_t table_stem_length(const char *path);
 
-/* Fills `suspects` and `oddities`. */
+/* Fills `suspects`. */
 bool read_known_faults(struct checking *checking, struct error *err);
-bool is_known_oddity(const struct checking *checking, const char *file);
 
 /* What the pass over the pages does not see of the deltas. */
 bool check_deltas(struct checking *checking, struct error *err);

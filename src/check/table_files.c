@@ -52,16 +52,13 @@ static void need_companion(const struct probe *probe, size_t stem, const char *s
 {
     if (set_find_sibling(probe->set, probe->path, stem, suffix))
         return;
-    const struct view_set *before = previous_set(probe->checking->view);
-    bool odd = before && store_find(&before->set->store, probe->path) &&
-               !set_find_sibling(before->set, probe->path, stem, suffix);
     char file[PATH_MAX];
     snprintf(file, sizeof file, "%.*s%s", (int)stem, probe->path, suffix);
-    odd |= is_known_oddity(probe->checking, file);
-    report_add(probe->checking->report, odd ? CODE_SOURCE_ODDITY : CODE_TABLE_FILE_MISSING,
-               &(struct place){.set = probe->set->name, .file = file, .table = file},
-               "it is missing%s, though %s is there", odd ? " here and in the backup before" : "",
-               path_name(probe->path));
+    /* A filter can take one partition without its table. */
+    if (!is_filtered_out(probe->checking, file, probe->path[stem] == '.'))
+        report_add(probe->checking->report, CODE_TABLE_FILE_MISSING,
+                   &(struct place){.set = probe->set->name, .file = file, .table = file},
+                   "it is missing, though %s is there", path_name(probe->path));
 }
 
 static bool need_size(uint64_t actual, uint64_t wanted, struct error *err)
@@ -118,7 +115,7 @@ static bool check_frm(const struct probe *probe, struct error *err)
         return false;
     /* MySQL gives Aria's number to whichever plugin comes first. */
     for (const struct engine *engine = engines; engine < engines + COUNT_OF(engines); engine++)
-        if (probe->head[FRM_AT_ENGINE] == engine->number && !probe->set->info.partial &&
+        if (probe->head[FRM_AT_ENGINE] == engine->number &&
             (engine->number != 42 || probe->set->dialect == DIALECT_MARIADB))
             check_engine(probe, engine);
     return true;
@@ -191,7 +188,7 @@ static void check_companions(const struct probe *probe, const char *suffix)
                 continue;
             if (engine->suffixes[!i])
                 need_companion(probe, strcspn(probe->path, "."), engine->suffixes[!i]);
-            if (i == 0 && probe->set->has_sys_tables && !probe->set->info.partial)
+            if (i == 0 && probe->set->has_sys_tables)
                 need_companion(probe, table_stem_length(probe->path), ".frm");
         }
     }

@@ -6,6 +6,7 @@
 #include "chain/lineage.h"
 #include "chain/space_load.h"
 #include "check/checking.h"
+#include "meta/sql_name.h"
 #include "support/path.h"
 
 struct file_name {
@@ -39,31 +40,33 @@ static const struct copy *copy_in(const struct view_set *member, uint32_t space)
 }
 
 /* The first set that should have had the space, and has not. */
-static size_t find_hole(const struct view *view, uint32_t space, bool *ever_seen)
+static size_t find_hole(const struct view *view, uint32_t space)
 {
-    size_t last = view->set_count - 1;
-    size_t hole = last;
-    *ever_seen = redo_index_next_page(view->redo, space, 0) != PAGE_NONE;
-    for (size_t index = view->set_count; index--;) {
-        const struct view_set *member = &view->sets[index];
-        *ever_seen |= log_mentions(member, space) || copy_in(member, space);
-        if (copy_in(member, space))
-            break;
-        if (member->has_counters && space <= member->highest_space)
+    size_t hole = view->set_count - 1;
+    for (size_t index = view->set_count; index-- && !copy_in(&view->sets[index], space);)
+        if (view->sets[index].has_counters && space <= view->sets[index].highest_space)
             hole = index;
-    }
     return hole;
 }
 
-/* One backup that lacks a file proves nothing about the server, unless the whole table is gone. */
-static bool server_lacked_it(const struct checking *checking, const struct dictionary_table *table,
-                             const char *file, size_t hole)
+/* Whether any set has the table's definition, or its tablespace under the name that it has now. */
+static bool was_taken(const struct view *view, const struct dictionary_table *table,
+                      const char *file)
 {
-    const struct set *last = view_last(checking->view);
-    return hole + 1 < checking->view->set_count || is_known_oddity(checking, file) ||
-           (set_find_sibling(last, table->name, strcspn(table->name, "/"), "/db.opt") &&
-            !is_fulltext_table(table->name) &&
-            !set_find_sibling(last, table->name, table_stem_length(table->name), ".frm"));
+    for (size_t index = 0; index < view->set_count; index++) {
+        const struct copy *copy = copy_in(&view->sets[index], table->space);
+        if ((copy && copy->entry && same_text(copy->name, file)) ||
+            set_find_sibling(view->sets[index].set, table->name, table_stem_length(table->name),
+                             ".frm"))
+            return true;
+    }
+    return false;
+}
+
+static void note_filtered(struct checking *checking, const struct dictionary_table *table)
+{
+    if (!checking->filtered.count++)
+        checking->filtered.first = table->name;
 }
 
 static bool report_absent(struct checking *checking, const struct dictionary_table *table,
@@ -75,28 +78,23 @@ static bool report_absent(struct checking *checking, const struct dictionary_tab
     struct place place = {last->set->name, file.text, table->name, true, .space = table->space};
 
     /* A backup leaves out the fulltext tables that an unfinished ALTER makes at its very end. */
-    if (last->set->info.partial || catalog_find_nameless(&last->catalog, file.text) ||
+    if (catalog_find_nameless(&last->catalog, file.text) ||
         (checking->ddl_open && is_fulltext_table(table->name) && log_mentions(last, table->space)))
         return true;
+    if (is_filtered_out(checking, file.text, was_taken(view, table, file.text))) {
+        note_filtered(checking, table);
+        return true;
+    }
     if (table->remote && !set_is_backup(last->set)) {
         report_add(checking->report, CODE_NOT_CHECKED, &place,
                    "it is in a DATA DIRECTORY, outside this folder");
         return true;
     }
 
-    bool ever_seen;
-    size_t index = find_hole(view, table->space, &ever_seen);
+    size_t index = find_hole(view, table->space);
     if (index + 1 < view->set_count && !view_load_work_spaces(view, index, err))
         return false;
     struct hole hole = view_explain_hole(view, table->space, index);
-    bool unexplained = hole.code == CODE_FILE_MISSING || hole.code == CODE_DELTA_MISSING;
-    if (unexplained && !ever_seen && server_lacked_it(checking, table, file.text, index)) {
-        report_add(checking->report, CODE_SOURCE_ODDITY, &place,
-                   "the dictionary has this table, but no backup has its tablespace (id %" PRIu32
-                   "), and no log touches it",
-                   table->space);
-        return true;
-    }
     hole_locate(&hole, file.text, &place);
     report_add(checking->report, hole.code, &place, "the dictionary has this table, but %s",
                hole.why);
@@ -177,17 +175,14 @@ static void need_file(struct checking *checking, const struct dictionary_table *
          set_find_sibling(last, name, stem, suffix)))
         return;
 
-    const struct view_set *before = previous_set(checking->view);
-    const struct copy *copy = before && space ? copy_in(before, space->id) : NULL;
-    bool odd = before && before->has_counters && table->id <= before->highest_table && copy &&
-               same_text(copy->name, name) &&
-               !set_find_sibling(before->set, table->name, stem, suffix);
+    /* A filter can take one partition without its table, and always takes the system tablespace. */
     struct file_name file = file_of(table->name, stem, suffix);
-    struct place place = {.set = last->name, .file = file.text, .table = table->name};
-    odd |= is_known_oddity(checking, file.text);
-    report_add(checking->report, odd ? CODE_SOURCE_ODDITY : CODE_TABLE_FILE_MISSING, &place,
-               "it is missing%s, though the dictionary has the table",
-               odd ? " here and in the backup before" : "");
+    bool own_file = space && !space->format.shared && space_is_table(space) && !table->name[stem];
+    if (is_filtered_out(checking, file.text, own_file || was_taken(checking->view, table, "")))
+        return;
+    struct place place = {last->name, file.text, table->name, true, .space = table->space};
+    report_add(checking->report, CODE_TABLE_FILE_MISSING, &place,
+               "it is missing, though the dictionary has the table");
 }
 
 /* `previous` is the table that was checked before, so that partitions give one finding. */
@@ -197,8 +192,7 @@ static void check_definition(struct checking *checking, const struct dictionary_
     size_t stem = table_stem_length(table->name);
     bool repeated = table_stem_length(*previous) == stem && !strncmp(*previous, table->name, stem);
     *previous = table->name;
-    if (repeated || view_last(checking->view)->info.partial || !strchr(table->name, '/') ||
-        is_fulltext_table(table->name))
+    if (repeated || !strchr(table->name, '/') || is_fulltext_table(table->name))
         return;
     need_file(checking, table, space, ".frm");
     if (checking->view->dialect == DIALECT_MARIADB && strcasestr(table->name, "#P#"))
@@ -247,11 +241,6 @@ static void report_orphans(const struct checking *checking, const bool *claimed)
 bool check_tables(struct checking *checking, struct error *err)
 {
     const struct view *view = checking->view;
-    const struct view_set *last = &view->sets[view->set_count - 1];
-    if (last->set->info.partial)
-        report_add(checking->report, CODE_PARTIAL, &(struct place){.set = last->set->name},
-                   "it was taken with a filter, so absent tables were not looked for");
-
     if (!checking->has_dictionary)
         return true;
 
@@ -259,6 +248,13 @@ bool check_tables(struct checking *checking, struct error *err)
     bool ok = claimed ? check_rows(checking, claimed, err) : error_no_memory(err);
     if (ok)
         report_orphans(checking, claimed);
+    if (checking->filtered.count)
+        report_add(checking->report, CODE_PARTIAL, &(struct place){.set = view_last(view)->name},
+                   "its filter left out %zu of InnoDB's tablespaces, such as that of %s",
+                   checking->filtered.count, sql_name(checking->filtered.first).text);
+    else if (view_last(view)->info.partial)
+        report_add(checking->report, CODE_PARTIAL, &(struct place){.set = view_last(view)->name},
+                   "it was taken with a filter, which left out none of InnoDB's tablespaces");
     free(claimed);
     return ok;
 }

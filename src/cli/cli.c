@@ -52,6 +52,8 @@ int cli_main(int argc, const char *const *argv, const struct cli_environment *en
         struct conclusion result = {.invocation = &invocation};
         report_init(&result.report, NULL);
         memcpy(result.report.accepted, invocation.accepted, sizeof invocation.accepted);
+        vec_each (one, &invocation.accepted_tables)
+            report_accept(&result.report, one->code, one->table, one->space);
         if (parsed)
             dispatch(environment, &result);
         else

@@ -1,9 +1,11 @@
 #include "cli/conclusion.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 
 #include "cli/units.h"
+#include "meta/sql_name.h"
 
 static bool has_damage(const struct report *report)
 {
@@ -101,6 +103,30 @@ static PRINTF_LIKE(2) void say(struct sentence *sentence, const char *format, ..
     va_start(args, format);
     vsnprintf(sentence->text + length, sizeof sentence->text - length, format, args);
     va_end(args);
+}
+
+struct sentence finding_way_on(const struct finding *finding)
+{
+    struct sentence way = {0};
+    enum code code = finding->code;
+    if (finding->severity != SEVERITY_ERROR || !finding->place.table ||
+        (code != CODE_FILE_MISSING && code != CODE_DELTA_MISSING &&
+         code != CODE_TABLE_FILE_MISSING))
+        return way;
+    struct sql_name name = sql_name(finding->place.table);
+    bool plain = true;
+    for (const char *at = name.text; *at; at++)
+        plain &= isalnum((unsigned char)*at) || strchr("._-#", *at);
+    say(&way, "if the table was dead on the server too: --accept %s:%s", code_info(code)->text,
+        plain ? "" : "'");
+    for (const char *at = name.text; *at; at++) {
+        if (*at == '\'')
+            say(&way, "'\\''");
+        else
+            say(&way, "%c", *at);
+    }
+    say(&way, "%s", plain ? "" : "'");
+    return way;
 }
 
 static void say_point(struct sentence *sentence, const struct restore_point *point)

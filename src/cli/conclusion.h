@@ -46,3 +46,6 @@ size_t conclusion_count(const struct conclusion *result, enum code code);
 
 /* "" if there is none. */
 const char *finding_hint(const struct finding *finding);
+
+/* For a missing file: how to go on without its table, in words fit for a shell. Otherwise "". */
+struct sentence finding_way_on(const struct finding *finding);

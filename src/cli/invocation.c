@@ -85,16 +85,27 @@ static bool refuse_option(enum command command, const char *name, struct error *
     return error_set(err, CODE_USAGE, "there is no option --%s", name);
 }
 
-static bool accept_code(struct invocation *invocation, const char *text, struct error *err)
+/* CODE, or CODE:DB.TABLE. */
+static bool accept_code(struct invocation *invocation, const char *value, struct error *err)
 {
+    char text[NAME_SIZE];
+    const char *table = strchr(value, ':');
+    snprintf(text, sizeof text, "%.*s", (int)min_u64(strcspn(value, ":"), NAME_SIZE), value);
     enum code code;
     if (code_parse(text, &code)) {
-        invocation->accepted[code] = code_can_be_accepted(code);
-        return invocation->accepted[code] ||
-               error_set(err, CODE_USAGE, "--accept %s: %s", text,
-                         code_info(code)->kind == KIND_ADVICE
-                             ? "that is no error, so it stops nothing"
-                             : "there is no way to go on after that error");
+        if (!code_can_be_accepted(code))
+            return error_set(err, CODE_USAGE, "--accept %s: %s", text,
+                             code_info(code)->kind == KIND_ADVICE
+                                 ? "that is no error, so it stops nothing"
+                                 : "there is no way to go on after that error");
+        if (table && !table[1])
+            return error_set(err, CODE_USAGE, "--accept %s: a table is missing, as in %s:DB.TABLE",
+                             value, text);
+        invocation->accepted[code] |= !table;
+        return !table ||
+               vec_push(&invocation->accepted_tables,
+                        (struct acceptance){table + 1, code, ANY_SPACE}) ||
+               error_no_memory(err);
     }
     struct suggestion suggestion = {.typed = text};
     for (code = 0; code < CODE_COUNT; code++)
@@ -336,5 +347,6 @@ void invocation_free(struct invocation *invocation)
 {
     vec_free(&invocation->paths);
     vec_free(&invocation->donors);
+    vec_free(&invocation->accepted_tables);
     vec_free(&invocation->allowed_folders);
 }

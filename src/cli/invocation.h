@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "support/fs.h"
-#include "support/vec.h"
+#include "support/report.h"
 
 typedef VEC(const char *) word_list;
 
@@ -18,6 +18,7 @@ struct invocation {
     word_list donors;
     word_list allowed_folders;
     bool accepted[CODE_COUNT];
+    VEC(struct acceptance) accepted_tables;
     unsigned threads; /* these two are 0 if not given */
     uint64_t memory;
     uint32_t space;

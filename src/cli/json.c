@@ -87,6 +87,14 @@ static json_t *of_ranges(const struct finding *finding)
     return ranges;
 }
 
+static json_t *of_hint(const struct finding *finding)
+{
+    struct sentence way = finding_way_on(finding);
+    char text[sizeof way.text + 256];
+    snprintf(text, sizeof text, "%s%s%s", finding_hint(finding), *way.text ? "; " : "", way.text);
+    return text_or_null(text);
+}
+
 static json_t *of_finding(const struct finding *finding)
 {
     const struct place *place = &finding->place;
@@ -96,7 +104,7 @@ static json_t *of_finding(const struct finding *finding)
                      "severity", severity_name(finding->severity),
                      "accepted", finding->accepted,
                      "message", printable_json(finding->message),
-                     "hint", text_or_null(finding_hint(finding)),
+                     "hint", of_hint(finding),
                      "set", printable_json(place->set),
                      "file", printable_json(place->file),
                      "table", table_name(place->table),

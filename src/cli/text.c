@@ -99,6 +99,9 @@ static void print_finding(const struct printer *printer, const struct finding *f
         fputs("\n  ", printer->out);
         print_pages(printer, finding);
     }
+    struct sentence way = finding_way_on(finding);
+    if (*way.text)
+        put(printer, "\n  ", way.text);
     fputc('\n', printer->out);
 }
 

@@ -4,7 +4,6 @@
 
 #include "meta/text.h"
 #include "support/bytes.h"
-#include "support/crc.h"
 #include "support/path.h"
 
 /* The next text in single quotes. */
@@ -78,25 +77,4 @@ unsigned info_tool_version(const struct info *info)
         at = end + (*end == '.');
     }
     return version;
-}
-
-/* A digest of the filter options that does not depend on their order. A value may hold blanks, so
- * an option runs up to the next one. */
-static uint64_t filter_digest(const char *command)
-{
-    static const char *const filters[] = {"--databases", "--tables", "--include"};
-    uint64_t digest = 0;
-    for (const char *at = strstr(command, "--"); at;) {
-        const char *next = strstr(at, " --");
-        for (size_t i = 0; i < COUNT_OF(filters); i++)
-            if (starts_with(at, filters[i]))
-                digest += mix_u64(crc32c(0, at, next ? (size_t)(next - at) : strlen(at)));
-        at = next ? next + 1 : NULL;
-    }
-    return digest;
-}
-
-bool info_same_filter(const struct info *a, const struct info *b)
-{
-    return filter_digest(a->tool_command) == filter_digest(b->tool_command);
 }

@@ -28,6 +28,3 @@ void info_parse(char *text, struct info *out);
 
 /* The tool's version as 100213 for 10.2.13, or 0. */
 unsigned info_tool_version(const struct info *info);
-
-/* Whether the two backups were taken with the same options that select tables. */
-bool info_same_filter(const struct info *a, const struct info *b);

@@ -20,10 +20,6 @@
 /* Repairs to an incremental are kept with the base, in a folder per set below this one. */
 #define FIXES_FOLDER STATE_FOLDER "/fixes"
 
-/* A prepared base has lost the evidence that the server itself lacked a file. So a prepare lists
- * such files here, one path to a line. */
-#define ODDITIES_FILE STATE_FOLDER "/oddities"
-
 struct set_options {
     const uint8_t *decrypt_key; /* for .xbcrypt files; may be NULL */
     size_t decrypt_key_size;

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "chain/accepted.h"
 #include "prepare/writing.h"
 #include "support/path.h"
 
 #define INNODB_POSITION_FILE "xtrabackup_binlog_pos_innodb"
-#define ODDITIES_HEADER "# xbprepare oddities, format 1\n"
 enum { SPENT_LOG_SIZE = 2048 };
 
 struct listing {
@@ -145,25 +145,12 @@ static void add_positions(struct listing *listing, const struct commit_position 
                  commit ? arena_printf(arena, "%s\n", commit->galera) : "");
 }
 
-/* The evidence for these goes with the logs and the other sets. */
-static void add_oddities(struct listing *listing, bool always)
+static void add_accepted(struct listing *listing, bool always)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    if (!out) {
-        listing->failed = true;
-        return;
-    }
-    fputs(ODDITIES_HEADER, out);
-    vec_each (finding, &listing->view->report->findings)
-        if (finding->code == CODE_SOURCE_ODDITY && finding->place.file &&
-            !strpbrk(finding->place.file, "\r\n"))
-            fprintf(out, "%s\n", finding->place.file);
-    listing->failed |= fclose(out) != 0;
-    if (always || size > strlen(ODDITIES_HEADER))
-        add_bytes(listing, RESULT_REMNANT, ODDITIES_FILE, text, size);
-    free(text);
+    const char *text = accepted_format(listing->view, &listing->result->arena);
+    listing->failed |= !text;
+    if (text && (always || *text))
+        add_bytes(listing, RESULT_REMNANT, ACCEPTED_FILE, text, strlen(text));
 }
 
 bool result_list(struct result *result, const struct view *view,
@@ -178,7 +165,7 @@ bool result_list(struct result *result, const struct view *view,
         add_new_state(&listing);
         add_positions(&listing, commit);
     }
-    add_oddities(&listing, !commit);
+    add_accepted(&listing, !commit);
     if (listing.last->has_aria)
         add_bytes(&listing, RESULT_OTHER, ARIA_CONTROL, listing.last->aria.bytes,
                   listing.last->aria.size);

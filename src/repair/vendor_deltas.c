@@ -133,7 +133,7 @@ static bool excuse_delta(struct round *round, size_t index, const struct copy *c
     } else if (began_here && base_copy(round, copy)) {
         /* Likely, but no proof. Nothing else is fixed without the user's word, since that would
          * take the evidence away. */
-        if (!round->repair->fixes.accepted[CODE_DELTA_UNPROVEN])
+        if (!report_accepts(&round->repair->fixes, CODE_DELTA_UNPROVEN, &place))
             return error_set(err, CODE_DELTA_UNPROVEN, "%s/%s: " NO_TRACE, place.set, place.file);
         report_add(&round->repair->fixes, CODE_DELTA_UNPROVEN, &place, NO_TRACE);
         round_fixed(

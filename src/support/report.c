@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "meta/sql_name.h"
 #include "support/bytes.h"
 #include "support/path.h"
 
@@ -12,8 +13,11 @@ enum { RECENT_FINDINGS = 64 };
 void report_init(struct report *report, const struct report *like)
 {
     *report = (struct report){.lock = PTHREAD_MUTEX_INITIALIZER};
-    if (like)
-        memcpy(report->accepted, like->accepted, sizeof report->accepted);
+    if (!like)
+        return;
+    memcpy(report->accepted, like->accepted, sizeof report->accepted);
+    vec_each (acceptance, &like->tables)
+        report_accept(report, acceptance->code, acceptance->table, acceptance->space);
 }
 
 void report_free(struct report *report)
@@ -21,6 +25,8 @@ void report_free(struct report *report)
     vec_each (finding, &report->findings)
         vec_free(&finding->pages);
     vec_free(&report->findings);
+    vec_free(&report->tables);
+    vec_free(&report->used);
     arena_free(&report->texts);
 }
 
@@ -70,6 +76,51 @@ static struct place keep_place(struct report *report, struct place place)
     return place;
 }
 
+void report_accept(struct report *report, enum code code, const char *table, uint32_t space)
+{
+    struct acceptance acceptance = {keep(report, table, strlen(table)), code, space};
+    report->out_of_memory |= !vec_push(&report->tables, acceptance);
+    report->tables_sorted = false;
+}
+
+static bool accepts_name(const struct report *report, enum code code, const char *table,
+                         const struct place *place)
+{
+    const struct acceptance *all = report->tables.items;
+    size_t i;
+    vec_lower_bound(i, &report->tables, at, strcmp(all[at].table, table) < 0);
+    for (; i < report->tables.count && same_text(all[i].table, table); i++)
+        if (all[i].code == code &&
+            (all[i].space == ANY_SPACE || (place->has_space && all[i].space == place->space)))
+            return true;
+    return false;
+}
+
+static bool accepts_table(struct report *report, enum code code, const struct place *place)
+{
+    if (!place->table || !report->tables.count)
+        return false;
+    if (!report->tables_sorted)
+        vec_sort(&report->tables, compare_texts);
+    report->tables_sorted = true;
+
+    struct sql_name name = sql_name(place->table);
+    if (accepts_name(report, code, name.text, place))
+        return true;
+    char *partition = strcasestr(name.text, "#P#");
+    if (partition)
+        *partition = '\0';
+    return partition && accepts_name(report, code, name.text, place);
+}
+
+bool report_accepts(struct report *report, enum code code, const struct place *place)
+{
+    pthread_mutex_lock(&report->lock);
+    bool accepted = report->accepted[code] || accepts_table(report, code, place);
+    pthread_mutex_unlock(&report->lock);
+    return accepted;
+}
+
 static struct finding *find_group(struct report *report, enum code code, const struct place *place)
 {
     for (size_t back = 1; back <= min_u64(report->findings.count, RECENT_FINDINGS); back++) {
@@ -93,7 +144,9 @@ static void add_locked(struct report *report, enum code code, const struct place
 {
     struct finding *finding = find_group(report, code, place);
     if (!finding) {
-        bool accepted = report->accepted[code] && code_info(code)->severity == SEVERITY_ERROR;
+        bool named = accepts_table(report, code, place);
+        bool accepted =
+            (named || report->accepted[code]) && code_info(code)->severity == SEVERITY_ERROR;
         struct finding fresh = {
             .code = code,
             .severity = accepted ? SEVERITY_WARNING : code_info(code)->severity,
@@ -101,6 +154,9 @@ static void add_locked(struct report *report, enum code code, const struct place
             .place = keep_place(report, *place),
             .sequence = report->findings.count,
         };
+        struct acceptance used = {fresh.place.table, code,
+                                  place->has_space ? place->space : ANY_SPACE};
+        report->out_of_memory |= named && !vec_push(&report->used, used);
         if (fresh.severity == SEVERITY_ERROR)
             report->met_error = true;
         if (fresh.severity == SEVERITY_ERROR && !finding_is_salvageable(&fresh))

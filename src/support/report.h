@@ -39,19 +39,35 @@ struct finding {
 
 enum { REPORT_RANGES_MAX = 1024 };
 
+#define ANY_SPACE UINT32_MAX
+
+/* The user's word that a finding about one table is not to stop the run. */
+struct acceptance {
+    const char *table;
+    enum code code;
+    uint32_t space; /* or ANY_SPACE */
+};
+
 struct report {
     pthread_mutex_t lock;
-    bool accepted[CODE_COUNT];
-    bool out_of_memory; /* a finding was lost */
+    bool accepted[CODE_COUNT];     /* for every table */
+    VEC(struct acceptance) tables; /* with names as SQL has them */
+    bool tables_sorted;
+    VEC(struct acceptance) used; /* the findings that those met, with names as `place` has them */
+    bool out_of_memory;          /* a finding was lost */
     atomic_bool met_error;
     atomic_bool met_unsalvageable;
     VEC(struct finding) findings;
     struct arena texts;
 };
 
-/* Takes over the accepted codes of `like`, which may be NULL. */
+/* Accepts what `like` does, which may be NULL. */
 void report_init(struct report *report, const struct report *like);
 void report_free(struct report *report);
+
+/* `table` is "db.table". It stands for its partitions too. */
+void report_accept(struct report *report, enum code code, const char *table, uint32_t space);
+bool report_accepts(struct report *report, enum code code, const struct place *place);
 
 /* These are thread-safe, and copy their texts. `place` may be NULL. */
 void report_add(struct report *report, enum code code, const struct place *place,

@@ -161,13 +161,6 @@ Test(harmless, many_bad_pages_are_one_finding)
     command_free(&run);
 }
 
-Test(harmless, a_file_that_the_server_lacked_too_is_a_warning)
-{
-    const char *folder = scratch_copy_fixture("10.11/oddity");
-    expect(folder, "verify @base @inc1", STATUS_GOOD, "warning", "source-oddity");
-    expect(folder, "apply @base @inc1", STATUS_GOOD, "warning", "source-oddity");
-}
-
 Test(harmless, an_accepted_finding_is_a_warning_and_the_rest_is_prepared)
 {
     const char *clean = prepared_chain();

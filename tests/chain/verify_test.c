@@ -158,18 +158,17 @@ Test(verify, a_listed_corrupt_page_is_read_by_a_quick_check)
     expect_only(verify(folder, 2, QUICK), CODE_PAGE_DAMAGED);
 }
 
-Test(verify, a_table_that_is_new_in_the_last_backup_is_no_oddity)
+Test(verify, a_table_that_is_new_in_the_last_backup_needs_its_delta)
 {
     const char *folder = scratch_copy_fixture("10.11/small");
     HARM(folder, REMOVE("inc1/shop/born.ibd.delta"), REMOVE("inc1/shop/born.ibd.meta"));
     expect_only(verify(folder, 1, QUICK), CODE_DELTA_MISSING);
 }
 
-Test(verify, one_backup_alone_does_not_show_an_oddity)
+Test(verify, two_backups_that_lack_a_file_do_not_explain_it)
 {
     expect_only(verify(fixture_path("10.11/oddity"), 0, QUICK), CODE_FILE_MISSING);
-    cr_expect_eq(verify(fixture_path("10.11/oddity"), 1, QUICK), 0);
-    cr_expect(report_has(&report, CODE_SOURCE_ODDITY));
+    expect_only(verify(fixture_path("10.11/oddity"), 1, QUICK), CODE_FILE_MISSING);
 }
 
 Test(verify, a_file_without_id_or_table_is_a_warning)

@@ -5,7 +5,7 @@
 #include "meta/checkpoints.h"
 #include "meta/config.h"
 #include "meta/delta_meta.h"
-#include "meta/info.h"
+#include "meta/filter.h"
 #include "meta/option_file.h"
 #include "page/page.h"
 #include "support/path.h"
@@ -39,7 +39,12 @@ static void as_info(char *text)
     struct info info;
     info_parse(text, &info);
     info_tool_version(&info);
-    require(info_same_filter(&info, &info));
+    struct filter filter;
+    struct error err;
+    require(filter_is_same(&info, &info) && filter_read(&filter, &info, &err));
+    require(filter_judge(&filter, "shop/t#P#p0.ibd") == FILTER_KEEPS || info.partial ||
+            strstr(info.tool_command, "--"));
+    filter_free(&filter);
     require(strlen(info.uuid) + strlen(info.end_time) + strlen(info.binlog_file) +
                 strlen(info.gtid) <=
             size);

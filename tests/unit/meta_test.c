@@ -3,6 +3,7 @@
 #include "helpers/scratch.h"
 #include "meta/catalog.h"
 #include "meta/delta_meta.h"
+#include "meta/filter.h"
 #include "meta/text.h"
 
 TestSuite(meta, .fini = scratch_remove);
@@ -84,8 +85,8 @@ Test(meta, filters_are_compared_in_any_order)
     struct info a = {.tool_command = "--backup --databases=a b --tables=x --target-dir=1"};
     struct info b = {.tool_command = "--tables=x --target-dir=2 --databases=a b"};
     struct info narrower = {.tool_command = "--tables=x --databases=a"};
-    cr_expect(info_same_filter(&a, &b));
-    cr_expect(!info_same_filter(&a, &narrower));
+    cr_expect(filter_is_same(&a, &b));
+    cr_expect(!filter_is_same(&a, &narrower));
 }
 
 Test(meta, system_files_lose_their_folders)
