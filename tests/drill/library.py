@@ -73,7 +73,8 @@ def recorded(series: str, name: str) -> Chain:
 
 def fixture_names() -> list[str]:
     """Such as `pxb-2.4/busy`."""
-    return [line.split()[0] for line in (FIXTURES / "index").read_text().splitlines()]
+    names = [line.split()[0] for line in (FIXTURES / "index").read_text().splitlines()]
+    return [name for name in names if not name.startswith("released/")]  # those are no chains
 
 
 def fixture(name: str) -> Chain:
