@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import functools
 import getpass
+import re
 import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from process import PROJECT, DrillError, Skipped, attempt, run
+from process import PROJECT, DrillError, attempt, run
 
 MARIADB_SERIES = ("10.5", "10.11", "11.8")
 MYSQL_SERIES = ("5.7", "8")
-NO_CONDA = 77  # scripts/get-mysql exits with this
 START_LIMIT_S = 300
+# That it had to repair an Aria or MyISAM table is only a warning to the server.
+COMPLAINT = re.compile(r"(?:\[ERROR\] |\[Warning\] (?=Recovering table))(.*)")
 
 
 @functools.cache
@@ -23,8 +25,6 @@ def programs(series: str, *plugins: str) -> Path:
     """The folder with one series' programs, downloaded on first use."""
     script = "get-mysql" if series in MYSQL_SERIES else "get-mariadb"
     done = attempt(PROJECT / "scripts" / script, series, *plugins)
-    if done.returncode == NO_CONDA:
-        raise Skipped(done.stderr.strip())
     if done.returncode != 0:
         raise DrillError(f"{script} {series} failed: {done.stderr.strip()[-400:]}")
     return Path(done.stdout.strip())
@@ -159,4 +159,4 @@ class Server:
 
     def errors(self) -> list[str]:
         lines = self.log.read_text(errors="replace").splitlines() if self.log.exists() else []
-        return [line.partition("[ERROR] ")[2] for line in lines if "[ERROR]" in line]
+        return [found[1] for line in lines if (found := COMPLAINT.search(line))]
