@@ -10,6 +10,7 @@
 #include "inspect/inspect.h"
 #include "prepare/decompress.h"
 #include "repair/repair.h"
+#include "support/durable.h"
 #include "support/path.h"
 
 static struct chain_options chain_options(const struct invocation *invocation)
@@ -181,7 +182,9 @@ void dispatch(const struct cli_environment *environment, struct conclusion *resu
         [COMMAND_REPAIR] = run_repair,   [COMMAND_VENDOR] = run_decompress,
     };
     const struct invocation *invocation = result->invocation;
-    const struct fs *fs = environment->fs;
+    struct durable_fs durable;
+    durable_fs_open(&durable, environment->fs);
+    const struct fs *fs = &durable.fs;
     double began = steady_seconds();
 
     struct path folder;
@@ -204,12 +207,14 @@ void dispatch(const struct cli_environment *environment, struct conclusion *resu
     if (metered)
         meter_stop(&meter);
     spool_close(&spool);
+    struct error err;
+    if (!durable_fs_close(&durable, &err))
+        report_failure(&result->report, NULL, &err);
     report_sort(&result->report);
     result->seconds = steady_seconds() - began;
 
-    struct error err;
     const char *metrics = invocation->values[OPTION_METRICS];
-    if (metrics && !metrics_write(fs, metrics, result, &err)) {
+    if (metrics && !metrics_write(environment->fs, metrics, result, &err)) {
         report_failure(&result->report, NULL, &err);
         report_sort(&result->report);
     }

@@ -152,13 +152,13 @@ static bool survey_folder(struct destination *destination, const char *path, str
     if (!ok)
         return false;
     ok = file_stat(&file, &status, err);
-    file_close(&file);
+    bool is_known = false;
     vec_each (known, &destination->to_sync)
-        if (known->device == status.st_dev)
-            return ok;
-    const char *name = arena_strdup(arena, folder.text);
-    return ok && ((name && vec_push(&destination->to_sync, (struct mount){name, status.st_dev})) ||
-                  error_no_memory(err));
+        is_known |= known->device == status.st_dev;
+    if (ok && !is_known && vec_push(&destination->to_sync, (struct mount){file, status.st_dev}))
+        return true;
+    file_close(&file);
+    return ok && (is_known || error_no_memory(err));
 }
 
 static bool find_collisions(struct destination *destination, struct error *err)
@@ -209,7 +209,9 @@ bool destination_open(struct destination *destination, struct layout *layout, co
                          layout_folder(layout));
     bool ok = check_outside_inputs(destination, run, err) &&
               (list_paths(destination, run, result) || error_no_memory(err)) &&
-              find_collisions(destination, err);
+              find_collisions(destination, err) &&
+              fs_check_case(fs, NULL, destination->paths.items, destination->paths.count, err);
+    vec_sort(&destination->paths, compare_texts);
     vec_sort(&destination->folders, compare_texts);
     return ok;
 }
@@ -219,7 +221,7 @@ bool destination_has_room(const struct destination *destination, uint64_t bytes,
     uint64_t total = 0;
     vec_each (mount, &destination->to_sync) {
         uint64_t free_bytes;
-        if (!fs_free_space(destination->fs, mount->folder, &free_bytes, err))
+        if (!fs_free_space(destination->fs, mount->folder.path, &free_bytes, err))
             return false;
         total += min_u64(free_bytes, bytes);
     }
@@ -233,5 +235,7 @@ void destination_close(struct destination *destination)
     file_close(&destination->lock);
     vec_free(&destination->paths);
     vec_free(&destination->folders);
+    vec_each (mount, &destination->to_sync)
+        file_close(&mount->folder);
     vec_free(&destination->to_sync);
 }

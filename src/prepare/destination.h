@@ -10,7 +10,7 @@
 #include "support/path.h"
 
 struct mount {
-    const char *folder;
+    struct file folder; /* open from before the first write, so that its syncs miss no failure */
     dev_t device;
 };
 

@@ -3,14 +3,10 @@
 
 static bool sync_all(const struct destination *destination, struct error *err)
 {
-    bool ok = true;
-    vec_each (mount, &destination->to_sync) {
-        struct file folder = {0};
-        ok = ok && file_open(&folder, destination->fs, mount->folder, FILE_FOLDER, err) &&
-             file_sync_file_system(&folder, err);
-        file_close(&folder);
-    }
-    return ok;
+    vec_each (mount, &destination->to_sync)
+        if (!file_sync_file_system(&mount->folder, err))
+            return false;
+    return true;
 }
 
 /* A rerun takes a folder that it finds for the user's own, so it must never find one half made. */

@@ -1,7 +1,7 @@
 /* The phases:
  *
  *   fence    the log, the checkpoints and backup-my.cnf become files that every program rejects
- *   park     a tablespace whose name is wanted by another makes way
+ *   park     a file whose name is wanted by another, in any letter case, makes way
  *   write    each live tablespace takes its name, new files move in, and pages are patched
  *   clear    what is dead is removed or set aside
  *   publish  the fence is replaced */
@@ -18,7 +18,6 @@ struct destiny {
     const char *now;     /* its name after the park phase */
     const char *claimed; /* the name that its space gives it, if it stays */
     bool holds_pages;
-    bool wanted; /* the result has a file of its name */
 };
 
 struct folders {
@@ -33,6 +32,7 @@ struct planner {
     struct destiny *destinies;   /* one for each entry of the base */
     struct folders new_folders;  /* that files move into */
     struct folders left_folders; /* that files leave */
+    VEC(const char *) wanted; /* the names of the result's files, sorted without regard to case */
     struct arena arena;
 };
 
@@ -96,6 +96,11 @@ static void make_folders(struct planner *planner, size_t first)
     }
 }
 
+static void want(struct planner *planner, const char *name)
+{
+    planner->plan->out_of_memory |= !vec_push(&planner->wanted, name);
+}
+
 static void find_destinies(struct planner *planner)
 {
     const struct store_entry *entries = planner->base->entries;
@@ -116,18 +121,18 @@ static void find_destinies(struct planner *planner)
             bool readable = space->state == SPACE_READABLE;
             if (own && readable && (!planner->stage->files[file->number].whole || own == namesake))
                 own->claimed = file->name;
-            if (namesake && readable)
-                namesake->wanted = true;
+            if (readable)
+                want(planner, file->name);
         }
     }
     vec_each (file, &planner->stage->result.files) {
         struct destiny *namesake = destiny_of(planner, file->name);
-        if (namesake)
-            namesake->wanted = true;
+        want(planner, file->name);
         if (namesake &&
             (!namesake->holds_pages || file->entry == store_find(planner->base, file->name)))
             namesake->claimed = file->name;
     }
+    vec_sort(&planner->wanted, compare_texts_caseless);
 }
 
 static bool fence(struct planner *planner, const char *name, struct error *err)
@@ -152,13 +157,20 @@ static bool plan_fence(struct planner *planner, struct error *err)
     return ok;
 }
 
-static void plan_parking(struct planner *planner)
+/* Where case is ignored, writing "orders" replaces "Orders", and then removing "Orders" removes it.
+ */
+static bool is_in_the_way(const struct planner *planner, const struct destiny *destiny)
+{
+    return !(destiny->claimed && same_text(destiny->claimed, destiny->now)) &&
+           vec_search(&planner->wanted, &destiny->now, compare_texts_caseless);
+}
+
+static void park_spaces(struct planner *planner)
 {
     const struct catalog *catalog = &planner->view->sets[0].catalog;
     vec_each (copy, &catalog->copies) {
         struct destiny *destiny = copy->entry ? destiny_of(planner, copy->entry->path) : NULL;
-        if (!destiny || !destiny->wanted ||
-            (destiny->claimed && same_text(destiny->claimed, destiny->now)))
+        if (!destiny || !is_in_the_way(planner, destiny))
             continue;
         const char *name = destiny->now;
         int folder = (int)(path_name(name) - name);
@@ -241,6 +253,36 @@ static bool is_dead(const struct planner *planner, const struct store_entry *ent
     }
 }
 
+static void park_other_files(struct planner *planner)
+{
+    for (size_t i = 0; i < planner->base->count; i++) {
+        const struct store_entry *entry = &planner->base->entries[i];
+        struct destiny *destiny = &planner->destinies[i];
+        if (destiny->holds_pages || !is_dead(planner, entry) || !is_in_the_way(planner, destiny))
+            continue;
+        destiny->now = TEXT(planner, STAGE_FOLDER "/parked-%zu", i);
+        plan_move(planner->plan, entry->path, destiny->now);
+    }
+}
+
+/* A folder is never renamed, so those of dead files count as well as the files that stay. */
+static bool check_case(struct planner *planner, struct error *err)
+{
+    for (size_t i = 0; i < planner->base->count; i++) {
+        const struct store_entry *entry = &planner->base->entries[i];
+        bool stays = !planner->destinies[i].claimed && !store_entry_packed_path(entry) &&
+                     !is_dead(planner, entry);
+        int folder = (int)(path_name(entry->path) - entry->path);
+        if (stays)
+            want(planner, entry->path);
+        else if (i == 0 || !path_same_folder(entry->path, entry[-1].path))
+            want(planner, TEXT(planner, "%.*s", folder, entry->path));
+    }
+    const struct journal *journal = planner->stage->journal;
+    return fs_check_case(journal->context->fs, journal->folder, planner->wanted.items,
+                         planner->wanted.count, err);
+}
+
 static void plan_clearing(struct planner *planner)
 {
     const struct run *run = planner->stage->run;
@@ -257,7 +299,7 @@ static void plan_clearing(struct planner *planner)
         if (!packed && !is_dead(planner, entry))
             continue;
         const char *now = packed ? packed : destiny->now;
-        note_folders(planner, &planner->left_folders, now);
+        note_folders(planner, &planner->left_folders, entry->path);
         if (keep && (packed || destiny->holds_pages || entry->role == ROLE_TABLE_FILE))
             set_aside(planner, now, packed ? packed : entry->path, "displaced");
         else
@@ -292,7 +334,8 @@ static bool plan_phases(struct planner *planner, struct error *err)
     find_destinies(planner);
     bool ok = plan_fence(planner, err);
     plan_barrier(plan);
-    plan_parking(planner);
+    park_spaces(planner);
+    park_other_files(planner);
     plan_barrier(plan);
 
     size_t first = plan->steps.count;
@@ -308,7 +351,7 @@ static bool plan_phases(struct planner *planner, struct error *err)
     plan_clearing(planner);
     plan_barrier(plan);
     plan_publishing(planner);
-    return ok && (!plan->out_of_memory || error_no_memory(err));
+    return ok && check_case(planner, err) && (!plan->out_of_memory || error_no_memory(err));
 }
 
 bool plan_in_place(struct stage *stage, struct error *err)
@@ -320,6 +363,7 @@ bool plan_in_place(struct stage *stage, struct error *err)
     free(planner.destinies);
     vec_free(&planner.new_folders.names);
     vec_free(&planner.left_folders.names);
+    vec_free(&planner.wanted);
     arena_free(&planner.arena);
     return ok;
 }

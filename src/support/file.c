@@ -11,6 +11,7 @@
 static int64_t call_on(const struct file *file, struct fs_call call)
 {
     call.fd = file->fd;
+    call.name = file->path;
     return file->fs->call(file->fs, &call);
 }
 
@@ -67,7 +68,6 @@ bool file_temporary(struct file *file, const struct fs *fs, const char *folder, 
 
 void file_close(struct file *file)
 {
-    /* A write that fails late is reported by the sync that every writer ends with. */
     if (file->fs)
         call_on(file, (struct fs_call){.op = FS_CLOSE});
     free(file->path);

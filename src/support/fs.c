@@ -1,12 +1,14 @@
 /* Operations on paths. */
 #include "support/fs.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "support/bytes.h"
 #include "support/path.h"
 
 static int64_t call_path(const struct fs *fs, enum fs_op op, const char *path, int flags,
@@ -101,6 +103,62 @@ bool fs_make_folder(const struct fs *fs, const char *path, const struct owner *o
     return ok;
 }
 
+/* No call tells this for every kind of mount, so it is tried with an empty temporary file. */
+static bool ignores_case(const struct fs *fs, const char *folder, bool *ignores, struct error *err)
+{
+    struct path lower;
+    struct path upper;
+    struct stat status;
+    return path_join(&lower, folder, TEMPORARY_PREFIX "letter", err) &&
+           path_join(&upper, folder, TEMPORARY_PREFIX "LETTER", err) &&
+           fs_remove(fs, lower.text, err) && fs_write_file(fs, lower.text, "", 0, NULL, err) &&
+           fs_stat(fs, upper.text, &status, ignores, err) && fs_remove(fs, lower.text, err);
+}
+
+/* The length up to the end of the first part in which two paths differ, if that is only in case.
+ * Servers write file names in ASCII. */
+static size_t case_twin_length(const char *a, const char *b)
+{
+    for (size_t i = 0;; i++) {
+        if (strchr("/", a[i]) && strchr("/", b[i]) && memcmp(a, b, i) != 0)
+            return i;
+        if (!a[i] || tolower((uint8_t)a[i]) != tolower((uint8_t)b[i]))
+            return 0;
+    }
+}
+
+bool fs_check_case(const struct fs *fs, const char *root, const char **paths, size_t count,
+                   struct error *err)
+{
+    struct path tried = {""};
+    if (count)
+        qsort(paths, count, sizeof *paths, compare_texts_caseless);
+    for (size_t i = 1; i < count; i++) {
+        int length = (int)case_twin_length(paths[i - 1], paths[i]);
+        struct path folder;
+        bool ignores = false;
+        if (!length)
+            continue;
+        if (!path_format(&folder, err, "%s%s%.*s", root ? root : "", root ? "/" : "", length,
+                         paths[i]))
+            return false;
+        do {
+            struct path child = folder;
+            path_parent(&folder, child.text);
+        } while (!fs_exists(fs, folder.text) && !same_text(folder.text, ".") &&
+                 !same_text(folder.text, "/"));
+        if (!same_text(folder.text, tried.text) && !ignores_case(fs, folder.text, &ignores, err))
+            return false;
+        if (ignores)
+            return error_set(err, CODE_DESTINATION,
+                             "%s ignores letter case, so it cannot keep %.*s apart from %.*s; "
+                             "write the result to another file system",
+                             folder.text, length, paths[i - 1], length, paths[i]);
+        tried = folder;
+    }
+    return true;
+}
+
 static bool entry_type(const struct file *folder, const struct dirent64 *entry,
                        enum entry_type *type, struct error *err)
 {
@@ -121,6 +179,20 @@ static bool entry_type(const struct file *folder, const struct dirent64 *entry,
     return true;
 }
 
+/* Where a file cannot be without a name, NFS, FUSE and SMB give a deleted one that is still open a
+ * name of their own. Our temporary file is such a file. */
+static bool is_temporary(const char *name)
+{
+    static const char *const prefixes[] = {".nfs", ".fuse_hidden", ".__smb"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (!starts_with(name, prefixes[i]))
+            continue;
+        const char *number = name + strlen(prefixes[i]);
+        return *number && !number[strspn(number, "0123456789abcdefABCDEF")];
+    }
+    return starts_with(name, TEMPORARY_PREFIX) && strlen(name) == strlen(TEMPORARY_PREFIX "XXXXXX");
+}
+
 static bool list_open(const struct file *folder, char *buffer, size_t size, fs_visitor *visit,
                       void *context, struct error *err)
 {
@@ -130,7 +202,8 @@ static bool list_open(const struct file *folder, char *buffer, size_t size, fs_v
         for (int64_t at = 0; at < filled;) {
             const struct dirent64 *entry = (const void *)(buffer + at);
             at += entry->d_reclen;
-            if (same_text(entry->d_name, ".") || same_text(entry->d_name, ".."))
+            if (same_text(entry->d_name, ".") || same_text(entry->d_name, "..") ||
+                is_temporary(entry->d_name))
                 continue;
             enum entry_type type;
             if (!entry_type(folder, entry, &type, err) || !visit(context, entry->d_name, type, err))

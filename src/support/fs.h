@@ -11,20 +11,21 @@
 
 enum fs_op {
     /* These leave the disk as it is. */
-    FS_OPEN,       /* path, flags (open(2)'s, without O_CREAT) -> fd */
-    FS_CLOSE,      /* fd */
-    FS_READ,       /* fd, buffer, size, offset -> bytes read */
-    FS_READ_NEXT,  /* fd, buffer, size -> bytes read; for pipes */
-    FS_STAT,       /* fd, or path and flags (fstatat(2)'s), buffer: struct stat */
-    FS_LIST,       /* fd, buffer, size -> bytes of struct dirent64 */
-    FS_FREE_SPACE, /* path -> bytes */
-    FS_ACCESS,     /* path, flags (access(2)'s) */
-    FS_RESOLVE,    /* path, buffer of PATH_MAX */
-    FS_LOCK,       /* fd, flags (flock(2)'s) */
-    FS_TEST_LOCK,  /* fd -> 1 if some process holds a record lock on it */
-    FS_WRITE_BACK, /* fd, size, offset; starts the writing, and promises nothing */
-    FS_FORGET,     /* fd, size, offset; frees the page cache there, and promises nothing */
-    FS_TEMPORARY,  /* path of a folder -> fd of a file with no name */
+    FS_OPEN,        /* path, flags (open(2)'s, without O_CREAT) -> fd */
+    FS_CLOSE,       /* fd */
+    FS_READ,        /* fd, buffer, size, offset -> bytes read */
+    FS_READ_NEXT,   /* fd, buffer, size -> bytes read; for pipes */
+    FS_STAT,        /* fd, or path and flags (fstatat(2)'s), buffer: struct stat */
+    FS_LIST,        /* fd, buffer, size -> bytes of struct dirent64 */
+    FS_FREE_SPACE,  /* path -> bytes */
+    FS_ACCESS,      /* path, flags (access(2)'s) */
+    FS_RESOLVE,     /* path, buffer of PATH_MAX */
+    FS_LOCK,        /* fd, flags (flock(2)'s) */
+    FS_TEST_LOCK,   /* fd -> 1 if some process holds a record lock on it */
+    FS_WRITE_BACK,  /* fd, size, offset; starts the writing, and promises nothing */
+    FS_FORGET,      /* fd, size, offset; frees the page cache there, and promises nothing */
+    FS_TRUSTS_SYNC, /* fd -> 1 if FS_SYNC_ALL keeps its promise there; see durable.h */
+    FS_TEMPORARY,   /* path of a folder -> fd of a file with no name */
     /* These change it. */
     FS_CREATE,      /* path, flags: the mode -> fd; the file must not exist */
     FS_WRITE,       /* fd, buffer, size, offset, flags: 1 for uncached -> bytes written */
@@ -38,7 +39,7 @@ enum fs_op {
     FS_REMOVE,      /* path */
     FS_MAKE_FOLDER, /* path, flags: the mode */
     FS_REMOVE_FOLDER,
-    FS_SYNC_FILE, /* fd: its content is durable afterwards */
+    FS_SYNC_FILE, /* fd: its content and owner, or a folder's names, are durable afterwards */
     FS_SYNC_ALL,  /* fd: everything on its file system is durable afterwards */
 };
 
@@ -49,6 +50,7 @@ struct fs_call {
     int flags;
     const char *path;
     const char *other_path;
+    const char *name; /* of the file that `fd` is, for messages */
     void *buffer;
     uint64_t size;
     uint64_t offset;
@@ -60,6 +62,9 @@ struct fs {
 };
 
 const struct fs *fs_system(void);
+
+/* How a temporary file's name begins, for the moment that it has one. */
+#define TEMPORARY_PREFIX ".xbprepare-"
 
 struct owner {
     uid_t user;
@@ -89,6 +94,7 @@ bool file_create(struct file *file, const struct fs *fs, const char *path,
                  const struct owner *owner, struct error *err);
 /* A file with no name, which vanishes when it is closed or the process dies. */
 bool file_temporary(struct file *file, const struct fs *fs, const char *folder, struct error *err);
+/* A failure here shows at the next sync or change; see durable.h. */
 void file_close(struct file *file);
 
 /* Reads exactly `size` bytes, or fails. */
@@ -112,6 +118,7 @@ void file_forget(const struct file *file, uint64_t size, uint64_t offset);
 bool file_clone(const struct file *file, const struct file *from);
 bool file_set_owner(const struct file *file, const struct owner *owner, struct error *err);
 bool file_sync(const struct file *file, struct error *err);
+/* Keep the file open from before the first write: Linux reports only the failures since then. */
 bool file_sync_file_system(const struct file *file, struct error *err);
 /* Held until the file is closed. Fails with CODE_LOCKED rather than wait. */
 bool file_lock(const struct file *file, bool exclusive, struct error *err);
@@ -136,10 +143,15 @@ bool fs_remove_folder(const struct fs *fs, const char *path, struct error *err);
 bool fs_make_folder(const struct fs *fs, const char *path, const struct owner *owner,
                     struct error *err);
 
+/* Fails if two of the paths differ only in letter case, in any part, and their folder takes them
+ * for one. They are relative to `root`, unless that is NULL, and need not exist. Sorts them. */
+bool fs_check_case(const struct fs *fs, const char *root, const char **paths, size_t count,
+                   struct error *err);
+
 enum entry_type { ENTRY_FILE, ENTRY_FOLDER, ENTRY_LINK, ENTRY_OTHER };
 typedef bool fs_visitor(void *context, const char *name, enum entry_type type, struct error *err);
 
-/* Visits each name in a folder, in no order. */
+/* Visits each name in a folder, in no order, but not those of temporary or deleted files. */
 bool fs_list(const struct fs *fs, const char *path, fs_visitor *visit, void *context,
              struct error *err);
 /* Removes a folder and all below it. Follows no links. */

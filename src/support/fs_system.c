@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 #include <sys/statfs.h>
 #include <sys/uio.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "support/fs.h"
@@ -25,6 +26,23 @@ static int64_t free_space(const char *path)
     if (!status.f_blocks || status.f_type == ZFS_MAGIC || status.f_type == BTRFS_SUPER_MAGIC)
         return INT64_MAX;
     return (int64_t)(status.f_bavail * (uint64_t)status.f_frsize);
+}
+
+static bool syncfs_reports_errors(void)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, "5.8") >= 0;
+}
+
+/* The file systems that are known to be safe. Any other only costs time. */
+static bool syncfs_reaches_disk(int fd)
+{
+    struct statfs status;
+    if (fstatfs(fd, &status) != 0)
+        return false;
+    uint32_t type = (uint32_t)status.f_type;
+    return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC ||
+           type == F2FS_SUPER_MAGIC || type == TMPFS_MAGIC;
 }
 
 static int test_lock(int fd)
@@ -58,7 +76,7 @@ static int temporary(const char *folder)
         return fd;
 
     struct path path;
-    snprintf(path.text, sizeof path.text, "%s/.xbprepare-XXXXXX", folder);
+    snprintf(path.text, sizeof path.text, "%s/" TEMPORARY_PREFIX "XXXXXX", folder);
     fd = mkostemp(path.text, O_CLOEXEC);
     if (fd >= 0)
         unlink(path.text);
@@ -112,6 +130,8 @@ static int64_t perform(const struct fs_call *call)
         return sync_file_range(call->fd, offset, size, SYNC_FILE_RANGE_WRITE);
     case FS_FORGET:
         return posix_fadvise(call->fd, offset, size, POSIX_FADV_DONTNEED);
+    case FS_TRUSTS_SYNC:
+        return syncfs_reports_errors() && syncfs_reaches_disk(call->fd);
     case FS_TEMPORARY:
         return temporary(call->path);
     case FS_CREATE:
@@ -139,7 +159,7 @@ static int64_t perform(const struct fs_call *call)
     case FS_REMOVE_FOLDER:
         return rmdir(call->path);
     case FS_SYNC_FILE:
-        return fdatasync(call->fd);
+        return fsync(call->fd);
     case FS_SYNC_ALL:
         return syncfs(call->fd);
     }

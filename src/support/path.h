@@ -54,3 +54,4 @@ static inline bool same_text(const char *a, const char *b)
 
 /* For sorting and searching an array of strings, or of structs that begin with one. */
 int compare_texts(const void *a, const void *b);
+int compare_texts_caseless(const void *a, const void *b);

@@ -2,9 +2,9 @@
  * job, with the result of a run that nothing disturbed. Meanwhile nobody may take the folder for a
  * good one.
  *
- * Under a sanitizer, and for --move, only every Nth call is tried. CRASH_STRIDE sets N,
- * CRASH_SEED changes what is left to chance, and CRASH_SAVE names a new folder to receive a disk
- * that fails the test. */
+ * Under a sanitizer, for --move and on a network mount, only every Nth call is tried. CRASH_STRIDE
+ * sets N, CRASH_SEED changes what is left to chance, and CRASH_SAVE names a new folder to receive a
+ * disk that fails the test. */
 #include <criterion/criterion.h>
 #include <errno.h>
 #include <stdio.h>
@@ -19,22 +19,32 @@ struct job {
     const char *fixture;
     const char *line;
     const char *target; /* the folder that holds the result */
-    bool can_clone;
+    struct sim_mount mount;
 };
 
 #define CHAIN " @base @inc1 @inc2 "
 #define KEYS "--key-file @keys.txt "
 
-static const struct job in_place = {"10.11/small", "apply" CHAIN KEYS, "base", false};
-static const struct job older = {"mariadb-10.4/rotate_during_inc", "apply" CHAIN, "base", false};
-static const struct job output = {"10.11/small", "apply" CHAIN KEYS "--output @out", "out", true};
-static const struct job restore = {"10.11/small", "restore" CHAIN KEYS "--datadir @out", "out",
-                                   false};
+static const struct job in_place = {"10.11/small", "apply" CHAIN KEYS, "base", {0}};
+static const struct job older = {"mariadb-10.4/rotate_during_inc", "apply" CHAIN, "base", {0}};
+static const struct job output = {
+    "10.11/small", "apply" CHAIN KEYS "--output @out", "out", {.can_clone = true}};
+static const struct job restore = {
+    "10.11/small", "restore" CHAIN KEYS "--datadir @out", "out", {0}};
 
-static const struct job percona = {"pxb-2.4/ddl_during_inc", "apply" CHAIN "--keep-displaced",
-                                   "base", false};
-static const struct job moving = {"10.5/small", "restore" CHAIN KEYS "--move --datadir @out", "out",
-                                  false};
+static const struct job percona = {
+    "pxb-2.4/ddl_during_inc", "apply" CHAIN "--keep-displaced", "base", {0}};
+static const struct job moving = {
+    "10.5/small", "restore" CHAIN KEYS "--move --datadir @out", "out", {0}};
+
+/* On a network mount, where only the syncs of single files and folders count. */
+#define REMOTE                                       \
+    {                                                \
+        .ignores_sync_all = true, .fails_late = true \
+    }
+static const struct job remote = {"10.11/small", "apply" CHAIN KEYS, "base", REMOTE};
+static const struct job remote_moving = {"10.5/small", "restore" CHAIN KEYS "--move --datadir @out",
+                                         "out", REMOTE};
 
 static struct trial {
     const struct job *job;
@@ -48,14 +58,19 @@ static struct trial {
 
 static struct command run_job(struct sim_disk *disk, unsigned threads)
 {
-    disk->can_clone = trial.job->can_clone;
+    disk->mount = trial.job->mount;
     return command_run(&disk->fs, SIM_ROOT, "%s --threads %u", trial.job->line, threads);
+}
+
+static bool moves(const struct job *job)
+{
+    return strstr(job->line, "--move");
 }
 
 static void begin(const struct job *job)
 {
     /* A move is an apply and then a copy, each of which is tried in full on its own. */
-    size_t stride = UNDER_A_SANITIZER ? 59 : job == &moving ? 5 : 1;
+    size_t stride = UNDER_A_SANITIZER ? 59 : moves(job) || job->mount.ignores_sync_all ? 5 : 1;
     trial = (struct trial){.job = job, .origin = sim_tree_load(fixture_path(job->fixture))};
     trial.stride = number_from_environment("CRASH_STRIDE", stride);
     trial.seed = number_from_environment("CRASH_SEED", 1);
@@ -108,7 +123,7 @@ static bool is_old_or_new(const struct sim_tree *tree, const char *path, sim_fil
 static bool is_result(const struct sim_tree *tree, sim_filter *skip, const char *when)
 {
     /* What a move leaves of the base does not matter. */
-    const char *path = trial.job == &moving ? trial.job->target : "";
+    const char *path = moves(trial.job) ? trial.job->target : "";
     struct sim_difference difference = sim_tree_compare(trial.clean->now, tree, path, skip);
     return !*difference.text || FAULT("%s, %s", when, difference.text);
 }
@@ -331,6 +346,8 @@ TESTS_OF(output)
 TESTS_OF(restore)
 TESTS_OF(percona)
 TESTS_OF(moving)
+TESTS_OF(remote)
+TESTS_OF(remote_moving)
 
 /* Whether some power loss does harm if this sync did nothing. */
 static bool is_missed(size_t sync)

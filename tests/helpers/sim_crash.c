@@ -8,7 +8,7 @@ enum fate { PENDING, DURABLE, FORGOTTEN };
 struct sim_disk *sim_after_kill(const struct sim_disk *disk, size_t count)
 {
     struct sim_disk *next = sim_disk_new(disk->origin);
-    next->can_clone = disk->can_clone;
+    next->mount = disk->mount;
     for (size_t i = 0; i < count; i++) {
         if (!vec_push(&next->changes, disk->changes.items[i]))
             abort();
@@ -21,23 +21,52 @@ static bool covers(const struct sim_change *sync, const struct sim_change *chang
 {
     if (sync->kind == SIM_FORGET && change->kind != SIM_WRITE)
         return false;
-    return sync->node == SIM_NONE || (sync->node == change->node &&
-                                      (change->kind == SIM_WRITE || change->kind == SIM_RESIZE));
+    return sync->node == SIM_NONE || (sync->node == change->node && change->kind != SIM_MOVE);
+}
+
+/* Crosses a folder off those that a move still waits for. True if that was the last. */
+static bool settles(uint32_t folder, struct sim_change *move)
+{
+    if (move->kind != SIM_MOVE)
+        return false;
+    if (move->from.folder == folder)
+        move->from.text = NULL;
+    if (move->to.folder == folder)
+        move->to.text = NULL;
+    return !move->from.text && !move->to.text;
+}
+
+/* A folder whose removal is durable cannot come back with what was in it. */
+static void settle_folder(const struct sim_change *changes, struct sim_change *waiting,
+                          enum fate *fates, size_t count, uint32_t folder)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (fates[i] != PENDING || !settles(folder, &waiting[i]))
+            continue;
+        fates[i] = DURABLE;
+        if (changes[i].is_folder && !changes[i].to.text)
+            settle_folder(changes, waiting, fates, i, changes[i].node);
+    }
 }
 
 static enum fate *decide_fates(const struct sim_change *changes, const struct sim_power_loss *how)
 {
     enum fate *fates = calloc(how->count + 1, sizeof *fates);
-    if (!fates)
+    struct sim_change *waiting = calloc(how->count + 1, sizeof *waiting);
+    if (!fates || !waiting)
         abort();
     for (size_t i = 0; i < how->count; i++) {
+        waiting[i] = changes[i];
         if ((changes[i].kind != SIM_SYNC && changes[i].kind != SIM_FORGET) ||
             i + 1 == how->swallowed)
             continue;
         for (size_t earlier = 0; earlier < i; earlier++)
             if (fates[earlier] == PENDING && covers(&changes[i], &changes[earlier]))
                 fates[earlier] = changes[i].kind == SIM_SYNC ? DURABLE : FORGOTTEN;
+        if (changes[i].kind == SIM_SYNC && changes[i].is_folder)
+            settle_folder(changes, waiting, fates, i, changes[i].node);
     }
+    free(waiting);
     return fates;
 }
 

@@ -28,16 +28,33 @@ static bool is_simulated(const char *path)
     return same_text(path, SIM_ROOT) || starts_with(path, SIM_ROOT "/");
 }
 
+/* The name as the folder spells it. */
+static struct sim_name spell(const struct sim_disk *disk, struct sim_name name)
+{
+    if (disk->mount.ignores_case && name.folder != SIM_NONE)
+        vec_each (entry, &disk->now->nodes.items[name.folder].entries)
+            if (strcasecmp(entry->name, name.text) == 0)
+                name.text = entry->name;
+    return name;
+}
+
 static struct target look_up(const struct sim_disk *disk, const char *path)
 {
     struct target target = {.name = {SIM_NONE, NULL}, .node = SIM_NONE, .path = path};
     if (!path || !is_simulated(path))
         return target;
     target.path += strlen(SIM_ROOT);
-    target.node = sim_tree_find(disk->now, target.path);
-    struct path folder;
-    path_parent(&folder, target.path);
-    target.name = (struct sim_name){sim_tree_find(disk->now, folder.text), path_name(path)};
+    target.node = SIM_ROOT_NODE;
+    struct path copy;
+    snprintf(copy.text, sizeof copy.text, "%s", target.path);
+    for (char *rest = copy.text, *part; (part = strsep(&rest, "/"));) {
+        if (!*part || same_text(part, "."))
+            continue;
+        target.name = spell(disk, (struct sim_name){target.node, part});
+        target.node = sim_tree_child(disk->now, target.name);
+        if (target.name.text == part)
+            target.name.text = path_name(path);
+    }
     return target;
 }
 
@@ -112,7 +129,13 @@ static int64_t look(struct sim_disk *disk, const struct fs_call *call, struct ta
         return open_node(disk, target.node, target.path, call->flags & O_RDWR);
     case FS_CLOSE:
         target.handle->open = false;
-        return 0;
+        if (target.handle->temporary_name.text)
+            record(disk,
+                   (struct sim_change){SIM_MOVE, target.node, .from = target.handle->temporary_name,
+                                       .text = "close"});
+        return target.handle->lost_a_write ? -disk->failure : 0;
+    case FS_TRUSTS_SYNC:
+        return !disk->mount.ignores_sync_all;
     case FS_READ:
     case FS_READ_NEXT: {
         uint64_t offset = call->op == FS_READ ? call->offset : target.handle->position;
@@ -198,7 +221,12 @@ static int64_t change_file(struct sim_disk *disk, const struct fs_call *call, st
     switch (call->op) {
     case FS_SYNC_FILE:
     case FS_SYNC_ALL:
+        if (call->op == FS_SYNC_ALL && disk->mount.ignores_sync_all)
+            return 0;
+        if (target.handle->lost_a_write)
+            return -disk->failure;
         change.kind = SIM_SYNC;
+        change.is_folder = call->op == FS_SYNC_FILE && node_of(disk, target.node)->is_folder;
         change.node = call->op == FS_SYNC_ALL ? SIM_NONE : target.node;
         return record(disk, change);
     case FS_SET_OWNER:
@@ -218,7 +246,7 @@ static int64_t change_file(struct sim_disk *disk, const struct fs_call *call, st
         change.bytes = memcpy(bytes, call->buffer, call->size);
         break;
     case FS_CLONE: {
-        if (!disk->can_clone)
+        if (!disk->mount.can_clone)
             return -EOPNOTSUPP;
         uint32_t from = disk->handles.items[call->other_fd - FIRST_FD].node;
         MUST(bytes = arena_alloc(&disk->arena, node_of(disk, from)->size + 1));
@@ -269,6 +297,10 @@ static int64_t change_or_fail(struct sim_disk *disk, struct fs_call call, struct
     disk->went_on |=
         disk->sync_failed && !is_sync && call.op != FS_REMOVE && call.op != FS_REMOVE_FOLDER;
 
+    if ((is_the_one || is_full) && call.op == FS_WRITE && disk->mount.fails_late) {
+        target.handle->lost_a_write = true;
+        return (int64_t)call.size;
+    }
     uint64_t middle = (call.offset + call.size / 2) / SIM_SECTOR * SIM_SECTOR;
     if (is_the_one && call.op == FS_WRITE && disk->failure == ENOSPC && middle > call.offset) {
         call.size = middle - call.offset;
@@ -286,10 +318,22 @@ static int64_t change_or_fail(struct sim_disk *disk, struct fs_call call, struct
                      : change_file(disk, &call, target, text);
 }
 
+static int64_t open_temporary(struct sim_disk *disk, const char *folder)
+{
+    uint32_t node = new_node(disk);
+    int64_t fd = open_node(disk, node, "a temporary file", true);
+    if (disk->mount.names_temporaries) {
+        struct sim_name name = {look_up(disk, folder).node, ".fuse_hidden0000000200000001"};
+        disk->handles.items[fd - FIRST_FD].temporary_name = name;
+        record(disk, (struct sim_change){SIM_MOVE, node, .to = name, .text = "make a temporary"});
+    }
+    return fd;
+}
+
 static int64_t call_disk(struct sim_disk *disk, const struct fs_call *call)
 {
     if (call->op == FS_TEMPORARY)
-        return open_node(disk, new_node(disk), "a temporary file", true);
+        return open_temporary(disk, call->path);
     struct target target = look_up(disk, call->path);
     if (!call->path) {
         target.handle = &disk->handles.items[call->fd - FIRST_FD];

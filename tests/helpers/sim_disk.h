@@ -1,10 +1,11 @@
 /* A disk in memory that stands in for the file system below SIM_ROOT. It records each change, so
  * that one run tells what a kill or a power loss at any of its calls could have left.
  *
- * It promises no more than fs.h does. Until a sync of the whole disk, each new name, rename and
- * removal may be lost on its own, in any order. Until a sync of the file, so may each change of
- * its size and each 512 bytes written to it. After a sync that fails, the writes that it should
- * have covered can still be read, but never become durable: that is what Linux does. */
+ * It promises no more than fs.h does. Until a sync of the whole disk, or of each folder that it
+ * touches, each new name, rename and removal may be lost on its own, in any order. Until a sync of
+ * the file, so may each change of its size or owner and each 512 bytes written to it. After a sync
+ * that fails, the writes that it should have covered can still be read, but never become durable:
+ * that is what Linux does. */
 #pragma once
 
 #include <pthread.h>
@@ -18,9 +19,20 @@ enum { SIM_SECTOR = 512 };
 struct sim_handle {
     bool open;
     bool writable;
+    bool lost_a_write;
     uint32_t node;
     uint64_t position;
+    struct sim_name temporary_name;
     const char *path;
+};
+
+/* How a mount differs from a local disk. */
+struct sim_mount {
+    bool can_clone;
+    bool ignores_sync_all; /* and says that it is not to be trusted */
+    bool fails_late;       /* a failing write is dropped; only its file's sync and close tell */
+    bool ignores_case;
+    bool names_temporaries; /* as FUSE does, while they are open */
 };
 
 struct sim_disk {
@@ -30,7 +42,7 @@ struct sim_disk {
     size_t failing_call; /* SIZE_MAX for none */
     int failure; /* an errno value. ENOSPC lasts, and lets the first sectors of a write through */
     uint64_t free_space;
-    bool can_clone;
+    struct sim_mount mount;
 
     /* For the test to read. */
     size_t calls;
