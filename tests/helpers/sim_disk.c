@@ -28,10 +28,12 @@ static bool is_simulated(const char *path)
     return same_text(path, SIM_ROOT) || starts_with(path, SIM_ROOT "/");
 }
 
-/* The name as the folder spells it. */
+/* The name as the folder spells it. A name that is there exactly wins, so that a test can keep its
+ * inputs on the same disk. */
 static struct sim_name spell(const struct sim_disk *disk, struct sim_name name)
 {
-    if (disk->mount.ignores_case && name.folder != SIM_NONE)
+    if (disk->mount.ignores_case && name.folder != SIM_NONE &&
+        sim_tree_child(disk->now, name) == SIM_NONE)
         vec_each (entry, &disk->now->nodes.items[name.folder].entries)
             if (strcasecmp(entry->name, name.text) == 0)
                 name.text = entry->name;
