@@ -3,13 +3,44 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "meta/option_file.h"
 #include "meta/text.h"
 #include "page/page.h"
 #include "support/path.h"
 
 /* Far above what anyone configures, and still a matter of seconds. */
 enum { PBKDF2_ROUNDS_MAX = 10000000 };
+
+/* A backup writes its values as they are, passwords too. So unlike in a server's option file, there
+ * are no escapes, and only a "#" after a blank starts a comment. */
+static char *bare_value(char *value)
+{
+    char *close = *value == '"' || *value == '\'' ? strrchr(value + 1, *value) : NULL;
+    if (close) {
+        *close = '\0';
+        return value + 1;
+    }
+    char *end = value;
+    for (char *at = value; *at && !(*at == '#' && at > end); at++)
+        if (*at != ' ' && *at != '\t')
+            end = at + 1;
+    *end = '\0';
+    return value;
+}
+
+static bool next_setting(char **cursor, const char **key, const char **value)
+{
+    char *line = text_next_line(cursor);
+    char *name;
+    char *text;
+    if (!line)
+        return false;
+    text_split_pair(line, &name, &text);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    *key = starts_with(name, "loose_") ? name + strlen("loose_") : name;
+    *value = bare_value(text);
+    return true;
+}
 
 void config_parse(char *text, struct config *out)
 {
@@ -28,8 +59,7 @@ void config_parse(char *text, struct config *out)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i].value = "";
 
-    struct option_reader reader = {.cursor = text};
-    for (const char *key, *value; option_file_next(&reader, &key, &value);) {
+    for (const char *key, *value; next_setting(&text, &key, &value);) {
         uint64_t number;
         for (size_t i = 0; i < COUNT_OF(texts); i++)
             if (same_text(key, texts[i].key))
@@ -44,36 +74,64 @@ void config_parse(char *text, struct config *out)
     }
 }
 
-/* NAME:SIZE[:autoextend[:max:SIZE]] */
-static bool parse_system_file(const char *text, size_t length, struct system_file *out)
+/* A number of bytes, or of K, M or G. The server rounds it down to whole MiB. */
+static uint64_t data_file_size(const char *text)
 {
-    char item[PATH_MAX];
-    snprintf(item, sizeof item, "%.*s", (int)length, text);
-    char *rest = item;
-    const char *name = path_name(strsep(&rest, ":"));
-    const char *size = strsep(&rest, ":");
-    if (!size || !text_to_size(size, &out->size))
-        out->size = 0;
-    return path_is_safe(name) &&
-           (size_t)snprintf(out->name, sizeof out->name, "%s", name) < sizeof out->name;
+    char number[32];
+    uint64_t size;
+    text += strspn(text, " \t");
+    text += *text == '+';
+    size_t length = strspn(text, "0123456789");
+    length += text[length] && strchr("KkMmGg", text[length]);
+    snprintf(number, sizeof number, "%.*s", (int)min_u64(length, sizeof number), text);
+    return length < sizeof number && text_to_size(number, &size) ? size / MIB * MIB : 0;
+}
+
+bool data_file_next(const char **cursor, struct data_file *out)
+{
+    const char *path = *cursor;
+    if (!path[strspn(path, "; \t")])
+        return false;
+    /* All up to the colon is the name, blanks and semicolons too. A colon before a slash or another
+     * colon belongs to it, as in a Windows path. */
+    const char *end = strchrnul(path, ':');
+    while (*end && end[1] && strchr("/\\:", end[1]))
+        end = strchrnul(end + 1, ':');
+
+    const char *name = end;
+    while (name > path && name[-1] != '/')
+        name--;
+    *out = (struct data_file){path, (int)(end - path), name, (int)(end - name),
+                              *end ? data_file_size(end + 1) : 0};
+    /* What follows the size only says how the file may grow or shrink, or that it is a device. */
+    end = strchrnul(end, ';');
+    *cursor = *end ? end + 1 : end;
+    return true;
+}
+
+static bool take_system_file(const struct data_file *file, struct system_file *out)
+{
+    out->size = file->size;
+    return (size_t)snprintf(out->name, sizeof out->name, "%.*s", file->name_length, file->name) <
+               sizeof out->name &&
+           path_is_safe(out->name);
 }
 
 bool config_system_files(const struct config *config, struct system_file out[SYSTEM_FILES_MAX],
                          size_t *count, struct error *err)
 {
     *count = 0;
-    for (const char *at = config->data_file_path; *(at += strspn(at, "; \t"));) {
-        size_t length = strcspn(at, ";");
+    struct data_file file;
+    for (const char *at = config->data_file_path; data_file_next(&at, &file);) {
         if (*count == SYSTEM_FILES_MAX)
             return error_set(err, CODE_CONFIG, "innodb_data_file_path has more than %d files",
                              SYSTEM_FILES_MAX);
-        if (!parse_system_file(at, length, &out[*count]))
+        if (!take_system_file(&file, &out[*count]))
             return error_set(err, CODE_CONFIG, "innodb_data_file_path has an unusable file name");
         for (size_t i = 0; i < *count; i++)
             if (same_text(out[i].name, out[*count].name))
                 return error_set(err, CODE_CONFIG, "innodb_data_file_path names a file twice");
         ++*count;
-        at += length;
     }
     return true;
 }

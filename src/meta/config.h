@@ -27,6 +27,18 @@ struct config {
 /* `text` may be NULL. */
 void config_parse(char *text, struct config *out);
 
+/* One item of innodb_data_file_path. Its texts have no NUL at their end. */
+struct data_file {
+    const char *path;
+    int path_length;
+    const char *name; /* the path's last part, under which a backup has the file */
+    int name_length;
+    uint64_t size; /* 0 if not known */
+};
+
+/* False at the end. Advances `*cursor`. */
+bool data_file_next(const char **cursor, struct data_file *out);
+
 /* The files of the system tablespace, in order. Fails with CODE_CONFIG. */
 bool config_system_files(const struct config *config, struct system_file out[SYSTEM_FILES_MAX],
                          size_t *count, struct error *err);

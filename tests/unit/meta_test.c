@@ -109,6 +109,24 @@ Test(meta, system_files_lose_their_folders)
     cr_expect(!config_system_files(&config, files, &count, &err) && err.code == CODE_CONFIG);
 }
 
+/* The names and sizes are those of the files that MariaDB 10.11 makes for these values. */
+Test(meta, system_files_are_named_and_sized_as_the_server_does)
+{
+    const struct system_file expected[] = {
+        {"a", 12 * MIB}, {" b", 3 * MIB}, {"c;d", 3 * MIB}, {"e:", 4 * MIB}, {"f", 4 * MIB}};
+    struct config config = {.data_file_path =
+                                "a:12500K; b:3200000;c;d:+3m;e::4M;f: 4M:autoextend:max:1G;"};
+    struct system_file files[SYSTEM_FILES_MAX];
+    size_t count;
+    struct error err;
+    cr_assert(config_system_files(&config, files, &count, &err), "%s", err.text);
+    cr_assert_eq(count, COUNT_OF(expected));
+    for (size_t i = 0; i < count; i++) {
+        cr_expect_str_eq(files[i].name, expected[i].name);
+        cr_expect_eq(files[i].size, expected[i].size, "%s", files[i].name);
+    }
+}
+
 Test(meta, the_aria_control_file_stays_valid_with_a_new_last_log)
 {
     size_t size;
