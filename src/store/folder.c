@@ -3,52 +3,49 @@
 #include "store/listing.h"
 #include "support/path.h"
 
+/* Folders wait in a queue, so that one is open at a time however deep they are. */
 struct walk {
-    const struct fs *fs;
-    const char *root;
     fs_visitor *visit;
     void *context;
-    char path[PATH_IN_SET_MAX];
-    size_t folder_length; /* of the start of `path`, with its slash */
+    const char *folder; /* the one that is being listed; "" for the root */
+    VEC(const char *) queue;
+    struct arena arena;
 };
 
-static bool append_name(struct walk *walk, const char *name, struct error *err)
-{
-    size_t size = strlen(name) + 1;
-    if (size > sizeof walk->path - walk->folder_length)
-        return error_set(err, CODE_LIMIT, "%s: the name %.100s... is too long", walk->root, name);
-    memcpy(walk->path + walk->folder_length, name, size);
-    return true;
-}
-
-static bool visit_inner(void *context, const char *name, enum entry_type type, struct error *err)
+static bool visit_name(void *context, const char *name, enum entry_type type, struct error *err)
 {
     struct walk *walk = context;
-    return append_name(walk, name, err) && walk->visit(walk->context, walk->path, type, err);
-}
-
-static bool visit_top(void *context, const char *name, enum entry_type type, struct error *err)
-{
-    struct walk *walk = context;
-    if (type != ENTRY_FOLDER)
-        return walk->visit(walk->context, name, type, err);
-    if (!folder_has_role(name))
-        return true;
-
-    struct path folder;
-    walk->folder_length = 0;
-    if (!path_join(&folder, walk->root, name, err) || !append_name(walk, name, err))
+    struct path path;
+    if (*walk->folder && !path_join(&path, walk->folder, name, err))
         return false;
-    walk->folder_length = strlen(name) + 1;
-    walk->path[walk->folder_length - 1] = '/';
-    return fs_list(walk->fs, folder.text, visit_inner, walk, err);
+    const char *text = *walk->folder ? path.text : name;
+    if (strlen(text) >= PATH_IN_SET_MAX)
+        type = ENTRY_OTHER;
+    if (type == ENTRY_FOLDER && !leftover_reason(text, true)) {
+        const char *kept = arena_strdup(&walk->arena, text);
+        if (!kept || !vec_push(&walk->queue, kept))
+            return error_no_memory(err);
+    }
+    return walk->visit(walk->context, text, type, err);
 }
 
 bool folder_walk(const struct fs *fs, const char *root, fs_visitor *visit, void *context,
                  struct error *err)
 {
-    struct walk walk = {.fs = fs, .root = root, .visit = visit, .context = context};
-    return fs_list(fs, root, visit_top, &walk, err);
+    struct walk walk = {.visit = visit, .context = context, .folder = ""};
+    bool ok = fs_list(fs, root, visit_name, &walk, err);
+    for (size_t i = 0; ok && i < walk.queue.count; i++) {
+        struct path path;
+        walk.folder = walk.queue.items[i];
+        bool may_be_database = !strchr(walk.folder, '/') && folder_has_role(walk.folder);
+        ok = path_join(&path, root, walk.folder, err) &&
+             (fs_list(fs, path.text, visit_name, &walk, err) ||
+              (!may_be_database && err->code == CODE_PERMISSION &&
+               visit(context, walk.folder, ENTRY_OTHER, err)));
+    }
+    vec_free(&walk.queue);
+    arena_free(&walk.arena);
+    return ok;
 }
 
 /* To pass over something that stands where a backup's file or a database would be is to lose it
@@ -72,10 +69,14 @@ static bool may_pass_over(const struct store *store, const char *path, enum entr
 static bool list_file(void *context, const char *path, enum entry_type type, struct error *err)
 {
     struct store *store = context;
-    if (type != ENTRY_FILE)
-        return may_pass_over(store, path, type, err);
     const char *kept = arena_strdup(&store->state->arena, path);
-    return kept ? listing_add(store, kept, NULL, err) : error_no_memory(err);
+    if (!kept)
+        return error_no_memory(err);
+    if (type == ENTRY_FILE)
+        return listing_add(store, kept, NULL, err);
+    bool at_top = type == ENTRY_FOLDER && !strchr(path, '/');
+    return (at_top || may_pass_over(store, path, type, err)) &&
+           (vec_push(&store->extras, (struct store_extra){kept, type}) || error_no_memory(err));
 }
 
 bool folder_list(struct store *store, struct error *err)

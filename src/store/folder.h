@@ -3,8 +3,9 @@
 
 #include "store/store.h"
 
-/* Visits what is in `root` and in those of its folders that can hold a backup's files, but not the
- * top-level folders themselves. The visitor gets paths like "ibdata1" and "shop/t.ibd". */
+/* Visits all that is below `root`, with paths like "ibdata1", "shop" and "shop/t.ibd". It follows
+ * no link, and enters no folder that is a leftover. A path that is too long for a backup comes as
+ * ENTRY_OTHER, and so, once more, does a folder that is no database and cannot be listed. */
 bool folder_walk(const struct fs *fs, const char *root, fs_visitor *visit, void *context,
                  struct error *err);
 

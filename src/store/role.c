@@ -1,5 +1,7 @@
 #include "store/role.h"
 
+#include <stdio.h>
+
 #include "support/bytes.h"
 #include "support/path.h"
 
@@ -104,6 +106,33 @@ enum file_role file_role(const char *path)
 bool folder_has_role(const char *name)
 {
     return name[0] != '.' && !same_text(name, "lost+found");
+}
+
+const char *leftover_reason(const char *path, bool is_folder)
+{
+    static const char *const file_systems[] = {"lost+found", ".snapshot", ".snapshots", ".zfs"};
+    const char *name = path_name(path);
+    if (is_folder && is_one_of(name, file_systems, COUNT_OF(file_systems)))
+        return "it belongs to the file system";
+    if (ends_with(name, STATE_FOLDER))
+        return "it is xbprepare's own";
+    if (!is_folder && (ends_with(name, ".tmp") || ends_with(name, ".pmap")))
+        return "it is a temporary file, which mariadb-backup does not restore either";
+    return NULL;
+}
+
+bool outlasts_its_backup(const char *path)
+{
+    return !strchr(path, '/') && !starts_with(path, "aria_log") && !strstr(path, ".mrn");
+}
+
+bool is_packed_binlog(const char *path)
+{
+    char plain[PATH_IN_SET_MAX];
+    snprintf(plain, sizeof plain, "%.*s", (int)plain_name_length(path), path);
+    const char *dot = strrchr(plain, '.');
+    return is_packed_name(path) && !strchr(path, '/') && dot &&
+           (same_text(dot, ".index") || (strlen(dot) == 8 && is_numbered(dot, ".")));
 }
 
 static size_t packed_suffix_length(const char *path, size_t length)

@@ -8,7 +8,7 @@
 #define STATE_FOLDER ".xbprepare"
 
 enum file_role {
-    ROLE_STRAY,      /* not a backup program's: never read, copied or removed */
+    ROLE_STRAY,      /* unknown to us: never read or removed, and copied unless it is a leftover */
     ROLE_TABLESPACE, /* NAME.ibd, or an undo tablespace */
     ROLE_UNSURE,     /* at top level and unknown: a system tablespace file, or else a stray */
     ROLE_DELTA,
@@ -26,6 +26,17 @@ enum file_role file_role(const char *path);
 
 /* Whether a folder at top level can hold a backup's files. */
 bool folder_has_role(const char *name);
+
+/* Why no data directory wants a file or folder, going by the last part of its path; or NULL. */
+const char *leftover_reason(const char *path, bool is_folder);
+
+/* Whether an engine's file is still of use when a later backup lacks it, as a binlog or a key is.
+ */
+bool outlasts_its_backup(const char *path);
+
+/* A binlog index, or a binlog with seven digits, as a backup program packs it. Neither has a role.
+ */
+bool is_packed_binlog(const char *path);
 
 /* The length of `path` without the suffixes of compression and encryption: .qp, .zst, .lz4 and
  * .xbcrypt, in any number. */

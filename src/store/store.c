@@ -31,6 +31,7 @@ bool store_open(struct store *store, const struct context *context, const char *
 
     bool ok = list_by_kind(store, err);
     listing_sort(store);
+    vec_sort(&store->extras, compare_texts);
     return ok;
 }
 
@@ -43,6 +44,7 @@ void store_close(struct store *store)
         arena_free(&store->state->arena);
         free(store->state);
     }
+    vec_free(&store->extras);
     free(store->entries);
     *store = (struct store){0};
 }
@@ -52,6 +54,32 @@ const struct store_entry *store_find(const struct store *store, const char *path
     if (store->count == 0)
         return NULL;
     return bsearch(&path, store->entries, store->count, sizeof *store->entries, compare_texts);
+}
+
+/* The number of entries that sort before `folder` and then `last`. */
+static size_t count_before(const struct store *store, const char *folder, char last)
+{
+    size_t length = strlen(folder);
+    size_t low = 0;
+    for (size_t high = store->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const char *path = store->entries[middle].path;
+        int order = strncmp(path, folder, length);
+        if (order < 0 || (order == 0 && (uint8_t)path[length] < (uint8_t)last))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+size_t store_find_below(const struct store *store, const char *folder,
+                        const struct store_entry **first)
+{
+    size_t start = count_before(store, folder, '/');
+    size_t count = count_before(store, folder, '/' + 1) - start;
+    *first = count ? &store->entries[start] : NULL;
+    return count;
 }
 
 const char *store_entry_packed_path(const struct store_entry *entry)

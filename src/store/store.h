@@ -4,6 +4,7 @@
 #include "store/role.h"
 #include "support/context.h"
 #include "support/source.h"
+#include "support/vec.h"
 
 enum store_kind {
     STORE_FOLDER,
@@ -20,6 +21,12 @@ struct store_entry {
     enum file_role role;
 };
 
+/* What a folder has beside its files. ENTRY_OTHER also stands for what cannot be listed. */
+struct store_extra {
+    const char *path;
+    enum entry_type type;
+};
+
 /* Holds no file open, so that a chain can have any number. Reading is thread-safe. */
 struct store {
     const struct context *context;
@@ -29,10 +36,11 @@ struct store {
     bool has_packed;             /* some files are, or were, compressed or encrypted one by one */
     struct store_entry *entries; /* sorted by path; strays are listed too */
     size_t count;
+    VEC(struct store_extra) extras; /* sorted by path */
     struct store_state *state;
 };
 
-/* Lists a backup's top level and the folders in it, and tells its kind by content. A stream that
+/* Lists all that a backup has, and tells its kind by content. A stream that
  * cannot be read at random is unpacked into the spool. Fails with CODE_STREAM_CUT, _DAMAGED,
  * CODE_UNSAFE_PATH or CODE_LIMIT; the store then lists what came before the fault, and must be
  * closed all the same. Thread-safe, for different stores. */
@@ -53,6 +61,10 @@ bool store_overlay(struct store *store, const char *folder, struct error *err);
 
 /* NULL if there is none. */
 const struct store_entry *store_find(const struct store *store, const char *path);
+
+/* The entries at any depth below a folder are neighbours. Returns how many, from `*first` on. */
+size_t store_find_below(const struct store *store, const char *folder,
+                        const struct store_entry **first);
 
 /* Whether the entry is the file `store->path`/`entry->path`, as it is. */
 static inline bool store_entry_is_plain(const struct store *store, const struct store_entry *entry)

@@ -11,7 +11,7 @@ static void put(const char *path)
     disk_write_text(scratch_path("set/%s", path), path);
 }
 
-Test(store, lists_two_levels_in_order_with_roles)
+Test(store, lists_every_level_in_order_with_roles)
 {
     const char *paths[] = {"shop/t.ibd",       "ibdata1",          "shop/t.frm",   "notes.txt",
                            ".xbprepare/x.ibd", "lost+found/y.ibd", "shop/in/z.ibd"};
@@ -22,7 +22,8 @@ Test(store, lists_two_levels_in_order_with_roles)
 
     cr_expect_eq(store.kind, STORE_FOLDER);
     cr_expect_str_eq(store.path, scratch_path("set"));
-    cr_expect_str_eq(listing(), "ibdata1 notes.txt shop/t.frm shop/t.ibd");
+    cr_expect_str_eq(listing(), "ibdata1 notes.txt shop/in/z.ibd shop/t.frm shop/t.ibd");
+    cr_expect_eq(entry("shop/in/z.ibd")->role, ROLE_STRAY);
     cr_expect_eq(entry("notes.txt")->role, ROLE_STRAY);
     cr_expect_eq(entry("shop/t.ibd")->role, ROLE_TABLESPACE);
     cr_expect(store_entry_is_plain(&store, entry("shop/t.ibd")));
@@ -102,6 +103,20 @@ Test(store, refuses_a_folder_that_it_may_not_list)
     put("private/notes.txt");
     scratch_context()->fs = &denying;
     expect_refusal(scratch_path("set"), CODE_PERMISSION, "private");
+}
+
+Test(store, notes_a_deeper_folder_that_it_may_not_list)
+{
+    static const struct fs denying = {deny_private};
+    put("db/private/notes.txt");
+    scratch_context()->fs = &denying;
+
+    must_open(scratch_path("set"));
+
+    size_t unlisted = 0;
+    vec_each (extra, &store.extras)
+        unlisted += extra->type == ENTRY_OTHER && same_text(extra->path, "db/private");
+    cr_expect_eq(unlisted, 1);
 }
 
 Test(store, a_missing_path_is_not_a_backup)
