@@ -253,6 +253,7 @@ static bool begin(struct copying *copying, struct error *err)
     copying->move &= copying->base_lock.fs && view_is_prepared(&run->view);
     return layout_place_spaces(copying->layout, run, err) &&
            result_list(&copying->result, &run->view, NULL, err) &&
+           layout_name_folders(copying->layout, run, &copying->result, err) &&
            destination_open(&copying->destination, copying->layout, run, &copying->result, err);
 }
 
@@ -262,7 +263,7 @@ bool copy_out(struct run *run, struct layout *layout, bool move)
     struct copying copying = {run, layout, move, .fs = run->context->fs};
     struct error err;
 
-    bool ok = (destination_check_empty(layout, copying.fs, &err) &&
+    bool ok = ((layout->server.is_guess || destination_check_empty(layout, copying.fs, &err)) &&
                (!fs_is_folder(copying.fs, base) ||
                 (file_open(&copying.base_lock, copying.fs, base, FILE_FOLDER, &err) &&
                  file_lock(&copying.base_lock, move, &err)))) ||

@@ -57,25 +57,91 @@ static bool parse_owner(const char *text, struct owner *out, struct error *err)
     return true;
 }
 
-bool layout_for_server(struct layout *layout, const struct fs *fs,
-                       const struct restore_request *request, struct error *err)
+/* A server starts a relative datadir from its basedir, unless it begins with a dot. */
+static bool choose_folders(struct layout *layout, const struct context *context,
+                           struct server_version version, struct error *err)
+{
+    struct server_folders *server = &layout->server;
+    server_folders_choose(server, version);
+    const char *given = layout->restore->datadir;
+    const char *folder = given ? given : layout_folder(layout);
+    if (!folder)
+        return error_set(err, CODE_USAGE,
+                         "give --datadir, or an option file that has datadir in a group that this "
+                         "backup's server reads");
+    if (!given && *folder && *folder != '/' && !starts_with(folder, "./") &&
+        !starts_with(folder, "../")) {
+        bool has_start = *folder != '~' && server->base_folder && *server->base_folder == '/';
+        if (!has_start && !server->is_guess)
+            return error_set(err, CODE_USAGE,
+                             "the option file has datadir=%s, and only the server knows where "
+                             "that starts; make it absolute, or give --datadir",
+                             folder);
+        if (has_start &&
+            !(folder = arena_printf(&server->arena, "%s%s%s", server->base_folder,
+                                    ends_with(server->base_folder, "/") ? "" : "/", folder)))
+            return error_no_memory(err);
+    }
+    spool_move_near(context->spool, folder);
+    return set_data_folder(layout, folder, err);
+}
+
+static struct server_version version_in(const struct info *info, bool known, bool mariadb)
+{
+    char *end;
+    struct server_version version = {
+        .known = known || *info->server_version,
+        .mariadb = mariadb || strstr(info->server_version, "MariaDB"),
+        .major = (unsigned)strtoul(info->server_version, &end, 10),
+    };
+    version.minor = *end == '.' ? (unsigned)strtoul(end + 1, NULL, 10) : 0;
+    return version;
+}
+
+/* What a folder tells before the backup is opened. A stream tells nothing until it is unpacked. */
+static struct server_version peek_at_version(const struct fs *fs, const char *base)
+{
+    static const char *const names[] = {"mariadb_backup_info", "xtrabackup_info"};
+    uint8_t *text = NULL;
+    for (size_t i = 0; !text && i < COUNT_OF(names); i++) {
+        struct path path;
+        struct stat status = {0};
+        struct error ignored;
+        size_t size;
+        bool found;
+        if (path_join(&path, base, names[i], &ignored) &&
+            fs_stat(fs, path.text, &status, &found, &ignored) && found && S_ISREG(status.st_mode))
+            fs_read_file(fs, path.text, TEXT_FILE_MAX, &text, &size, &ignored);
+    }
+    struct info info;
+    info_parse((char *)text, &info);
+    struct server_version version = version_in(&info, false, strstr(info.tool_version, "MariaDB"));
+    free(text);
+    return version;
+}
+
+bool layout_for_server(struct layout *layout, const struct context *context,
+                       const struct restore_request *request, struct report *report,
+                       struct error *err)
 {
     *layout = (struct layout){.restore = request};
-    if ((request->owner && !parse_owner(request->owner, &layout->file_owner, err)) ||
-        (request->defaults_file && !server_folders_read(&layout->server, fs, request->defaults_file,
-                                                        request->defaults_group, err)))
+    struct server_version version = {0};
+    if (request->owner && !parse_owner(request->owner, &layout->file_owner, err))
         return false;
-    const char *folder = request->datadir ? request->datadir : layout_folder(layout);
-    return folder
-               ? set_data_folder(layout, folder, err)
-               : error_set(err, CODE_USAGE, "give --datadir, or an option file that has datadir");
+    if (request->defaults_file) {
+        if (!server_folders_read(&layout->server, context->fs, request->defaults_file,
+                                 request->defaults_group, report, err))
+            return false;
+        version = peek_at_version(context->fs, request->prepare.paths[0]);
+    }
+    return choose_folders(layout, context, version, err);
 }
 
 void layout_free(struct layout *layout)
 {
     free(layout->space_paths);
     vec_free(&layout->unlinked);
-    arena_free(&layout->server.arena);
+    server_folders_free(&layout->server);
 }
 
 /* A data directory that is there already was made for the server's user; if not, the backup's owner
@@ -156,6 +222,11 @@ static bool follow_link(struct layout *layout, const struct run *run, const stru
 
 bool layout_place_spaces(struct layout *layout, const struct run *run, struct error *err)
 {
+    const struct set *last = view_last(&run->view);
+    if (layout->restore &&
+        !choose_folders(layout, run->context,
+                        version_in(&last->info, true, last->dialect == DIALECT_MARIADB), err))
+        return false;
     layout->space_paths = calloc(run->view.file_count, sizeof *layout->space_paths);
     if (!layout->space_paths)
         return error_no_memory(err);
@@ -192,4 +263,39 @@ const char *layout_path(struct layout *layout, const char *name)
                               : starts_with(name, "#rocksdb/")             ? FOLDER_ROCKSDB
                                                                            : FOLDER_DATA;
     return server_folders_place(&layout->server, kind, name);
+}
+
+static bool is_inside(const char *path, const char *folder)
+{
+    return starts_with(path, folder) && path[strlen(folder)] == '/';
+}
+
+/* Notes the folder of a file. The databases count as the data directory. */
+static bool note_folder(const struct layout *layout, const char *path, struct outcome *outcome)
+{
+    struct path folder;
+    if (is_inside(path, layout_folder(layout)) && !strstr(path, "/../"))
+        return true;
+    path_parent(&folder, path);
+    for (size_t i = outcome->other_folders.count; i--;)
+        if (same_text(outcome->other_folders.items[i], folder.text))
+            return true;
+    const char *name = arena_strdup(&outcome->texts, folder.text);
+    return name && vec_push(&outcome->other_folders, name);
+}
+
+bool layout_name_folders(struct layout *layout, const struct run *run, const struct result *result,
+                         struct error *err)
+{
+    struct outcome *outcome = run->outcome;
+    bool ok = true;
+    snprintf(outcome->destination, sizeof outcome->destination, "%s", layout_folder(layout));
+    for (uint32_t i = 0; ok && i < run->view.file_count; i++)
+        ok = !layout->space_paths[i] || note_folder(layout, layout->space_paths[i], outcome);
+    vec_each (file, &result->files) {
+        const char *path = layout_path(layout, file->name);
+        ok = ok && path && (!layout_takes(layout, file) || note_folder(layout, path, outcome));
+    }
+    vec_sort(&outcome->other_folders, compare_texts);
+    return ok || error_no_memory(err);
 }

@@ -16,8 +16,11 @@ struct layout {
 
 /* The first of these is `output`. The layout must be freed in any case. */
 bool layout_for_backup(struct layout *layout, const char *output, struct error *err);
-bool layout_for_server(struct layout *layout, const struct fs *fs,
-                       const struct restore_request *request, struct error *err);
+/* The option file's groups depend on the server's version. Until layout_place_spaces() has taken
+ * that from the chain, the folders may be a guess, as `server.is_guess` tells. */
+bool layout_for_server(struct layout *layout, const struct context *context,
+                       const struct restore_request *request, struct report *report,
+                       struct error *err);
 void layout_free(struct layout *layout);
 
 static inline const char *layout_folder(const struct layout *layout)
@@ -27,6 +30,10 @@ static inline const char *layout_folder(const struct layout *layout)
 
 /* Fills in the rest, and reports each DATA DIRECTORY table that may not go where it was. */
 bool layout_place_spaces(struct layout *layout, const struct run *run, struct error *err);
+
+/* Tells the run's outcome which folders the copy goes to. */
+bool layout_name_folders(struct layout *layout, const struct run *run, const struct result *result,
+                         struct error *err);
 
 /* Whether the copy has this file of the result. */
 bool layout_takes(const struct layout *layout, const struct result_file *file);

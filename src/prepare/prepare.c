@@ -6,6 +6,13 @@
 #include "prepare/destination.h"
 #include "prepare/in_place.h"
 
+void outcome_free(struct outcome *outcome)
+{
+    vec_free(&outcome->other_folders);
+    arena_free(&outcome->texts);
+    plan_free(&outcome->plan);
+}
+
 static void name_destination(struct outcome *outcome, const char *folder)
 {
     snprintf(outcome->destination, sizeof outcome->destination, "%s", folder);
@@ -33,7 +40,7 @@ void prepare_apply(const struct context *context, const struct prepare_request *
 static void prepare_and_move(struct run *run, struct layout *layout)
 {
     struct error err;
-    if (!destination_check_empty(layout, run->context->fs, &err)) {
+    if (!layout->server.is_guess && !destination_check_empty(layout, run->context->fs, &err)) {
         run_fail(run, &err);
         return;
     }
@@ -48,9 +55,13 @@ static void prepare_and_move(struct run *run, struct layout *layout)
         bool ok =
             copy_out(&(struct run){run->context, &alone, &moving, .outcome = &moved}, layout, true);
         vec_each (finding, &moving.findings)
-            if (finding->severity == SEVERITY_ERROR || finding->code == CODE_DATA_DIRECTORY)
+            if (finding->severity == SEVERITY_ERROR || finding->code == CODE_DATA_DIRECTORY ||
+                finding->code == CODE_FILE_LEFT_OUT || finding->code == CODE_FILE_SKIPPED)
                 report_add(run->report, finding->code, &finding->place, "%s", finding->message);
         run->report->out_of_memory |= moving.out_of_memory;
+        name_destination(run->outcome, layout_folder(layout));
+        memcpy(&run->outcome->other_folders, &moved.other_folders, sizeof moved.other_folders);
+        run->outcome->texts = moved.texts;
         run->outcome->bytes_written += moved.bytes_written;
         if (ok || moved.change != CHANGE_NONE)
             run->outcome->change = moved.change;
@@ -66,7 +77,7 @@ void prepare_restore(const struct context *context, const struct restore_request
     struct run run = {context, &request->prepare, report, .outcome = outcome};
     struct layout layout;
     struct error err;
-    if (!layout_for_server(&layout, context->fs, request, &err)) {
+    if (!layout_for_server(&layout, context, request, report, &err)) {
         run_fail(&run, &err);
     } else {
         name_destination(outcome, layout_folder(&layout));

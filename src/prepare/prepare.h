@@ -39,13 +39,17 @@ enum change {
  * CODE_TABLE_LOST warning for each table that was left out, whose errors have become warnings. */
 struct outcome {
     enum change change;
-    bool resumed;               /* an earlier run was finished, so nothing was checked again */
-    char destination[PATH_MAX]; /* the folder that holds the result */
+    bool resumed;                    /* an earlier run was finished, so nothing was checked again */
+    char destination[PATH_MAX];      /* the folder that holds the result */
+    VEC(const char *) other_folders; /* outside it, that hold parts of the result; sorted */
+    struct arena texts;
     struct survey survey;
     uint64_t bytes_written;
     uint64_t bytes_cloned; /* shared with the base, and so not read */
-    struct plan plan;      /* of a dry run in place; the caller frees it */
+    struct plan plan;      /* of a dry run in place */
 };
+
+void outcome_free(struct outcome *outcome);
 
 void prepare_apply(const struct context *context, const struct prepare_request *request,
                    struct report *report, struct outcome *outcome);

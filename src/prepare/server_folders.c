@@ -1,122 +1,162 @@
 #include "prepare/server_folders.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <strings.h>
 
+#include "meta/config.h"
 #include "meta/option_file.h"
-#include "meta/text.h"
 #include "support/bytes.h"
 #include "support/path.h"
-#include "support/vec.h"
 
-enum { FILES_MAX = 1000, DEPTH_MAX = 10 };
+enum { OPTION_DATA_FILE_PATH = FOLDER_KINDS, OPTION_BASE_FOLDER, OPTION_KINDS };
 
-struct reading {
-    struct server_folders *server;
-    const struct fs *fs;
+struct folder_setting {
     const char *group;
-    unsigned files;
-    unsigned depth;
+    const char *value;
+    size_t option;
+    bool loose; /* a server that does not know this spelling starts all the same */
+    bool shortened;
+    bool has_capitals;
 };
 
-static bool read_file(struct reading *reading, const char *path, struct error *err);
-
-static bool is_our_group(const struct reading *reading, const char *group)
-{
-    static const char *const groups[] = {"mysqld",      "server",         "mariadb",   "mariadbd",
-                                         "mariabackup", "mariadb-backup", "xtrabackup"};
-    for (size_t i = 0; group && i < COUNT_OF(groups); i++)
-        if (strcasecmp(group, groups[i]) == 0)
-            return true;
-    return group && reading->group && strcasecmp(group, reading->group) == 0;
-}
-
-static bool take_option(struct server_folders *server, const char *key, const char *value,
-                        struct error *err)
-{
-    static const char *const keys[FOLDER_KINDS] = {
-        [FOLDER_DATA] = "datadir",
-        [FOLDER_SYSTEM] = "innodb_data_home_dir",
-        [FOLDER_UNDO] = "innodb_undo_directory",
-        [FOLDER_LOG] = "innodb_log_group_home_dir",
-        [FOLDER_ARIA] = "aria_log_dir_path",
-        [FOLDER_ROCKSDB] = "rocksdb_datadir",
-    };
-    const char **setting = same_text(key, "innodb_data_file_path") ? &server->data_file_path : NULL;
-    for (size_t i = 0; i < FOLDER_KINDS; i++)
-        setting = same_text(key, keys[i]) ? &server->folders[i] : setting;
-    return !setting || (*setting = arena_strdup(&server->arena, value)) || error_no_memory(err);
-}
-
-struct folder_listing {
-    struct arena *arena;
-    const char *folder;
-    VEC(const char *) paths;
+/* MariaDB takes any start of a name that no other option shares. */
+static const struct {
+    const char *name;
+    const char *shortest;
+} options[OPTION_KINDS] = {
+    [FOLDER_DATA] = {"datadir", "data"},
+    [FOLDER_SYSTEM] = {"innodb_data_home_dir", "innodb_data_h"},
+    [FOLDER_UNDO] = {"innodb_undo_directory", "innodb_undo_d"},
+    [FOLDER_LOG] = {"innodb_log_group_home_dir", "innodb_log_g"},
+    [FOLDER_ARIA] = {"aria_log_dir_path", "aria_log_d"},
+    [FOLDER_ROCKSDB] = {"rocksdb_datadir", "rocksdb_data"},
+    [OPTION_DATA_FILE_PATH] = {"innodb_data_file_path", "innodb_data_f"},
+    [OPTION_BASE_FOLDER] = {"basedir", "bas"},
 };
 
-static bool note_option_file(void *context, const char *name, enum entry_type type,
-                             struct error *err)
+static bool skip_prefix(const char **name, const char *prefix)
 {
-    struct folder_listing *listing = context;
-    if (type == ENTRY_FOLDER || !ends_with(name, ".cnf"))
-        return true;
-    const char *path = arena_printf(listing->arena, "%s/%s", listing->folder, name);
-    return (path && vec_push(&listing->paths, path)) || error_no_memory(err);
+    bool found = starts_with(*name, prefix);
+    *name += found ? strlen(prefix) : 0;
+    return found;
 }
 
-static bool read_folder(struct reading *reading, const char *folder, struct error *err)
+static bool note_setting(void *context, const char *group, const char *written, const char *value,
+                         struct error *err)
 {
-    struct folder_listing listing = {&reading->server->arena, folder, {0}};
-    bool ok = fs_list(reading->fs, folder, note_option_file, &listing, err);
-    vec_sort(&listing.paths, compare_texts);
-    vec_each (path, &listing.paths)
-        ok = ok && read_file(reading, *path, err);
-    vec_free(&listing.paths);
-    return ok;
-}
-
-static bool read_file(struct reading *reading, const char *path, struct error *err)
-{
-    uint8_t *text;
-    size_t size;
-    if (++reading->files > FILES_MAX || reading->depth > DEPTH_MAX)
-        return error_set(err, CODE_USAGE, "%s is included by too many option files", path);
-    if (!fs_read_file(reading->fs, path, TEXT_FILE_MAX, &text, &size, err))
-        return false;
-
-    struct option_reader reader = {.cursor = (char *)text};
-    bool ok = true;
-    reading->depth++;
-    for (const char *key, *value; ok && option_file_next(&reader, &key, &value);) {
-        if (same_text(key, "!include"))
-            ok = read_file(reading, value, err);
-        else if (same_text(key, "!includedir"))
-            ok = read_folder(reading, value, err);
-        else if (is_our_group(reading, reader.group))
-            ok = take_option(reading->server, key, value, err);
+    struct server_folders *server = context;
+    struct folder_setting setting = {0};
+    char spelling[128] = "";
+    for (size_t i = 0; written[i] && i + 1 < sizeof spelling; i++) {
+        spelling[i] = (char)(written[i] == '-' ? '_' : tolower((unsigned char)written[i]));
+        setting.has_capitals |= isupper((unsigned char)written[i]) != 0;
     }
-    reading->depth--;
-    explicit_bzero(text, size);
-    free(text);
-    return ok;
+    const char *name = spelling;
+    while (skip_prefix(&name, "loose_"))
+        setting.loose = true;
+    skip_prefix(&name, "plugin_"); /* an engine's options have this second name */
+
+    for (; setting.option < OPTION_KINDS; setting.option++) {
+        const char *full = options[setting.option].name;
+        if (!starts_with(full, name) || !starts_with(name, options[setting.option].shortest))
+            continue;
+        setting.shortened = !same_text(full, name);
+        setting.group = arena_strdup(&server->arena, group);
+        setting.value = arena_strdup(&server->arena, value);
+        return (setting.group && setting.value && vec_push(&server->settings, setting)) ||
+               error_no_memory(err);
+    }
+    return true;
 }
 
 bool server_folders_read(struct server_folders *server, const struct fs *fs, const char *path,
-                         const char *group, struct error *err)
+                         const char *group, struct report *report, struct error *err)
 {
-    return read_file(&(struct reading){server, fs, group, 0, 0}, path, err);
+    server->extra_group = group;
+    return option_file_read(fs, path, note_setting, server, report, err);
+}
+
+void server_folders_free(struct server_folders *server)
+{
+    vec_free(&server->settings);
+    arena_free(&server->arena);
+}
+
+static bool is_since(struct server_version version, unsigned major, unsigned minor)
+{
+    return !version.major || version.major > major ||
+           (version.major == major && version.minor >= minor);
+}
+
+/* Whether the group is [`stem`], or that with the server's version. */
+static bool is_of_family(const char *group, const char *stem, struct server_version version)
+{
+    if (strncasecmp(group, stem, strlen(stem)) != 0)
+        return false;
+    const char *suffix = group + strlen(stem);
+    char series[32];
+    char major[32];
+    snprintf(series, sizeof series, "-%u.%u", version.major, version.minor);
+    snprintf(major, sizeof major, "-%u", version.major);
+    if (!version.known && *suffix == '-')
+        return isdigit((unsigned char)suffix[1]);
+    return !*suffix || same_text(suffix, series) ||
+           (version.major >= 11 && starts_with(stem, "mariadb") && same_text(suffix, major));
+}
+
+static bool is_read_always(const struct server_folders *server, const char *group)
+{
+    static const char *const groups[] = {"mysqld", "server", "mariabackup", "mariadb-backup",
+                                         "xtrabackup"};
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        if (strcasecmp(group, groups[i]) == 0)
+            return true;
+    return server->extra_group && strcasecmp(group, server->extra_group) == 0;
+}
+
+static bool is_read_by(struct server_version version, const char *group)
+{
+    if (is_of_family(group, "mysqld", version))
+        return true;
+    if (version.known && !version.mariadb)
+        return false;
+    return is_of_family(group, "mariadb", version) ||
+           (is_since(version, 10, 4) && is_of_family(group, "mariadbd", version)) ||
+           strcasecmp(group, "client-server") == 0 || strcasecmp(group, "galera") == 0;
+}
+
+/* Without "loose", a spelling that the server does not know stops it, and will be corrected. */
+static bool is_understood_by(struct server_version version, const struct folder_setting *setting)
+{
+    return !version.known || !setting->loose ||
+           ((!setting->shortened || version.mariadb || !is_since(version, 5, 7)) &&
+            (!setting->has_capitals || (version.mariadb && is_since(version, 10, 11))));
+}
+
+void server_folders_choose(struct server_folders *server, struct server_version version)
+{
+    const char *values[OPTION_KINDS] = {0};
+    server->is_guess = false;
+    vec_each (setting, &server->settings) {
+        bool always = is_read_always(server, setting->group);
+        if (!(always || is_read_by(version, setting->group)) || !is_understood_by(version, setting))
+            continue;
+        values[setting->option] = setting->value;
+        server->is_guess |= !version.known && (!always || setting->loose);
+    }
+    memcpy(server->folders, values, sizeof server->folders);
+    server->data_file_path = values[OPTION_DATA_FILE_PATH];
+    server->base_folder = values[OPTION_BASE_FOLDER];
 }
 
 /* innodb_data_file_path can give a file folders of its own, which a backup strips. */
 static const char *system_file_path(struct server_folders *server, const char *name)
 {
-    size_t length = strlen(name);
-    for (const char *at = server->data_file_path; at && *at; at += *at == ';') {
-        size_t size = strcspn(at, ":;");
-        if (size > length && at[size - length - 1] == '/' &&
-            memcmp(at + size - length, name, length) == 0)
-            return arena_strndup(&server->arena, at, size);
-        at += strcspn(at, ";");
-    }
+    struct data_file file;
+    for (const char *at = server->data_file_path; at && data_file_next(&at, &file);)
+        if ((size_t)file.name_length == strlen(name) && starts_with(file.name, name))
+            return arena_strndup(&server->arena, file.path, (size_t)file.path_length);
     return name;
 }
 
@@ -128,7 +168,9 @@ const char *server_folders_place(struct server_folders *server, enum server_fold
     if (kind == FOLDER_SYSTEM && !(name = system_file_path(server, name)))
         return NULL;
     if (kind == FOLDER_ROCKSDB && folder)
-        name = path_name(name);
+        name = strchr(name, '/') + 1;
+    while (starts_with(name, "./"))
+        name += 2;
     while (folder && (starts_with(folder, "./") || same_text(folder, ".")))
         folder += folder[1] ? 2 : 1;
 
@@ -139,5 +181,5 @@ const char *server_folders_place(struct server_folders *server, enum server_fold
         length--;
     bool absolute = *folder == '/';
     return arena_printf(&server->arena, "%s%s%.*s/%s", absolute ? "" : data, absolute ? "" : "/",
-                        length, folder, name);
+                        length, folder, name + (*name == '/'));
 }

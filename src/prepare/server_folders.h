@@ -1,8 +1,8 @@
 /* Where a server keeps its files, by its option file. */
 #pragma once
 
-#include "support/arena.h"
 #include "support/fs.h"
+#include "support/report.h"
 
 enum server_folder {
     FOLDER_DATA,
@@ -14,17 +14,34 @@ enum server_folder {
     FOLDER_KINDS
 };
 
+/* Which server reads the option file. A zeroed one stands for any. */
+struct server_version {
+    bool known;
+    bool mariadb;
+    unsigned major; /* 0 if only the vendor is known */
+    unsigned minor;
+};
+
 /* A zeroed one has no setting. */
 struct server_folders {
     const char *folders[FOLDER_KINDS]; /* as set: NULL, absolute, or relative to the data's */
     const char *data_file_path;
+    const char *base_folder; /* basedir, from which a relative datadir starts */
+    bool is_guess;           /* a server of some version would choose other settings */
+
+    const char *extra_group;
+    VEC(struct folder_setting) settings; /* of all groups, in the order of the file */
     struct arena arena;
 };
 
-/* Reads the server's and the backup programs' groups, and `group` unless it is NULL. Follows
- * !include and !includedir. */
+/* Reads the file once, as it may be a pipe, and chooses nothing yet. `group` is read as well as the
+ * server's and the backup programs' groups, unless it is NULL. */
 bool server_folders_read(struct server_folders *server, const struct fs *fs, const char *path,
-                         const char *group, struct error *err);
+                         const char *group, struct report *report, struct error *err);
+void server_folders_free(struct server_folders *server);
+
+/* Takes the settings that such a server would take, in place of any that were chosen before. */
+void server_folders_choose(struct server_folders *server, struct server_version version);
 
 /* The path for a file of a backup; NULL if memory ran out. The data's folder must be set. */
 const char *server_folders_place(struct server_folders *server, enum server_folder kind,

@@ -1,5 +1,5 @@
 /* The input is read as each of a backup's text files: the checkpoints and info files, a .meta, and
- * an option file such as backup-my.cnf. */
+ * backup-my.cnf; and as a server's option file. */
 #include <stdlib.h>
 
 #include "meta/checkpoints.h"
@@ -59,9 +59,11 @@ static void as_meta(char *text)
 static void as_options(char *text)
 {
     size_t size = strlen(text);
-    struct option_reader reader = {.cursor = text};
-    for (const char *key, *value; option_file_next(&reader, &key, &value);)
-        require(strlen(key) + strlen(value) + (reader.group ? strlen(reader.group) : 0) <= size);
+    while (text) {
+        struct option_line line = option_line_parse(strsep(&text, "\n"));
+        require(strlen(line.name) + (line.value ? strlen(line.value) : 0) <= size);
+        require(!line.value || line.kind == OPTION_LINE_SETTING);
+    }
 }
 
 static void as_config(char *text)
@@ -74,7 +76,8 @@ static void as_config(char *text)
     require(config.page_size == 0 || page_size_is_valid(config.page_size));
     if (config_system_files(&config, files, &count, &err))
         for (size_t i = 0; i < count; i++)
-            require(path_is_safe(files[i].name) && !strchr(files[i].name, '/'));
+            require(path_is_safe(files[i].name) && !strchr(files[i].name, '/') &&
+                    files[i].size % MIB == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
