@@ -12,7 +12,7 @@ from pathlib import Path
 
 import scenarios
 from chain import Chain
-from process import PROJECT, Skipped, run
+from process import PROJECT, DrillError, Skipped, run
 from recorder import Recorder
 from server import Server
 
@@ -66,8 +66,15 @@ def recorded(series: str, name: str) -> Chain:
         raise Skipped(f"only for {', '.join(scenario.series)}")
     folder = CACHE / series / name
     with locked(folder):
-        if not (folder / "chain.json").exists():
-            record(series, scenario, folder)
+        tries_left = scenario.tries
+        while not (folder / "chain.json").exists():
+            tries_left -= 1
+            try:
+                record(series, scenario, folder)
+            except DrillError as error:
+                if not tries_left:
+                    raise
+                print(f"      recording {series} {name} again: {str(error)[:300]}", flush=True)
     return Chain(folder)
 
 

@@ -9,6 +9,8 @@ import random
 import time
 
 import ledger
+from judge import failed_checks
+from process import DrillError
 from recorder import Recorder
 from scenarios.common import BINLOG, CRC32, KEYS
 from scenarios.registry import Scenario
@@ -129,5 +131,10 @@ def load(seed: int) -> Scenario:
         for key in FILTERS.get(chosen, []):
             del held[key]
         db.backup_at_full_speed(streamed)["contents"] = held
+        tables = [key.removeprefix("table ") for key in held if key.startswith("table ")]
+        if faults := failed_checks(db.server, tables):
+            raise DrillError(f"the source itself is damaged: {faults[0]}")
 
-    return Scenario("loads", play, (*files, *keys, *run_options(settings)), installed_with=files)
+    # Such load now and then crashes the server itself, or makes it damage an index.
+    options = (*files, *keys, *run_options(settings))
+    return Scenario("loads", play, options, installed_with=files, tries=3)

@@ -25,6 +25,7 @@ class Scenario:
     keys: Callable[[Path], None] = write_keys
     # If set, the server starts on a copy of a cached data directory that these options made.
     installed_with: tuple[str, ...] = ()
+    tries: int = 1  # to record it
 
 
 SCENARIOS: dict[str, Scenario] = {}

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import ledger
+from process import wait_until
 from server import Server
 
 # DDL keeps the rows of these, so the ledger covers them.
@@ -158,31 +159,47 @@ class Writer:
 Move = Callable[[Writer], list[str]]
 
 
-def keep_moving(server: Server, writer: Writer, move: Move, stop: threading.Event) -> None:
-    with subprocess.Popen(
-        [*server.client, "--force", "--unbuffered", "--delimiter=//", "shop"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        text=True,
-    ) as client:
-        assert client.stdin and client.stdout
-        while not stop.wait(writer.dice.choice((0, 0.02, 0.1))):
-            client.stdin.write("//\n".join([*move(writer), "SELECT '<done>'", ""]))
-            client.stdin.flush()
-            if "<done>\n" not in client.stdout:
-                return
+def keep_moving(
+    client: subprocess.Popen[str], writer: Writer, move: Move, stop: threading.Event
+) -> None:
+    assert client.stdin and client.stdout
+    while not stop.wait(writer.dice.choice((0, 0.02, 0.1))):
+        client.stdin.write("//\n".join([*move(writer), "SELECT '<done>'", ""]))
+        client.stdin.flush()
+        if "<done>\n" not in client.stdout:
+            return
 
 
 @contextmanager
 def running(server: Server, writers: list[tuple[Writer, Move]]) -> Iterator[None]:
     stop = threading.Event()
-    threads = [threading.Thread(target=keep_moving, args=(server, *w, stop)) for w in writers]
+    clients = [
+        subprocess.Popen(
+            [*server.client, "--force", "--unbuffered", "--delimiter=//", "shop"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
+        for _ in writers
+    ]
+    threads = [
+        threading.Thread(target=keep_moving, args=(client, *writer, stop))
+        for client, writer in zip(clients, writers, strict=True)
+    ]
     for thread in threads:
         thread.start()
     try:
         yield
+        stop.set()
+        # A client whose server has died waits for ever.
+        wait_until(
+            lambda: server.process.poll() is not None or not any(t.is_alive() for t in threads),
+            "the writers to end",
+        )
     finally:
         stop.set()
-        for thread in threads:
+        for client, thread in zip(clients, threads, strict=True):
+            client.kill()
             thread.join()
+            client.communicate()
