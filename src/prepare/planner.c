@@ -238,8 +238,7 @@ static bool is_dead(const struct planner *planner, const struct store_entry *ent
         return false;
     switch (entry->role) {
     case ROLE_ENGINE_FILE:
-        return strchr(entry->path, '/') || starts_with(entry->path, "aria_log") ||
-               strstr(entry->path, ".mrn");
+        return !outlasts_its_backup(entry->path);
     case ROLE_CONTROL:
         return !same_text(entry->path, LOG_FILE) &&
                entry != view_base(planner->view)->checkpoints_entry;
@@ -263,6 +262,42 @@ static void park_other_files(struct planner *planner)
         destiny->now = TEXT(planner, STAGE_FOLDER "/parked-%zu", i);
         plan_move(planner->plan, entry->path, destiny->now);
     }
+}
+
+/* Whether the result takes the file of this name from a later backup, in which it differs. */
+static bool is_overwritten(const struct stage *stage, const char *name)
+{
+    const struct result_file *file = result_find(&stage->result, name);
+    return file && stage->result_is_staged[file - stage->result.files.items];
+}
+
+/* A file that we do not know may be the user's only copy, so it is never removed or overwritten. */
+static void set_added_files_aside(struct planner *planner)
+{
+    size_t first = planner->plan->steps.count;
+    vec_each (file, &planner->stage->result.added.files) {
+        struct destiny *destiny = file->set == 0 ? destiny_of(planner, file->path) : NULL;
+        bool overwritten =
+            destiny && file->fate == ADDED_REPLACED && is_overwritten(planner->stage, file->path);
+        if (overwritten)
+            report_add(planner->view->report, CODE_FILE_SKIPPED,
+                       &(struct place){.set = planner->base->path, .file = file->path},
+                       "a later backup has another; this one goes to " DISPLACED_FOLDER);
+        if (overwritten || (destiny && file->fate == ADDED_DISPLACED)) {
+            set_aside(planner, file->path, file->path, "displaced");
+            note_folders(planner, &planner->left_folders, file->path);
+        } else if (file->set == 0 && file->type == ENTRY_FOLDER && file->fate == ADDED_DISPLACED) {
+            note_folders(planner, &planner->left_folders, TEXT(planner, "%s/", file->path));
+        }
+    }
+    make_folders(planner, first);
+}
+
+static void note_empty_folders(struct planner *planner)
+{
+    vec_each (file, &planner->stage->result.added.files)
+        if (file->type == ENTRY_FOLDER && file->fate == ADDED_COPIED)
+            note_folders(planner, &planner->new_folders, TEXT(planner, "%s/", file->path));
 }
 
 /* A folder is never renamed, so those of dead files count as well as the files that stay. */
@@ -296,7 +331,10 @@ static void plan_clearing(struct planner *planner)
         const struct store_entry *entry = &planner->base->entries[i];
         const struct destiny *destiny = &planner->destinies[i];
         const char *packed = store_entry_packed_path(entry);
-        if (!packed && !is_dead(planner, entry))
+        /* A packed file of a kind that we do not know may be the user's own. */
+        if (packed
+                ? !destiny->holds_pages && (entry->role == ROLE_STRAY || entry->role == ROLE_UNSURE)
+                : !is_dead(planner, entry))
             continue;
         const char *now = packed ? packed : destiny->now;
         note_folders(planner, &planner->left_folders, entry->path);
@@ -307,11 +345,13 @@ static void plan_clearing(struct planner *planner)
     }
     make_folders(planner, first);
 
+    /* Backwards, so that a folder goes before the one that holds it. */
     vec_sort(&planner->left_folders.names, compare_texts);
-    for (size_t i = 0; i < planner->left_folders.names.count; i++)
-        if (i == 0 || !same_text(planner->left_folders.names.items[i],
-                                 planner->left_folders.names.items[i - 1]))
-            plan_path(planner->plan, STEP_REMOVE_FOLDER, planner->left_folders.names.items[i]);
+    const char *const *folders = planner->left_folders.names.items;
+    for (size_t i = planner->left_folders.names.count; i--;)
+        if ((i == 0 || !same_text(folders[i], folders[i - 1])) &&
+            !added_files_have_folder(&planner->stage->result.added, folders[i]))
+            plan_path(planner->plan, STEP_REMOVE_FOLDER, folders[i]);
 }
 
 static void plan_publishing(struct planner *planner)
@@ -331,16 +371,19 @@ static bool plan_phases(struct planner *planner, struct error *err)
     __typeof__(plan->steps) patches = plan->steps;
     memset(&plan->steps, 0, sizeof plan->steps);
 
+    added_files_report(&planner->stage->result.added, planner->view, true);
     find_destinies(planner);
     bool ok = plan_fence(planner, err);
     plan_barrier(plan);
     park_spaces(planner);
     park_other_files(planner);
+    set_added_files_aside(planner);
     plan_barrier(plan);
 
     size_t first = plan->steps.count;
     plan_spaces(planner, STEP_MOVE);
     plan_result(planner, false);
+    note_empty_folders(planner);
     make_folders(planner, first);
     plan_spaces(planner, STEP_RESIZE);
     vec_each (patch, &patches)

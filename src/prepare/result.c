@@ -67,6 +67,12 @@ static void add_stored_files(struct listing *listing)
             add_entry(listing, RESULT_OTHER, entry->path, last, entry);
     }
 
+    listing->failed |= !added_files_list(&listing->result->added, listing->view);
+    vec_each (file, &listing->result->added.files)
+        if (file->entry && file->fate == ADDED_COPIED)
+            add_entry(listing, RESULT_OTHER, file->path, listing->view->sets[file->set].set,
+                      file->entry);
+
     /* A file whose space id nothing tells is kept as it is, if the check lets it pass. */
     size_t count;
     const struct copy *copies = catalog_find(
@@ -97,8 +103,6 @@ static void add_stored_state(struct listing *listing)
             add_entry(listing, RESULT_LOG, entry->path, last, entry);
         else if (same_text(entry->path, XTRABACKUP_LOG_FILE))
             add_entry(listing, RESULT_REMNANT, entry->path, last, entry);
-        else if (entry->role == ROLE_UNSURE && starts_with(entry->path, "ib_logfile"))
-            add_entry(listing, RESULT_OTHER, entry->path, last, entry);
     }
 }
 
@@ -176,6 +180,7 @@ bool result_list(struct result *result, const struct view *view,
 void result_free(struct result *result)
 {
     vec_free(&result->files);
+    vec_free(&result->added.files);
     arena_free(&result->arena);
 }
 

@@ -3,6 +3,7 @@
 
 #include "chain/view.h"
 #include "check/survey.h"
+#include "prepare/added_files.h"
 
 enum result_kind {
     RESULT_OTHER,
@@ -24,6 +25,7 @@ struct result_file {
 /* A zeroed one is empty. */
 struct result {
     VEC(struct result_file) files; /* by name */
+    struct added_files added;      /* those that are copied are among `files` too */
     struct arena arena;
 };
 

@@ -118,6 +118,9 @@ const char *leftover_reason(const char *path, bool is_folder)
         return "it is xbprepare's own";
     if (!is_folder && (ends_with(name, ".tmp") || ends_with(name, ".pmap")))
         return "it is a temporary file, which mariadb-backup does not restore either";
+    /* A server would take "._t.frm" for a table. */
+    if (!is_folder && (starts_with(name, "._") || same_text(name, ".DS_Store")))
+        return "macOS made it";
     return NULL;
 }
 

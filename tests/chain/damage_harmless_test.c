@@ -46,8 +46,8 @@ static const struct oddity oddities[] = {
     {"stray files that look like tables", NULL,
      DO(WRITE("base/shop/busy.ibd.bak", "x"), WRITE("base/shop/._busy.ibd", "x"),
         WRITE("base/shop/notes.txt", "x"), WRITE("base/ibdata1.old", "x")), .stays = true},
-    {"stray files in incrementals", NULL,
-     DO(WRITE("inc1/backup.log", "x"), WRITE("inc2/SHA256SUMS", "x"), WRITE("inc2/shop/.DS_Store", "x"),
+    {"leftovers in incrementals", NULL,
+     DO(WRITE("inc1/backup.tmp", "x"), WRITE("inc2/shop/._busy.frm", "x"), WRITE("inc2/shop/.DS_Store", "x"),
         WRITE("inc2/lost+found/#12", "x"))},
 };
 // clang-format on

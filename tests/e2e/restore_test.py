@@ -1,10 +1,8 @@
 """From backups as they are stored to a data directory: restore, and apply --output."""
 
 import os
-import struct
 import subprocess
 import unittest
-import zlib
 from pathlib import Path
 
 import support
@@ -17,16 +15,6 @@ from server import Server
 
 NOBODY = 65534
 needs_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
-
-
-def stream_of(path, content):
-    """One file as an xbstream."""
-
-    def chunk(kind):
-        return b"XBSTCK01\0" + kind + struct.pack("<I", len(path)) + path.encode()
-
-    payload = struct.pack("<QQI", len(content), 0, zlib.crc32(content)) + content
-    return chunk(b"P") + payload + chunk(b"E")
 
 
 class Restore(support.Case):
@@ -101,7 +89,7 @@ class StoredForms(Restore):
         chain = self.chain("10.11/small_streams")
         whole = chain.base.read_bytes()
         for path in ("../escaped.frm", "shop/../../escaped.frm", f"{self.folder}/escaped.frm"):
-            chain.base.write_bytes(whole + stream_of(path, b"x"))
+            chain.base.write_bytes(whole + support.stream_of(path, b"x"))
             self.refuse(1, "unsafe-path", *self.words(chain, chain.base))
             self.assertEqual(list(self.folder.rglob("escaped*")), [])
             self.assertFalse(self.data.exists())

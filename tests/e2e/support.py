@@ -14,10 +14,12 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import struct
 import subprocess
 import sys
 import tempfile
 import unittest
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -83,6 +85,16 @@ def snapshot(root: Path) -> dict[str, str]:
         return hashlib.sha1(path.read_bytes()).hexdigest() if path.is_file() else "folder"
 
     return {str(path.relative_to(root)): content(path) for path in (root, *root.rglob("*"))}
+
+
+def stream_of(path: str, content: bytes) -> bytes:
+    """One file as an xbstream."""
+
+    def chunk(kind: bytes) -> bytes:
+        return b"XBSTCK01\0" + kind + struct.pack("<I", len(path)) + path.encode()
+
+    payload = struct.pack("<QQI", len(content), 0, zlib.crc32(content)) + content
+    return chunk(b"P") + payload + chunk(b"E")
 
 
 def copy_tree(source: Path, target: Path) -> None:
