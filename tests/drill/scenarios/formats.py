@@ -20,6 +20,13 @@ from scenarios.registry import scenario
     "--innodb-autoextend-increment=4",
     name="system_space",
 )
+@scenario(
+    "formats",
+    "--innodb-file-per-table=0",
+    "--innodb-data-file-path=ibdata1:12500K;second.dat:3200000;third:3m:autoextend:max:1G",
+    "--innodb-autoextend-increment=4",
+    name="system_space_odd_sizes",
+)
 @scenario("formats", *ENCRYPT_ALL, "--innodb-encryption-threads=1", name="encrypted")
 @scenario(
     "formats",
