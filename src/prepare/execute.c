@@ -96,6 +96,62 @@ bool execute_check(const struct journal *journal, const struct plan *plan, struc
     return true;
 }
 
+/* Hard links */
+
+#define UNSHARED_FILE STAGE_FOLDER "/unshared"
+
+static bool copy_with_holes(const struct source *source, const struct file *copy, struct error *err)
+{
+    if (file_clone(copy, &source->file))
+        return true;
+    uint8_t *buffer = malloc(COPY_BUFFER_SIZE);
+    bool ok = (buffer || error_no_memory(err)) && file_resize(copy, source->size, err);
+    for (uint64_t at = 0; ok && at < source->size; at += COPY_BUFFER_SIZE) {
+        size_t size = min_u64(COPY_BUFFER_SIZE, source->size - at);
+        ok = source_read(source, buffer, size, at, err) &&
+             write_sparse(copy, buffer, size, at, HOLE_SIZE, true, err);
+    }
+    free(buffer);
+    return ok;
+}
+
+bool execute_unshare(const struct journal *journal, const char *name, struct error *err)
+{
+    const struct fs *fs = journal->context->fs;
+    struct path path;
+    struct stat status;
+    bool found;
+    if (!path_join(&path, journal->folder, name, err) ||
+        !fs_stat(fs, path.text, &status, &found, err))
+        return false;
+    if (!found || status.st_nlink <= 1)
+        return true;
+
+    struct path draft;
+    struct source source = {0};
+    struct file copy = {0};
+    struct owner owner = owner_like(&status);
+    bool ok = path_join(&draft, journal->folder, UNSHARED_FILE, err) &&
+              fs_remove(fs, draft.text, err) &&
+              source_open_file(&source, fs, path.text, FILE_INSIDE, err) &&
+              file_create(&copy, fs, draft.text, &owner, err) &&
+              copy_with_holes(&source, &copy, err) && file_sync(&copy, err);
+    file_close(&copy);
+    source_close(&source);
+    return ok && fs_rename(fs, draft.text, path.text, err);
+}
+
+static bool unshare_targets(const struct journal *journal, const struct step *steps, size_t count,
+                            struct error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if ((steps[i].kind == STEP_PATCH || steps[i].kind == STEP_RESIZE) &&
+            (!i || !same_text(steps[i - 1].path, steps[i].path)) &&
+            !execute_unshare(journal, steps[i].path, err))
+            return false;
+    return true;
+}
+
 /* The steps */
 
 struct hand {
@@ -275,7 +331,8 @@ bool execute_phase(struct journal *journal, const struct step *steps, size_t cou
             bytes += step_bytes(&steps[end++]);
         bool nested = kind == STEP_MAKE_FOLDER || kind == STEP_REMOVE_FOLDER;
         execution.steps = steps + first;
-        ok = workers_run(nested ? 1 : threads, end - first, take_step, &execution, err);
+        ok = unshare_targets(journal, steps + first, end - first, err) &&
+             workers_run(nested ? 1 : threads, end - first, take_step, &execution, err);
         journal->bytes_read += bytes;
         journal->bytes_written += bytes;
 

@@ -10,5 +10,9 @@ bool execute_check(const struct journal *journal, const struct plan *plan, struc
 bool execute_phase(struct journal *journal, const struct step *steps, size_t count,
                    const struct store *const *stores, struct error *err);
 
+/* A file with a second name is part of another snapshot too, which must stay as it is. This puts a
+ * copy in its place, which may be written to. */
+bool execute_unshare(const struct journal *journal, const char *name, struct error *err);
+
 /* What a step writes. */
 uint64_t step_bytes(const struct step *step);

@@ -72,13 +72,14 @@ static bool finish(struct run *run, struct journal *journal, struct error *err)
     return ok;
 }
 
-/* The folder was out of sight in between. Damage that the first run went past would show again. */
+/* The folder was out of sight in between, and the journal has only samples of large files. Damage
+ * that the first run went past would show again. */
 static bool check_resumed(const struct run *run)
 {
     vec_each (finding, &run->report->findings)
         if (code_info(finding->code)->severity == SEVERITY_ERROR)
             return true;
-    struct verify_request request = {run->request->paths, 1, run->request->chain, .quick = true};
+    struct verify_request request = {run->request->paths, 1, run->request->chain, .quick = false};
     struct report report;
     struct survey survey;
     report_init(&report, run->report);
@@ -87,6 +88,11 @@ static bool check_resumed(const struct run *run)
         if (finding->severity == SEVERITY_ERROR)
             report_add(run->report, finding->code, &finding->place, "%s", finding->message);
     report_free(&report);
+    const struct restore_point *point = &run->outcome->survey.point;
+    if (!report_count(run->report, SEVERITY_ERROR) && *point->set && survey.point.lsn != point->lsn)
+        report_add(run->report, CODE_BASE_CHANGED, &(struct place){.set = run->request->paths[0]},
+                   "it is at LSN %" PRIu64 ", but the interrupted run was to bring it to %" PRIu64,
+                   survey.point.lsn, point->lsn);
     return !report_count(run->report, SEVERITY_ERROR);
 }
 
@@ -150,14 +156,15 @@ static bool commit(struct stage *stage, struct error *err)
 
 static bool start(struct run *run, struct journal *journal)
 {
+    watch_begin(&journal->watch, run->context->fs, run->request->paths, run->request->count);
     if (!run_open(run))
         return false;
+    struct error err;
     bool prepared = view_is_prepared(&run->view);
     if (prepared && !run->request->salvage)
-        return run_check(run, NULL);
+        return run_check(run, NULL) && (watch_check(&journal->watch, &err) || fail(run, &err));
 
     struct stage stage = {.run = run, .journal = journal, .pretend = run->request->dry_run};
-    struct error err;
     bool ok = stage_chain(&stage);
     bool has_work = !prepared || run->lost.count;
     ok = ok && (!has_work || commit(&stage, &err) || fail(run, &err));
@@ -178,7 +185,8 @@ bool apply_in_place(struct run *run)
         if (run_open(run))
             report_add(run->report, CODE_USAGE, &(struct place){.set = base},
                        "a stream cannot change in place; use apply --output DIR, or restore");
-    } else if (journal_open(&journal, run->context, base, run->request->dry_run, &err)) {
+    } else if (journal_open(&journal, run->context, base, run->request->dry_run, &err) &&
+               journal_review(&journal, run->report, &err)) {
         ok = (journal.begun ? resume : start)(run, &journal);
     } else {
         fail(run, &err);

@@ -1,5 +1,6 @@
 #include "prepare/journal.h"
 
+#include "prepare/evidence.h"
 #include "prepare/execute.h"
 #include "prepare/plan_file.h"
 #include "prepare/writing.h"
@@ -92,6 +93,22 @@ static bool remove_stage(const struct journal *journal, struct error *err)
            fs_remove_folder(fs, path.text, err);
 }
 
+static bool forget_run(struct journal *journal, struct error *err)
+{
+    const struct fs *fs = journal->context->fs;
+    struct path path;
+    /* The sync keeps a journal from coming back after its staged files have gone. */
+    if (!path_join(&path, journal->folder, JOURNAL_FILE, err) ||
+        (journal->begun && !fs_remove(fs, path.text, err)) ||
+        !path_join(&path, journal->folder, STAGE_FOLDER, err))
+        return false;
+    if (fs_exists(fs, path.text) && (!sync_all(journal, err) || !remove_stage(journal, err)))
+        return false;
+    plan_free(&journal->plan);
+    journal->begun = false;
+    return true;
+}
+
 static bool find_earlier_run(struct journal *journal, struct error *err)
 {
     const struct fs *fs = journal->context->fs;
@@ -110,18 +127,8 @@ static bool find_earlier_run(struct journal *journal, struct error *err)
         !fs_stat(fs, path.text, &status, &journal->begun, err) ||
         (journal->begun && !read_journal(journal, path.text, err)))
         return false;
-    if (journal->read_only || (journal->begun && !has_changed_nothing(journal)))
-        return true;
-
-    /* The sync keeps a journal from coming back after its staged files have gone. */
-    if ((journal->begun && !fs_remove(fs, path.text, err)) ||
-        !path_join(&path, journal->folder, STAGE_FOLDER, err))
-        return false;
-    if (fs_exists(fs, path.text) && (!sync_all(journal, err) || !remove_stage(journal, err)))
-        return false;
-    plan_free(&journal->plan);
-    journal->begun = false;
-    return true;
+    return journal->read_only || (journal->begun && !has_changed_nothing(journal)) ||
+           forget_run(journal, err);
 }
 
 bool journal_open(struct journal *journal, const struct context *context, const char *folder,
@@ -139,6 +146,50 @@ bool journal_open(struct journal *journal, const struct context *context, const 
     journal->folder_owner = journal->file_owner = owner_like(&status);
     journal->file_owner.mode &= 0660;
     return true;
+}
+
+/* A copy that deletes nothing leaves the tables that the run had brought in or parked. Each was
+ * made from files that are all there again. */
+static bool remove_additions(const struct journal *journal, struct error *err)
+{
+    const struct plan *plan = &journal->plan;
+    const struct fs *fs = journal->context->fs;
+    for (size_t i = plan->steps.count; i--;) {
+        const struct step *step = &plan->steps.items[i];
+        struct path path;
+        if (step->to && !vec_search(&plan->files, &step->to, compare_texts) &&
+            (!path_join(&path, journal->folder, step->to, err) || !fs_remove(fs, path.text, err)))
+            return false;
+        if (step->kind == STEP_MAKE_FOLDER &&
+            (!path_join(&path, journal->folder, step->path, err) ||
+             !fs_remove_folder(fs, path.text, err)))
+            return false;
+    }
+    return sync_all(journal, err);
+}
+
+bool journal_review(struct journal *journal, struct report *report, struct error *err)
+{
+    struct error mismatch;
+    bool fresh = false;
+    if (!journal->begun || (journal->read_only && has_changed_nothing(journal)) ||
+        evidence_check(journal, &mismatch))
+        return true;
+    if (mismatch.code == CODE_BASE_CHANGED && !evidence_is_fresh(journal, &fresh, err))
+        return false;
+    if (!fresh) {
+        *err = mismatch;
+        return error_wrap(err, "a run was interrupted here");
+    }
+    if (journal->read_only)
+        return error_set(err, CODE_UNFINISHED,
+                         "the backup was copied over an interrupted run; without --dry-run, what "
+                         "is left of that run is cleared away");
+    report_add(report, CODE_STATE_DROPPED, &(struct place){.set = journal->folder},
+               "the backup was copied over an interrupted run, so this run starts from the "
+               "beginning");
+    return execute_check(journal, &journal->plan, err) && remove_additions(journal, err) &&
+           forget_run(journal, err);
 }
 
 bool journal_stage(struct journal *journal, struct error *err)
@@ -168,7 +219,8 @@ bool journal_begin(struct journal *journal, struct plan *plan, const char *note,
         return error_no_memory(err);
 
     journal->begun =
-        execute_check(journal, &journal->plan, err) &&
+        plan_validate(&journal->plan, err) && execute_check(journal, &journal->plan, err) &&
+        evidence_take(journal, err) && watch_check(&journal->watch, err) &&
         path_join(&draft, journal->folder, DRAFT_FILE, err) &&
         path_join(&path, journal->folder, JOURNAL_FILE, err) &&
         plan_file_write(fs, draft.text, &journal->plan, note, &journal->file_owner, err) &&
@@ -187,6 +239,16 @@ static bool write_record(const struct journal *journal, const struct file *file,
     make_record(record, phase);
     return file_write(file, record, sizeof record,
                       journal->plan_size + (uint64_t)(phase - 1) * RECORD_SIZE, err);
+}
+
+/* The files are looked at again before pages are written, while the time of change still tells of
+ * every one; and before the last phase, which takes the fence down. */
+static bool needs_evidence(const struct plan *plan, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++)
+        if (plan->steps.items[i].kind == STEP_PATCH || plan->steps.items[i].kind == STEP_RESIZE)
+            return true;
+    return end + 1 >= plan->steps.count;
 }
 
 static bool run_phases(struct journal *journal, const struct file *file,
@@ -208,7 +270,8 @@ static bool run_phases(struct journal *journal, const struct file *file,
 
     for (size_t end; first < plan->steps.count; first = end + 1) {
         end = phase_end(plan, first);
-        if (!execute_phase(journal, plan->steps.items + first, end - first, stores, err) ||
+        if ((needs_evidence(plan, first, end) && !evidence_check(journal, err)) ||
+            !execute_phase(journal, plan->steps.items + first, end - first, stores, err) ||
             !sync_all(journal, err) || !write_record(journal, file, ++journal->phases_done, err) ||
             !file_sync(file, err))
             return false;
@@ -223,6 +286,7 @@ bool journal_finish(struct journal *journal, const struct store *const *stores, 
     struct file file = {0};
     bool ok = (journal->checked || execute_check(journal, &journal->plan, err)) &&
               path_join(&path, journal->folder, JOURNAL_FILE, err) &&
+              execute_unshare(journal, JOURNAL_FILE, err) &&
               file_open(&file, fs, path.text, FILE_WRITE, err) &&
               run_phases(journal, &file, stores, err);
     file_close(&file);
@@ -240,6 +304,7 @@ void journal_close(struct journal *journal)
         path_join(&path, journal->folder, STATE_FOLDER, &ignored) &&
         fs_exists(journal->context->fs, path.text))
         remove_stage(journal, &ignored);
+    watch_free(&journal->watch);
     file_close(&journal->lock);
     plan_free(&journal->plan);
     *journal = (struct journal){0};

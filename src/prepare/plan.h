@@ -59,10 +59,21 @@ struct plan_set {
     const char *key;  /* its set_key() */
 };
 
+/* A file as it was before the first step. The fingerprints are explained in fingerprint.h. */
+struct known_file {
+    const char *path;
+    uint64_t size;
+    uint64_t whole;
+    uint64_t unwritten; /* without the bytes that the plan's steps write */
+    uint32_t stride;
+    uint64_t stamp; /* its watch_stamp() in the run that made the plan; not stored, so else 0 */
+};
+
 /* A zeroed plan is empty. */
 struct plan {
     VEC(struct step) steps;
     VEC(struct plan_set) sets; /* the incrementals */
+    VEC(struct known_file) files;
     struct arena arena;
     bool out_of_memory; /* something was not added; the plan must not be used */
 };
@@ -70,7 +81,11 @@ struct plan {
 /* These copy their texts and extents. A barrier that would end an empty phase is left out. */
 void plan_add(struct plan *plan, struct step step);
 void plan_add_set(struct plan *plan, const char *name, const char *key);
+void plan_add_file(struct plan *plan, struct known_file file);
 void plan_free(struct plan *plan);
+
+/* Tests the two rules above that make it harmless to repeat a phase. */
+bool plan_validate(const struct plan *plan, struct error *err);
 
 static inline void plan_barrier(struct plan *plan)
 {

@@ -8,7 +8,8 @@
 #include "support/path.h"
 
 #define MAGIC "XBPLAN\r\n"
-enum { VERSION = 1, AT_VERSION = 8, AT_CHECKSUM = 12, AT_LENGTH = 16, HEADER_SIZE = 24 };
+/* Version 2 adds the list of files. A plan without one, as in an undo record, is of version 1. */
+enum { VERSION = 2, AT_VERSION = 8, AT_CHECKSUM = 12, AT_LENGTH = 16, HEADER_SIZE = 24 };
 enum { ALIGNMENT = 8, EXTENTS_MAX = PATCH_SPAN_MAX / 512 };
 /* The largest tablespace: 2^32 pages of 64 KiB. */
 #define OFFSET_MAX (UINT64_C(1) << 48)
@@ -77,7 +78,7 @@ bool plan_file_write(const struct fs *fs, const char *path, const struct plan *p
 {
     struct output out = {.failed = plan->out_of_memory};
     put(&out, MAGIC, AT_VERSION);
-    put_number(&out, VERSION, 8);
+    put_number(&out, plan->files.count ? VERSION : 1, 8);
     put_number(&out, 0, 8);
     put_text(&out, note);
     put_number(&out, plan->sets.count, 4);
@@ -88,6 +89,15 @@ bool plan_file_write(const struct fs *fs, const char *path, const struct plan *p
     put_number(&out, plan->steps.count, 8);
     vec_each (step, &plan->steps)
         put_step(&out, step);
+    if (plan->files.count)
+        put_number(&out, plan->files.count, 8);
+    vec_each (file, &plan->files) {
+        put_text(&out, file->path);
+        put_number(&out, file->size, 8);
+        put_number(&out, file->stride, 4);
+        put_number(&out, file->whole, 8);
+        put_number(&out, file->unwritten, 8);
+    }
     put_number(&out, 0, (ALIGNMENT - out.bytes.count % ALIGNMENT) % ALIGNMENT);
 
     bool ok = !out.failed || error_no_memory(err);
@@ -181,16 +191,31 @@ static void take_step(struct input *in, struct plan *plan)
         plan_add(plan, step);
 }
 
+static void take_file(struct input *in, struct plan *plan)
+{
+    struct known_file file = {.path = take_path(in)};
+    file.size = take_number(in, 8, INT64_MAX);
+    file.stride = (uint32_t)take_number(in, 4, UINT32_MAX);
+    file.whole = take_number(in, 8, UINT64_MAX);
+    file.unwritten = take_number(in, 8, UINT64_MAX);
+    size_t count = plan->files.count;
+    in->failed |=
+        !file.stride || (count && strcmp(plan->files.items[count - 1].path, file.path) >= 0);
+    if (!in->failed)
+        plan_add_file(plan, file);
+}
+
 bool plan_file_parse(const uint8_t *bytes, size_t size, struct plan *plan, const char **note,
                      size_t *length, struct error *err)
 {
     *plan = (struct plan){0};
     if (size < HEADER_SIZE || memcmp(bytes, MAGIC, AT_VERSION) != 0)
         return error_set(err, CODE_JOURNAL_DAMAGED, "it does not begin as a plan does");
-    if (get_le32(bytes + AT_VERSION) != VERSION)
+    uint32_t version = get_le32(bytes + AT_VERSION);
+    if (version < 1 || version > VERSION)
         return error_set(err, CODE_JOURNAL_DAMAGED,
-                         "it has format version %" PRIu32 ", and this release reads version %d",
-                         get_le32(bytes + AT_VERSION), VERSION);
+                         "it has format version %" PRIu32 ", and this release reads up to %d",
+                         version, VERSION);
     *length = get_le64(bytes + AT_LENGTH);
     if (*length < HEADER_SIZE || *length > size ||
         get_le32(bytes + AT_CHECKSUM) != checksum(bytes, *length))
@@ -204,6 +229,8 @@ bool plan_file_parse(const uint8_t *bytes, size_t size, struct plan *plan, const
     }
     for (uint64_t count = take_number(&in, 8, size); count && !in.failed; count--)
         take_step(&in, plan);
+    for (uint64_t count = version > 1 ? take_number(&in, 8, size) : 0; count && !in.failed; count--)
+        take_file(&in, plan);
 
     if (!*note || plan->out_of_memory)
         return error_no_memory(err);

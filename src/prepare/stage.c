@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "prepare/fingerprint.h"
 #include "prepare/writing.h"
 #include "support/crc.h"
 #include "support/path.h"
@@ -221,6 +222,36 @@ static bool note_patch(struct stage *stage, struct stage_hand *hand, const struc
     return true;
 }
 
+/* So that the journal can tell whether the staged file is still what was written. */
+static void note_written(struct stage *stage, const struct batch *batch)
+{
+    uint64_t size = batch->space->format.physical_size;
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < batch->count; i++)
+        if (batch->pages[i].fate != FATE_UNREAD)
+            sum += fingerprint_bytes(batch->pages[i].bytes, size,
+                                     (batch->first - batch->file->first_page + i) * size,
+                                     stage->stride);
+    pthread_mutex_lock(&stage->lock);
+    stage->files[batch->file->number].fingerprint += sum;
+    pthread_mutex_unlock(&stage->lock);
+}
+
+static void describe_spaces(struct stage *stage)
+{
+    vec_each (space, &stage->run->view.spaces) {
+        for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
+            const struct space_file *file = &space->files[i];
+            const struct staged_file *staged = &stage->files[file->number];
+            if (staged->whole)
+                plan_add_file(&stage->plan,
+                              (struct known_file){staged_space_name(file).text,
+                                                  file_bytes(space, file), staged->fingerprint,
+                                                  .stride = stage->stride});
+        }
+    }
+}
+
 static bool take(void *context, unsigned worker, struct batch *batch, struct error *err)
 {
     struct stage *stage = context;
@@ -228,6 +259,7 @@ static bool take(void *context, unsigned worker, struct batch *batch, struct err
     struct path path;
     if (!stage->files[batch->file->number].whole)
         return note_patch(stage, hand, batch, err);
+    note_written(stage, batch);
     return stage->pretend ||
            ((!is_one_batch(batch->space, batch->file) ||
              create_whole(stage, hand, batch->space, batch->file, err)) &&
@@ -259,6 +291,23 @@ static bool base_has(const struct stage *stage, const struct result_file *file, 
     return true;
 }
 
+static bool describe_result_file(struct stage *stage, size_t index, struct error *err)
+{
+    const struct result_file *file = &stage->result.files.items[index];
+    struct staged_name name = staged_result_name(index);
+    struct known_file known = {name.text, file->size, .stride = 1};
+    struct source source = {0};
+    if (!file->entry)
+        known.whole = fingerprint_bytes(file->bytes, file->size, 0, known.stride);
+    bool ok = !file->entry || (store_open_entry(file->store, file->entry, &source, err) &&
+                               fingerprint_source(&source, NULL, 0, &known, err));
+    source_close(&source);
+    pthread_mutex_lock(&stage->lock);
+    plan_add_file(&stage->plan, known);
+    pthread_mutex_unlock(&stage->lock);
+    return ok;
+}
+
 static bool stage_result_file(void *context, unsigned worker, size_t index, struct error *err)
 {
     struct stage *stage = context;
@@ -276,7 +325,8 @@ static bool stage_result_file(void *context, unsigned worker, size_t index, stru
            (find_owner(stage, file->name, &owner, err) &&
             path_join(&path, stage->journal->folder, staged_result_name(index).text, err) &&
             result_write(file, fs_of(stage), path.text, &owner, hand->buffer, &hand->bytes_copied,
-                         err));
+                         err) &&
+            describe_result_file(stage, index, err));
 }
 
 static bool stage_result(struct stage *stage, struct error *err)
@@ -319,6 +369,12 @@ static bool begin(struct stage *stage, struct error *err)
                  STAGE_FOLDER "/pages-%u", i);
     list_sets(stage);
 
+    uint64_t bytes = 0;
+    vec_each (space, &view->spaces)
+        for (uint32_t i = 0; i < space->file_count; i++)
+            bytes += file_bytes(space, &space->files[i]);
+    stage->stride = fingerprint_stride(bytes);
+
     return find_owner(stage, view_base(view)->checkpoints_entry->path, &stage->journal->file_owner,
                       err) &&
            (stage->pretend || journal_stage(stage->journal, err)) &&
@@ -342,6 +398,7 @@ bool stage_chain(struct stage *stage)
     if (!run_check(run, &(struct page_sink){scope, take, stage}))
         return false;
     close_hands(stage);
+    describe_spaces(stage);
     if (!stage_result(stage, &err))
         return run_fail(run, &err);
     for (unsigned i = 0; i < run->context->threads && !stage->pretend; i++)

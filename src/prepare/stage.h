@@ -10,9 +10,10 @@
 #include "prepare/run.h"
 
 struct staged_file {
-    bool whole;       /* it is written anew; if not, the base's file is patched */
-    uint64_t room;    /* bytes of its final length that have no block yet */
-    uint64_t patched; /* bytes */
+    bool whole;           /* it is written anew; if not, the base's file is patched */
+    uint64_t room;        /* bytes of its final length that have no block yet */
+    uint64_t patched;     /* bytes */
+    uint64_t fingerprint; /* of a whole one */
 };
 
 struct stage {
@@ -26,6 +27,7 @@ struct stage {
 
     pthread_mutex_t lock;
     struct plan plan; /* the incrementals, and the patches under the files' final names */
+    uint32_t stride;  /* of the fingerprints */
     uint32_t *set_numbers;
     struct stage_hand *hands;
     uint64_t bytes_written;

@@ -148,6 +148,7 @@ static void fix(struct repair *repair, struct journal *journal, struct report *r
                 struct outcome *outcome)
 {
     struct error err;
+    watch_begin(&journal->watch, journal->context->fs, repair->paths, repair->request->count);
     if (!open_donors(repair, report) || !draft_fixes(repair, report))
         return;
     bool dry_run = repair->request->dry_run;
@@ -198,7 +199,8 @@ static void run(struct repair *repair, struct report *report, struct outcome *ou
     const struct context *real = repair->draft.real;
     struct journal journal;
     struct error err;
-    bool ok = journal_open(&journal, real, repair->paths[0], request->dry_run, &err);
+    bool ok = journal_open(&journal, real, repair->paths[0], request->dry_run, &err) &&
+              journal_review(&journal, report, &err);
     bool undone = ok && journal.begun && same_text(journal.note, UNDO_NOTE);
     ok = ok && (!journal.begun || resume(repair, &journal, outcome, &err));
     if (ok && outcome->resumed && !undone && !request->undo)

@@ -46,6 +46,8 @@ static void parse(const uint8_t *bytes, size_t size)
         require(length <= size && strlen(note) < size);
         vec_each (step, &plan.steps)
             check_step(&plan, step);
+        vec_each (file, &plan.files)
+            require(stays_inside(file->path) && file->stride);
     } else {
         require(err.code == CODE_JOURNAL_DAMAGED);
     }
@@ -66,6 +68,7 @@ static void parse_after(const char *start, size_t start_size, const uint8_t *dat
 #define HEADER "XBPLAN\r\n\1\0\0\0CRC.LENGTH.."
 #define ONE_SET_ONE_STEP HEADER "{}\0\1\0\0\0inc\0key\0\1\0\0\0\0\0\0\0"
 #define TWO_EXTENTS ONE_SET_ONE_STEP "\4file\0\0SUM.\2\0\0\0"
+#define ONE_FILE "XBPLAN\r\n\2\0\0\0CRC.LENGTH..{}\0\0\0\0\0\0\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -73,5 +76,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     parse_after(HEADER, sizeof HEADER - 1, data, size);
     parse_after(ONE_SET_ONE_STEP, sizeof ONE_SET_ONE_STEP - 1, data, size);
     parse_after(TWO_EXTENTS, sizeof TWO_EXTENTS - 1, data, size);
+    parse_after(ONE_FILE, sizeof ONE_FILE - 1, data, size);
     return 0;
 }
