@@ -68,6 +68,15 @@ struct hole view_explain_hole(const struct view *view, uint32_t space, size_t in
         return hole;
     }
     for (size_t i = 0; i < count; i++) {
+        /* Only IMPORT TABLESPACE brings a deleted space back. */
+        if (ops[i]->kind == FILE_OP_DELETE) {
+            hole.code = CODE_TABLE_IMPORTED;
+            snprintf(hole.why, sizeof hole.why,
+                     "the backup program left it out of %s: it took the DISCARD TABLESPACE before "
+                     "an import for a DROP, as it does until the server's next checkpoint",
+                     member->set->name);
+            return hole;
+        }
         if (ops[i]->path && database_was_dropped(member, ops[i])) {
             hole.code = CODE_DATABASE_DROPPED;
             snprintf(hole.why, sizeof hole.why,

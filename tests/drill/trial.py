@@ -23,13 +23,14 @@ REFUSED = {
     "alter_spanned": "alter-spanned",
     "import_replaced": "table-imported",
     "import_created": "table-imported",
+    "import_just_before": "table-imported",
     "database_dropped": "database-dropped",
     "rotate_during_close_files": "space-duplicate",
     "rotate_during_open": "",
 }
 WHOLE_IN_A_STREAM = ("database_dropped",)
-# Only a second backup shows that the server lacked the file too; the base alone could have lost it.
-BASE_REFUSED = {"oddity": "file-missing"}
+# The chains that are refused until the user accepts the loss of a table that the source lacked too.
+ACCEPTED = {"oddity": "file-missing:shop.lost"}
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ class Trial:
         self.sets = {name: copy_set(chain, name, method.source, work) for name in chain.path_to()}
         self.base = self.sets["base"]
         self.options = key_options(chain)
+        # Only for the commands up to the first that writes, since the base must remember it.
+        self.accept: list[str] = []
         if any(self.base.glob("*.xbcrypt")):
             (work / "xbcrypt.key").write_text(XBCRYPT_KEY)
             self.options += ["--decrypt-key-file", str(work / "xbcrypt.key")]
@@ -104,16 +107,17 @@ class Trial:
     def apply(self, tool: Xbprepare, incrementals: list[Path]) -> None:
         """A base that is packed cannot change in place, so it is prepared into a new folder."""
         inputs = [self.base, *incrementals]
+        accept, self.accept = self.accept, []
         if self.method.mode == "output" or is_packed(self.base):
             self.base = self.base.with_name(self.base.name + "-prepared")
             with unchanged(inputs, "apply --output"):
-                tool.succeed("verify", *inputs, when="before apply")
-                tool.succeed("apply", *inputs, "--output", self.base)
+                tool.succeed("verify", *inputs, *accept, when="before apply")
+                tool.succeed("apply", *inputs, *accept, "--output", self.base)
         else:
             with unchanged(inputs, "verify"):
-                tool.succeed("verify", *inputs, when="before apply")
+                tool.succeed("verify", *inputs, *accept, when="before apply")
             with unchanged(incrementals, "apply"):
-                tool.succeed("apply", *inputs)
+                tool.succeed("apply", *inputs, *accept)
         with unchanged([self.base, *incrementals], "the second apply"):
             tool.succeed("verify", self.base, when="after apply")
             tool.succeed("apply", self.base, *incrementals, when="for the second time")
@@ -139,8 +143,8 @@ class Trial:
         tool, inputs = Xbprepare(self.method.tools[0], self.options), list(self.sets.values())
         datadir = self.work / "datadir"
         with unchanged(inputs, "restore"):
-            tool.succeed("verify", *inputs, when="before restore")
-            tool.succeed("restore", *inputs, "--datadir", datadir)
+            tool.succeed("verify", *inputs, *self.accept, when="before restore")
+            tool.succeed("restore", *inputs, *self.accept, "--datadir", datadir)
         faults = [f"a link that no one allowed: {link.name}" for link in datadir.glob("*/*.isl")]
         faults += compare.faults_beside_hashes(self.chain, datadir)
         return faults or judge_datadir(self.chain, datadir)
@@ -174,9 +178,10 @@ def faults_of(chain: Chain, method: Method) -> list[str]:
         trial = Trial(chain, method, Path(work))
         if not whole and method.tools[0] != VENDOR:
             return trial.refuse(REFUSED[name])
-        if name in BASE_REFUSED and method.stepwise and method.tools[0] != VENDOR:
-            trial.sets = {"base": trial.base}
-            return trial.refuse(BASE_REFUSED[name])
+        if name in ACCEPTED and method.tools[0] != VENDOR:
+            if faults := trial.refuse(ACCEPTED[name].partition(":")[0]):
+                return faults
+            trial.accept = ["--accept", ACCEPTED[name]]
         return {"restore": trial.restore, "compare": trial.compare}.get(
             method.mode, trial.prepare
         )()

@@ -8,6 +8,7 @@ from process import DrillError
 from recorder import Recorder
 from scenarios.common import KEYS, churn, create, fill, swap
 from scenarios.registry import scenario
+from scenarios.tiny import import_other_as_t
 
 
 @scenario("ddl")
@@ -144,3 +145,11 @@ def partitions_and_names(db: Recorder) -> None:
             }
         )
         db.sql("ALTER TABLE parts TRUNCATE PARTITION p1;" + fill("parts", 3000, 100 * step))
+
+
+@scenario("ddl")
+def import_just_before(db: Recorder) -> None:
+    """The DISCARD before an import is still in the log, so the backup leaves the table out."""
+    db.sql(create("t", 100) + ";" + create("other", 100))
+    import_other_as_t(db)
+    db.backup()

@@ -161,7 +161,6 @@ def import_other_as_t(db: Recorder) -> None:
         shutil.copy(shop / f"other{suffix}", shop / f"t{suffix}")
     export.sql("UNLOCK TABLES")
     db.sql("ALTER TABLE t IMPORT TABLESPACE")
-    db.flush()
 
 
 @scenario("tiny", *TINY, series=("10.11",))
@@ -172,6 +171,7 @@ def import_replaced(db: Recorder) -> None:
     db.flush()
     db.backup()
     import_other_as_t(db)
+    db.flush()
     db.backup()
 
 
@@ -183,6 +183,7 @@ def import_created(db: Recorder) -> None:
     db.backup()
     db.sql("CREATE TABLE t LIKE other")
     import_other_as_t(db)
+    db.flush()
     db.backup()
 
 
