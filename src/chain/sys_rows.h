@@ -9,6 +9,7 @@ enum sys_table { SYS_TABLES = 70, SYS_INDEXES = 82 };
 enum sys_tables_field {
     TABLE_NAME = 0,
     TABLE_TRANSACTION = 1,
+    TABLE_ROLL_POINTER = 2,
     TABLE_ID = 3,
     TABLE_COLUMNS = 4,
     TABLE_TYPE = 5,

@@ -7,6 +7,7 @@ enum sys_indexes_field {
     INDEX_TABLE = 0,
     INDEX_ID = 1,
     INDEX_TRANSACTION = 2,
+    INDEX_ROLL_POINTER = 3,
     INDEX_NAME = 4,
     INDEX_TYPE = 6,
     INDEX_SPACE = 7,
@@ -14,6 +15,7 @@ enum sys_indexes_field {
 };
 
 enum { TYPE_REMOTE = 0x40, FLAG_DISCARDED = 0x20, NAME_UNFINISHED = 0xFF };
+enum { ROLL_POINTER_OF_INSERT = 0x80 };
 
 struct reading {
     struct dictionary *dictionary;
@@ -30,6 +32,13 @@ bool view_has_dictionary(const struct view *view)
 static bool is_open(const struct reading *reading, uint64_t transaction)
 {
     return reading->transactions && transaction_is_open(reading->transactions, transaction);
+}
+
+static bool will_be_removed(const struct reading *reading, uint64_t transaction,
+                            const struct sys_field *roll_pointer)
+{
+    return reading->transactions && transaction_is_active(reading->transactions, transaction) &&
+           roll_pointer->size && roll_pointer->bytes[0] & ROLL_POINTER_OF_INSERT;
 }
 
 static const char *keep_name(struct reading *reading, const struct sys_field *field)
@@ -55,6 +64,7 @@ static bool add_table(void *context, const struct sys_row *row, struct error *er
         .space = (uint32_t)space,
         .deleted = row->deleted,
         .uncommitted = is_open(reading, transaction),
+        .rolled_back = will_be_removed(reading, transaction, &row->fields[TABLE_ROLL_POINTER]),
         .discarded = flags & FLAG_DISCARDED,
         .remote = type & TYPE_REMOTE,
     };
@@ -83,6 +93,10 @@ static bool add_index(void *context, const struct sys_row *row, struct error *er
         .root = (uint32_t)root,
         .type = (uint32_t)type,
         .settled = !is_open(reading, transaction) && name->bytes[0] != NAME_UNFINISHED,
+        /* An open DROP INDEX gives the same mark to an index that its rollback brings back. */
+        .abandoned = is_open(reading, transaction)
+                         ? will_be_removed(reading, transaction, &row->fields[INDEX_ROLL_POINTER])
+                         : name->bytes[0] == NAME_UNFINISHED,
     };
     return (index.name && vec_push(&reading->dictionary->indexes, index)) || error_no_memory(err);
 }

@@ -11,20 +11,28 @@ struct dictionary_table {
     uint32_t space;
     bool deleted;     /* delete-marked */
     bool uncommitted; /* by a transaction that is still open */
+    bool rolled_back; /* that transaction inserted the row, and a server will undo it */
     bool discarded;   /* it has no tablespace, on purpose */
     bool remote;      /* DATA DIRECTORY */
 };
 
-enum index_type { INDEX_CLUSTERED = 1, INDEX_UNIQUE = 2, INDEX_CORRUPT = 16, INDEX_SPATIAL = 64 };
+enum index_type {
+    INDEX_CLUSTERED = 1,
+    INDEX_UNIQUE = 2,
+    INDEX_CORRUPT = 16,
+    INDEX_FULLTEXT = 32,
+    INDEX_SPATIAL = 64,
+};
 
 struct dictionary_index {
     const char *name;
     uint64_t id;
     uint64_t table;
     uint32_t space;
-    uint32_t root; /* PAGE_NONE if it has no tree */
-    uint32_t type; /* bits of `enum index_type` */
-    bool settled;  /* committed, not delete-marked, and not being built or dropped */
+    uint32_t root;  /* PAGE_NONE if it has no tree */
+    uint32_t type;  /* bits of `enum index_type` */
+    bool settled;   /* committed, not delete-marked, and not being built or dropped */
+    bool abandoned; /* its creation had not ended, and a server will drop it */
 };
 
 /* A zeroed one is empty. Rows whose deletion is committed are left out. */

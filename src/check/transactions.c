@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "chain/page_fault.h"
-#include "check/undo_pages.h"
 
 enum {
     TRX_SYS_AT_SEGMENTS = 56,
@@ -22,6 +21,7 @@ struct scan {
     struct transactions *out;
     struct view_reader *reader;
     struct commit_search commit;
+    bool prepared;    /* the undo log that is being read is */
     uint8_t *trx_sys; /* copies, as the reader keeps one page */
     uint8_t *segment;
 };
@@ -38,6 +38,54 @@ static bool read_used_page(struct scan *scan, const struct space *space, uint32_
                   error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " is marked as free", number));
 }
 
+static int compare_changes(const void *left, const void *right)
+{
+    const struct undo_change *a = left;
+    const struct undo_change *b = right;
+    return a->table != b->table ? compare_u64(a->table, b->table) : a->empties - b->empties;
+}
+
+static void sort_changes(struct transactions *transactions)
+{
+    size_t kept = 0;
+    vec_sort(&transactions->changes, compare_changes);
+    vec_each (change, &transactions->changes)
+        if (!kept || compare_changes(&transactions->changes.items[kept - 1], change) != 0)
+            transactions->changes.items[kept++] = *change;
+    transactions->changes.count = kept;
+}
+
+/* Repeats go whenever the list is full, so that it grows with the tables and not with the rows. */
+static bool add_change(void *context, struct undo_change change, struct error *err)
+{
+    const struct scan *scan = context;
+    struct transactions *out = scan->out;
+    /* A prepared transaction may yet be committed, and then its load stays. */
+    change.empties &= !scan->prepared;
+    if (out->changes.count == out->changes.capacity) {
+        sort_changes(out);
+        if (!vec_reserve(&out->changes, 2 * out->changes.count))
+            return error_no_memory(err);
+    }
+    return vec_push(&out->changes, change) || error_no_memory(err);
+}
+
+/* Each page must point back, so none comes twice. */
+static bool read_changes(struct scan *scan, const struct space *space, uint32_t number,
+                         struct error *err)
+{
+    for (uint32_t previous = PAGE_NONE, next; number != PAGE_NONE; number = next) {
+        struct page page;
+        if (!read_used_page(scan, space, number, &page, err))
+            return false;
+        if (!undo_page_changes(page.plain, space->format.physical_size, previous, &next, add_change,
+                               scan, err))
+            return error_wrap(err, "page %" PRIu32, number);
+        previous = number;
+    }
+    return true;
+}
+
 static bool read_undo_log(struct scan *scan, const struct space *space, uint32_t number,
                           struct error *err)
 {
@@ -49,9 +97,12 @@ static bool read_undo_log(struct scan *scan, const struct space *space, uint32_t
     if (state == UNDO_INVALID)
         return error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " does not begin an undo log",
                          number);
-    return state == UNDO_FINISHED ||
-           vec_push(&scan->out->open, (struct transaction){id, state == UNDO_PREPARED}) ||
-           error_no_memory(err);
+    if (state == UNDO_FINISHED)
+        return true;
+    if (!vec_push(&scan->out->open, (struct transaction){id, state == UNDO_PREPARED}))
+        return error_no_memory(err);
+    scan->prepared = state == UNDO_PREPARED;
+    return read_changes(scan, space, number, err);
 }
 
 /* Its two ends are what a server reads first. */
@@ -153,6 +204,7 @@ bool transactions_read(struct transactions *out, struct view_reader *reader, str
     bool ok = read_segments(&scan, err);
     free(copies);
     drop_repeats(out);
+    sort_changes(out);
     if (ok) {
         out->commit = scan.commit.position;
         out->commit.known = true;
@@ -163,10 +215,28 @@ bool transactions_read(struct transactions *out, struct view_reader *reader, str
 void transactions_free(struct transactions *transactions)
 {
     vec_free(&transactions->open);
+    vec_free(&transactions->changes);
+}
+
+static const struct transaction *find_open(const struct transactions *transactions, uint64_t id)
+{
+    return id ? vec_search(&transactions->open, &(struct transaction){.id = id},
+                           compare_transactions)
+              : NULL;
 }
 
 bool transaction_is_open(const struct transactions *transactions, uint64_t id)
 {
-    return id &&
-           vec_search(&transactions->open, &(struct transaction){.id = id}, compare_transactions);
+    return find_open(transactions, id);
+}
+
+bool transaction_is_active(const struct transactions *transactions, uint64_t id)
+{
+    const struct transaction *transaction = find_open(transactions, id);
+    return transaction && !transaction->prepared;
+}
+
+bool transactions_have_change(const struct transactions *transactions, struct undo_change change)
+{
+    return vec_search(&transactions->changes, &change, compare_changes);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "chain/reader.h"
-#include "check/survey.h"
+#include "check/undo_pages.h"
 
 struct transaction {
     uint64_t id;
@@ -10,7 +10,8 @@ struct transaction {
 };
 
 struct transactions {
-    VEC(struct transaction) open; /* by id */
+    VEC(struct transaction) open;    /* by id */
+    VEC(struct undo_change) changes; /* that they made: each kind once for a table, sorted */
     struct commit_position commit;
     struct place fault; /* where reading failed */
 };
@@ -21,3 +22,7 @@ bool transactions_read(struct transactions *out, struct view_reader *reader, str
 void transactions_free(struct transactions *transactions);
 
 bool transaction_is_open(const struct transactions *transactions, uint64_t id);
+/* Open and not prepared, so that a server rolls it back. */
+bool transaction_is_active(const struct transactions *transactions, uint64_t id);
+
+bool transactions_have_change(const struct transactions *transactions, struct undo_change change);

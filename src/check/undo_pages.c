@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "page/page.h"
+
 enum {
     SEGMENT_AT_FORMAT = 38,
     SEGMENT_AT_SLOTS = 72,
@@ -20,9 +22,20 @@ enum {
     GALERA_AT_UUID = 8,
     GALERA_AT_NUMBER = 24,
 
+    UNDO_AT_FREE = 42,
+    UNDO_AT_PREVIOUS = 44,
+    UNDO_AT_NEXT = 50,
+    UNDO_PAGE_BODY = 56,
+    /* On the first page of a log */
     UNDO_AT_STATE = 56,
     UNDO_AT_LAST_LOG = 58,
     UNDO_FIRST_LOG = 86,
+    LOG_AT_FIRST_RECORD = 18,
+
+    RECORD_AT_TYPE = 2,
+    RECORD_AT_SERIAL = 3,
+    TYPE_MASK = 15,
+    TYPE_EMPTY = 15,
 };
 
 /* An offset, then a name. */
@@ -84,4 +97,62 @@ enum undo_state undo_log_state(const uint8_t *page, uint32_t size, uint64_t *tra
         return UNDO_INVALID;
     *transaction = get_be64(page + log);
     return state == STATE_ACTIVE ? UNDO_ACTIVE : UNDO_PREPARED;
+}
+
+/* The number of leading one bits is that of the bytes that follow. */
+static bool take_compressed(const uint8_t **at, const uint8_t *end, uint64_t *out)
+{
+    if (*at == end || **at > 0xF0)
+        return false;
+    unsigned more = (unsigned)__builtin_clz(~((unsigned)**at << 24));
+    if (more >= (size_t)(end - *at))
+        return false;
+    for (*out = *(*at)++ & 0x7Fu >> more; more--;)
+        *out = *out << 8 | *(*at)++;
+    return true;
+}
+
+/* A byte of ones announces a high half. */
+static bool take_much_compressed(const uint8_t **at, const uint8_t *end, uint64_t *out)
+{
+    uint64_t high = 0;
+    bool has_high = *at < end && **at == 0xFF;
+    *at += has_high;
+    if ((has_high && !take_compressed(at, end, &high)) || !take_compressed(at, end, out))
+        return false;
+    *out |= high << 32;
+    return true;
+}
+
+bool undo_page_changes(const uint8_t *page, uint32_t size, uint32_t previous, uint32_t *next,
+                       undo_change_visit *visit, void *context, struct error *err)
+{
+    uint32_t end = get_be16(page + UNDO_AT_FREE);
+    uint32_t start = UNDO_PAGE_BODY;
+    if (previous == PAGE_NONE) {
+        uint32_t field = get_be16(page + UNDO_AT_LAST_LOG) + (uint32_t)LOG_AT_FIRST_RECORD;
+        start = field + 2 <= size ? get_be16(page + field) : UINT32_MAX;
+    }
+    if (page_type(page) != PAGE_TYPE_UNDO || get_be32(page + UNDO_AT_PREVIOUS) != previous ||
+        start > end || end > size - PAGE_TRAILER_SIZE)
+        return error_set(err, CODE_UNDO_DAMAGED, "it is not the next page of its undo log");
+
+    while (start < end) {
+        uint32_t after = get_be16(page + start);
+        const uint8_t *at = page + start + RECORD_AT_SERIAL;
+        struct undo_change change = {
+            .empties = (page[start + RECORD_AT_TYPE] & TYPE_MASK) == TYPE_EMPTY,
+        };
+        uint64_t serial;
+        if (after < start + RECORD_AT_SERIAL || after > end ||
+            !take_much_compressed(&at, page + after, &serial) ||
+            !take_much_compressed(&at, page + after, &change.table))
+            return error_set(err, CODE_UNDO_DAMAGED,
+                             "the undo record at byte %" PRIu32 " cannot be read", start);
+        if (!visit(context, change, err))
+            return false;
+        start = after;
+    }
+    *next = get_be32(page + UNDO_AT_NEXT);
+    return true;
 }

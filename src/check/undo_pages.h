@@ -19,3 +19,16 @@ enum undo_state { UNDO_FINISHED, UNDO_ACTIVE, UNDO_PREPARED, UNDO_INVALID };
 
 /* Judges the first page of an undo log. `transaction` is set if that is still open. */
 enum undo_state undo_log_state(const uint8_t *page, uint32_t size, uint64_t *transaction);
+
+/* What undoing one record does to a table. */
+struct undo_change {
+    uint64_t table;
+    bool empties; /* it stands for a whole load into an empty table, and not for one row */
+};
+
+typedef bool undo_change_visit(void *context, struct undo_change change, struct error *err);
+
+/* The records on one page of an open undo log, which follows page `previous` or else is the first
+ * (PAGE_NONE). Gives the next page in `next`. Fails with CODE_UNDO_DAMAGED. */
+bool undo_page_changes(const uint8_t *page, uint32_t size, uint32_t previous, uint32_t *next,
+                       undo_change_visit *visit, void *context, struct error *err);

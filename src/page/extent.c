@@ -3,6 +3,7 @@
 
 enum { EXTENT_PAGES_MIN = 64 };
 enum { DESCRIPTORS_AT = 150, DESCRIPTOR_AT_BITMAP = 24, BITS_PER_PAGE = 2, PAGES_PER_BYTE = 4 };
+enum { DESCRIPTOR_AT_STATE = 20, STATE_OF_SEGMENT = 4 };
 
 enum {
     INODES_AT = 50,
@@ -42,6 +43,17 @@ bool space_descriptor_in_use(const struct space_format *format, const uint8_t *d
     return !is_free;
 }
 
+uint64_t space_descriptor_segment(const struct space_format *format, const uint8_t *descriptors,
+                                  uint32_t number)
+{
+    uint32_t extent_pages = space_extent_pages(format);
+    const uint8_t *descriptor =
+        descriptors +
+        descriptor_offset(extent_pages, number % format->physical_size / extent_pages);
+    return get_be32(descriptor + DESCRIPTOR_AT_STATE) == STATE_OF_SEGMENT ? get_be64(descriptor)
+                                                                          : 0;
+}
+
 bool space_read_inode(const struct space_format *format, const uint8_t *page, uint32_t offset,
                       struct segment_inode *out)
 {
@@ -55,6 +67,7 @@ bool space_read_inode(const struct space_format *format, const uint8_t *page, ui
     if (get_be64(inode) == 0 || get_be32(inode + INODE_AT_MAGIC) != INODE_MAGIC)
         return false;
 
+    out->id = get_be64(inode);
     out->fragments = inode + INODE_AT_FRAGMENTS;
     out->fragment_count = fragment_count;
     out->used_pages = get_be32(inode + INODE_AT_PARTLY_USED) +

@@ -56,8 +56,13 @@ static inline uint32_t space_descriptor_page(const struct space_format *format, 
 bool space_descriptor_in_use(const struct space_format *format, const uint8_t *descriptors,
                              uint32_t number);
 
+/* The id of the segment that owns the whole extent of that page, or 0. */
+uint64_t space_descriptor_segment(const struct space_format *format, const uint8_t *descriptors,
+                                  uint32_t number);
+
 /* The inode of a file segment, inside a page. */
 struct segment_inode {
+    uint64_t id;
     uint64_t used_pages;
     const uint8_t *fragments; /* big-endian page numbers, or PAGE_NONE */
     uint32_t fragment_count;

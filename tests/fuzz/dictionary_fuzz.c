@@ -4,7 +4,7 @@
 #include "chain/sys_rows.h"
 #include "check/undo_pages.h"
 
-enum { SIZE = 4096 };
+enum { SIZE = 4096, UNDO_AT_PREVIOUS = 44 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -19,6 +19,15 @@ static bool read_row(void *context, const struct sys_row *row, struct error *err
             abort();
         sys_row_number(row, i, 8, &number);
     }
+    return true;
+}
+
+static bool count_change(void *context, struct undo_change change, struct error *err)
+{
+    (void)change;
+    (void)err;
+    if (++*(size_t *)context > SIZE)
+        abort();
     return true;
 }
 
@@ -38,6 +47,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     commit_search_trx_sys(&search, page, SIZE);
     commit_search_segment(&search, page, SIZE);
     undo_log_state(page, SIZE, &transaction);
+
+    size_t changes = 0;
+    uint32_t next;
+    uint32_t previous = get_be32(page + UNDO_AT_PREVIOUS);
+    if (!undo_page_changes(page, SIZE, previous, &next, count_change, &changes, &err) &&
+        err.code != CODE_UNDO_DAMAGED)
+        abort();
     free(page);
     return 0;
 }

@@ -101,6 +101,42 @@ Test(check_pages, an_undo_log_gives_its_transaction_only_from_inside_the_page)
     cr_expect_eq(undo_log_state(page, SIZE, &id), UNDO_INVALID);
 }
 
+static bool keep_change(void *context, struct undo_change change, struct error *err)
+{
+    (void)err;
+    struct undo_change **next = context;
+    *(*next)++ = change;
+    return true;
+}
+
+Test(check_pages, undo_records_give_their_tables_and_must_stay_inside_the_page)
+{
+    /* An update of table 39, and a load into table 2^32 + 0x4000. */
+    static const uint8_t records[] = {0,  62, 12,   0x82, 0x5C, 39,   0, 71,
+                                      15, 0,  0xFF, 1,    0xC0, 0x40, 0};
+    uint8_t page[SIZE] = {0};
+    struct undo_change changes[6];
+    struct undo_change *out = changes;
+    struct error err;
+    uint32_t next;
+    put_be16(page + PAGE_AT_TYPE, PAGE_TYPE_UNDO);
+    put_be16(page + 42, 71);
+    put_be32(page + 44, 8);
+    put_be32(page + 50, 9);
+    memcpy(page + 56, records, sizeof records);
+    cr_assert(undo_page_changes(page, SIZE, 8, &next, keep_change, &out, &err));
+    cr_expect(out == changes + 2 && next == 9);
+    cr_expect(changes[0].table == 39 && !changes[0].empties);
+    cr_expect(changes[1].table == UINT64_C(0x100004000) && changes[1].empties);
+
+    cr_expect_not(undo_page_changes(page, SIZE, 7, &next, keep_change, &out, &err));
+    page[63] = 70; /* the second record ends inside its table id */
+    cr_expect_not(undo_page_changes(page, SIZE, 8, &next, keep_change, &out, &err));
+    page[63] = 56; /* it leads back to the first */
+    cr_expect_not(undo_page_changes(page, SIZE, 8, &next, keep_change, &out, &err));
+    cr_expect_eq(err.code, CODE_UNDO_DAMAGED);
+}
+
 static void add_leaf(struct levels *levels, uint64_t index, uint32_t previous, uint32_t number,
                      uint32_t next)
 {

@@ -2,7 +2,17 @@
 
 from __future__ import annotations
 
-from scenarios import bench, core, ddl, encryption, formats, sets, spaces, tiny  # noqa: F401
+from scenarios import (  # noqa: F401
+    bench,
+    core,
+    ddl,
+    encryption,
+    formats,
+    sets,
+    spaces,
+    tiny,
+    unfinished,
+)
 from scenarios.load import load
 from scenarios.registry import SCENARIOS, Scenario
 from scenarios.storm import storm
