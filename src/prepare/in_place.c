@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "chain/accepted.h"
 #include "check/verify.h"
 #include "prepare/execute.h"
 #include "prepare/note.h"
@@ -137,11 +138,24 @@ static bool check_room(const struct stage *stage, struct error *err)
                       needed / KIB, free_bytes / KIB, stage->bytes_written / KIB));
 }
 
+/* A list of accepted faults that the result does not renew is of an earlier state of the base, or
+ * of another base that was here before. */
+static void plan_forgetting(struct stage *stage)
+{
+    struct path path;
+    struct error ignored;
+    if (!result_find(&stage->result, ACCEPTED_FILE) &&
+        path_join(&path, stage->journal->folder, ACCEPTED_FILE, &ignored) &&
+        fs_exists(stage->run->context->fs, path.text))
+        plan_path(&stage->plan, STEP_REMOVE, ACCEPTED_FILE);
+}
+
 static bool commit(struct stage *stage, struct error *err)
 {
     struct run *run = stage->run;
     if (!plan_in_place(stage, err) || !check_room(stage, err))
         return false;
+    plan_forgetting(stage);
     if (stage->pretend) {
         run->outcome->plan = stage->plan;
         stage->plan = (struct plan){0};

@@ -3,6 +3,7 @@
  * in its place. */
 #include <inttypes.h>
 
+#include "check/stand_ins.h"
 #include "check/stored.h"
 #include "delta/delta.h"
 #include "repair/edit.h"
@@ -27,10 +28,12 @@ static bool is_lone_meta(const struct copy *copy)
 }
 
 static bool stand_in(struct round *round, const struct set *set, const struct copy *copy,
-                     struct error *err)
+                     bool in_base, struct error *err)
 {
     struct stem file = copy_stem(copy, ".delta");
-    uint8_t list[8];
+    uint8_t list[STAND_IN_MARK_AT + sizeof STAND_IN_MARK] = {0};
+    if (in_base)
+        memcpy(list + STAND_IN_MARK_AT, STAND_IN_MARK, sizeof STAND_IN_MARK);
     put_be32(list, DELTA_LAST);
     put_be32(list + 4, PAGE_NONE);
     return edit_write(round, set, file.text, list, sizeof list, err) &&
@@ -119,7 +122,7 @@ static bool excuse_delta(struct round *round, size_t index, const struct copy *c
         (unbroken || is_created_in(&member->catalog, copy->space))) {
         round_fixed(round, &place, "it is not needed: the log has every change since %s",
                     unbroken ? "the backup before" : "the tablespace was created");
-        return stand_in(round, member->set, copy, err);
+        return stand_in(round, member->set, copy, false, err);
     }
 
     uint64_t trace = 0;
@@ -146,7 +149,7 @@ static bool excuse_delta(struct round *round, size_t index, const struct copy *c
                                       "from LSN %" PRIu64 " to %" PRIu64,
                                       member[-1].end_lsn, member->floor_lsn);
     }
-    return stand_in(round, member->set, copy, err);
+    return stand_in(round, member->set, copy, trace != 0, err);
 }
 
 /* The log has all of a tablespace that it creates, whatever state the file is in by now. */

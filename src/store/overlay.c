@@ -17,6 +17,40 @@ struct overlay {
     VEC(struct change) changes;
 };
 
+bool store_entry_is_fix(const struct store_entry *entry)
+{
+    return entry->content && entry->content->place == CONTENT_FILE;
+}
+
+/* A delta's list of pages follows four bytes of magic, and ends with all bits set. */
+static bool lists_no_page(const struct source *delta)
+{
+    uint8_t first[4];
+    struct error ignored; /* whoever reads the delta reports it */
+    return source_read(delta, first, sizeof first, 4, &ignored) && get_be32(first) == UINT32_MAX;
+}
+
+/* Whether the backup was copied again since the fix was made. A repair that renames deltas hides
+ * the one that was there. */
+static bool is_outdated(const struct overlay *overlay, const struct change *fix)
+{
+    const struct fs *fs = overlay->store->context->fs;
+    const struct store_entry *own = store_find(overlay->store, fix->path);
+    struct source ours = {0};
+    struct source theirs = {0};
+    struct path hide;
+    struct error ignored;
+    bool outdated = own && own->role == ROLE_DELTA &&
+                    path_format(&hide, &ignored, "%s/%s" HIDE_SUFFIX, overlay->folder, fix->path) &&
+                    !fs_exists(fs, hide.text) &&
+                    source_open_file(&ours, fs, fix->content->origin, FILE_INSIDE, &ignored) &&
+                    store_open_entry(overlay->store, own, &theirs, &ignored) &&
+                    theirs.size > ours.size && lists_no_page(&ours) && !lists_no_page(&theirs);
+    source_close(&ours);
+    source_close(&theirs);
+    return outdated;
+}
+
 static bool note_change(void *context, const char *path, enum entry_type type, struct error *err)
 {
     struct overlay *overlay = context;
@@ -37,6 +71,10 @@ static bool note_change(void *context, const char *path, enum entry_type type, s
         if (!change.content ||
             !(change.content->origin = arena_printf(arena, "%s/%s", overlay->folder, path)))
             return error_no_memory(err);
+        if (is_outdated(overlay, &change)) {
+            overlay->store->unused_fixes++;
+            return true;
+        }
     }
     return vec_push(&overlay->changes, change) || error_no_memory(err);
 }

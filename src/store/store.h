@@ -36,6 +36,7 @@ struct store {
     bool has_packed;             /* some files are, or were, compressed or encrypted one by one */
     struct store_entry *entries; /* sorted by path; strays are listed too */
     size_t count;
+    size_t unused_fixes;            /* see store_overlay() */
     VEC(struct store_extra) extras; /* sorted by path */
     struct store_state *state;
 };
@@ -55,8 +56,9 @@ void store_close(struct store *store);
 bool store_unpack(struct store *store, const uint8_t *key, size_t key_size, struct error *err);
 
 /* Lets the files under `folder` stand in for the backup's own: "db/t.ibd.meta.fix" replaces or adds
- * that entry, and "db/t.ibd.meta.hide" removes it. Does nothing if there is no such folder. Entries
- * move. */
+ * that entry, and "db/t.ibd.meta.hide" removes it. An empty delta was made for one that had been
+ * used up, so it does not replace a delta that has pages. Does nothing if there is no such folder.
+ * Entries move. */
 bool store_overlay(struct store *store, const char *folder, struct error *err);
 
 /* NULL if there is none. */
@@ -71,6 +73,9 @@ static inline bool store_entry_is_plain(const struct store *store, const struct 
 {
     return store->kind == STORE_FOLDER && !entry->content;
 }
+
+/* Whether the entry is a file that stands in for the backup's own. */
+bool store_entry_is_fix(const struct store_entry *entry);
 
 /* The path of the packed file that an entry was unpacked from, or NULL. */
 const char *store_entry_packed_path(const struct store_entry *entry);

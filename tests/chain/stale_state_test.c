@@ -321,3 +321,15 @@ Test(stale_state, a_moving_restore_gives_the_server_no_file_of_a_snapshot)
     disk_flip(in(folder, "out/shop/untouched.frm"), 9);
     cr_expect(digest_equal(before, tree_digest(in(folder, "snapshot"))));
 }
+
+/* Lists of accepted faults */
+
+Test(stale_state, a_list_of_oddities_does_not_outlive_its_base)
+{
+    const char *folder = scratch_copy_fixture(SMALL);
+    disk_write_text(in(folder, "base/.xbprepare/oddities"),
+                    "# xbprepare oddities, format 1\nshop/untouched.ibd\n");
+    expect(folder, "apply" CHAIN, STATUS_GOOD, NULL);
+    tree_remove(in(folder, "base/shop/untouched.ibd"));
+    expect(folder, "verify @base" KEYS, STATUS_DAMAGED, "file-missing");
+}

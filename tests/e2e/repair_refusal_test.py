@@ -194,6 +194,41 @@ class Guesses(RepairCase):
         self.give_up(chain, donor, sets=chain.sets[:2])
 
 
+class FreshCopies(RepairCase):
+    """Fixes that say "its pages are in the base" must not outlive that base."""
+
+    def repaired(self):
+        chain = self.chain(SMALL)
+        self.prepare(chain, 2)
+        spares = self.spare(chain.base), self.spare(chain.sets[2])
+        die_among_deltas(chain, chain.sets[2])
+        self.succeed("repair", *chain.sets, *chain.keys, "--accept", "delta-unproven")
+        return chain, *spares
+
+    def test_with_a_fresh_incremental_too_they_are_not_used(self):
+        chain, base, incremental = self.repaired()
+        shutil.copytree(base, chain.base, dirs_exist_ok=True)
+        shutil.copytree(incremental, chain.sets[2], dirs_exist_ok=True)
+        self.assertIn("state-dropped", self.succeed("apply", *chain.sets, *chain.keys).codes())
+        self.assertEqual(chain.judge(chain.base), [])
+
+    def test_one_file_of_the_base_is_enough_to_refuse(self):
+        chain, base, _ = self.repaired()
+        fixes = chain.base.glob(".xbprepare/fixes/*/shop/*.ibd.delta.fix")
+        name = next(fix for fix in fixes if b"in base" in fix.read_bytes()).name
+        table = "shop/" + name.removesuffix(".delta.fix")
+        shutil.copy(base / table, chain.base / table)
+        self.refuse(1, "delta-missing", "apply", *chain.sets, *chain.keys)
+
+    def test_those_of_the_first_release_have_no_mark(self):
+        chain, base, _ = self.repaired()
+        for fix in chain.base.glob(".xbprepare/fixes/**/*.delta.fix"):
+            overwrite(fix, 8, bytes(8))
+        self.succeed("verify", *chain.sets, *chain.keys)
+        shutil.copytree(base, chain.base, dirs_exist_ok=True)
+        self.refuse(1, "delta-missing", "apply", *chain.sets, *chain.keys)
+
+
 class Undo(RepairCase):
     def test_a_healthy_chain_is_left_alone(self):
         chain = self.chain(SMALL)
