@@ -57,7 +57,7 @@ void view_report_page(const struct view *view, const struct space *space, const 
     static const enum code codes[] = {
         [FATE_DAMAGED] = CODE_PAGE_DAMAGED,        [FATE_MISFILED] = CODE_PAGE_MISFILED,
         [FATE_UNDECIPHERABLE] = CODE_PAGE_DAMAGED, [FATE_MISMATCH] = CODE_REDO_MISMATCH,
-        [FATE_FUTURE] = CODE_PAGE_FUTURE,
+        [FATE_FUTURE] = CODE_PAGE_FUTURE,          [FATE_UNREADABLE] = CODE_PAGE_UNREADABLE,
     };
     struct place place = view_place(view, space, page->image.layer);
     place.has_page = true;

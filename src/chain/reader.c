@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define BAD_SECTOR "the disk cannot read it"
+
 bool view_reader_init(struct view_reader *reader, const struct view *view, struct error *err)
 {
     *reader = (struct view_reader){
@@ -72,8 +74,21 @@ bool view_decode_image(struct view_reader *reader, const struct space *space,
                        const struct image *image, uint32_t number, struct page_result *out,
                        struct error *err)
 {
-    return view_read_image(reader, image, reader->single_bytes, space->format.physical_size, err) &&
-           page_decode(reader->codec, &space->format, number, reader->single_bytes, out, err);
+    if (view_read_image(reader, image, reader->single_bytes, space->format.physical_size, err))
+        return page_decode(reader->codec, &space->format, number, reader->single_bytes, out, err);
+    *out = (struct page_result){.state = PAGE_DAMAGED, .why = BAD_SECTOR};
+    return err->bad_sector;
+}
+
+static bool read_stored_bytes(struct view_reader *reader, const struct space *space,
+                              struct page *page, struct error *err)
+{
+    if (view_read_image(reader, &page->image, page->bytes, space->format.physical_size, err))
+        return true;
+    memset(page->bytes, 0, space->format.physical_size);
+    page->fate = FATE_UNREADABLE;
+    strcpy(page->why, BAD_SECTOR);
+    return err->bad_sector;
 }
 
 /* Replay */
@@ -91,6 +106,8 @@ static bool judge_image(struct view_reader *reader, const struct space *space, s
         page->fate = FATE_ABSENT;
         return true;
     }
+    if (page->fate == FATE_UNREADABLE)
+        return true;
     if (!page_decode(reader->codec, &space->format, page->image.number, page->bytes, &result, err))
         return error_wrap(err, "%s", space->files[0].name);
     page->fate = fates[result.state];
@@ -147,7 +164,7 @@ static bool apply_records(struct view_reader *reader, const struct space *space,
     page->plain = NULL;
     snprintf(page->why, sizeof page->why, "%s", err->text);
     memset(page->bytes, 0, size);
-    return !page->image.layer || view_read_image(reader, &page->image, page->bytes, size, err);
+    return !page->image.layer || read_stored_bytes(reader, space, page, err);
 }
 
 static bool replay(struct view_reader *reader, const struct space *space, struct page *page,
@@ -216,8 +233,7 @@ bool view_read_page(struct view_reader *reader, const struct space *space, uint3
         .has_records = redo_index_next_page(reader->view->redo, space->id, number) == number,
         .bytes = reader->single_bytes,
     };
-    return (!out->image.layer ||
-            view_read_image(reader, &out->image, out->bytes, space->format.physical_size, err)) &&
+    return (!out->image.layer || read_stored_bytes(reader, space, out, err)) &&
            finish_page(reader, space, out, err);
 }
 
@@ -263,13 +279,19 @@ static bool read_layer(struct view_reader *reader, const struct batch *batch,
 {
     size_t size = batch->space->format.physical_size;
     const struct page *end = batch->pages + batch->count;
-    for (const struct page *page = batch->pages; page < end;) {
+    for (struct page *page = batch->pages; page < end;) {
         size_t run = 0;
         while (page + run < end && page[run].image.layer == layer && is_wanted(batch, page + run) &&
                page[run].image.offset == page->image.offset + run * size)
             run++;
-        if (run && !view_read_image(reader, &page->image, page->bytes, run * size, err))
-            return false;
+        if (run && !view_read_image(reader, &page->image, page->bytes, run * size, err)) {
+            if (!err->bad_sector)
+                return false;
+            /* Its neighbours may well be readable. */
+            for (size_t i = 0; i < run; i++)
+                if (!read_stored_bytes(reader, batch->space, page + i, err))
+                    return false;
+        }
         page += run ? run : 1;
     }
     return true;

@@ -12,6 +12,7 @@ enum page_fate {
     FATE_ABSENT, /* no set has it */
     FATE_EMPTY,
     FATE_DAMAGED,
+    FATE_UNREADABLE, /* it lies on a bad sector */
     FATE_MISFILED,
     FATE_UNDECIPHERABLE,
     FATE_MISMATCH, /* a record does not fit it */

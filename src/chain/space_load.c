@@ -11,9 +11,9 @@
 enum { FILE_PAGES_MIN = 4 };
 
 static bool break_space(struct view *view, struct space *space, const struct layer *layer,
-                        const struct error *err)
+                        struct error *err)
 {
-    if (!error_is_damage(err))
+    if (!error_is_local_damage(err))
         return false;
     struct place place = view_place(view, space, layer);
     report_failure(view->report, &place, err);
@@ -50,12 +50,13 @@ static bool guess_format(struct view *view, struct view_reader *reader, struct s
     space->format.physical_size = PAGE_SIZE_MIN;
     struct image image = view_find_image(space, 0, reader->last_set);
     memset(head, 0, PAGE_SIZE_MIN);
-    if (image.layer && !view_read_image(reader, &image, head, PAGE_SIZE_MIN, err))
+    if (image.layer && !view_read_image(reader, &image, head, PAGE_SIZE_MIN, err) &&
+        !err->bad_sector)
         return false;
 
     if (image.layer && view_last(view)->store.kind == STORE_FILE) {
         size_t size = min_u64(image.layer->copy->size, PAGE_SIZE_MAX);
-        if (!view_read_image(reader, &image, head, size, err))
+        if (!view_read_image(reader, &image, head, size, err) && !err->bad_sector)
             return false;
         view->dialect = space_format_guess_dialect(head, size);
     }

@@ -57,7 +57,7 @@ static bool check_entry(struct view_reader *reader, const struct space *space,
     const struct view *view = reader->view;
     uint8_t head[PAGE_AT_BODY];
     if (!view_read_image(reader, image, head, sizeof head, err))
-        return false;
+        return err->bad_sector; /* which the pass over the pages reports */
     uint32_t actual = page_number(head);
     if (!is_entry_for(space, image, actual))
         return true;

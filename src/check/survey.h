@@ -30,8 +30,9 @@ struct survey {
     struct restore_point point;
     struct restore_point fallback; /* of a broken chain: the newest backup that does restore */
     struct commit_position commit;
-    bool full;     /* every page was read */
-    bool prepared; /* there is no log left to replay */
+    bool full;        /* every page was read */
+    bool lacked_keys; /* for a log or a page that apply would need them for */
+    bool prepared;    /* there is no log left to replay */
     uint64_t sets;
     uint64_t spaces;
     uint64_t pages_checked;

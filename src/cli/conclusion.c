@@ -42,8 +42,22 @@ enum exit_code conclusion_exit_code(const struct conclusion *result)
     return report_has(report, CODE_TABLE_LOST) ? EXIT_SALVAGED : EXIT_OK;
 }
 
+/* Nothing is known to be wrong with the backups, except that this release cannot prepare them. */
+static bool is_unsupported(const struct conclusion *result)
+{
+    vec_each (finding, &result->report.findings)
+        if (finding->severity == SEVERITY_ERROR && finding->code != CODE_UNSUPPORTED &&
+            finding->code != CODE_REDO_FORMAT &&
+            code_info(finding->code)->kind != KIND_SURROUNDINGS)
+            return false;
+    return conclusion_exit_code(result) == EXIT_DAMAGED &&
+           report_count(&result->report, SEVERITY_ERROR);
+}
+
 const char *conclusion_verdict(const struct conclusion *result)
 {
+    if (is_unsupported(result))
+        return "unsupported";
     return has_described(result) ? "inspected" : exit_info(conclusion_exit_code(result))->verdict;
 }
 
@@ -63,8 +77,7 @@ size_t conclusion_count(const struct conclusion *result, enum code code)
 const char *finding_hint(const struct finding *finding)
 {
     /* The hint of an error is no help once --accept or --salvage has dealt with it. */
-    const struct code_info *info = code_info(finding->code);
-    return finding->severity == info->severity ? info->hint : "";
+    return finding->severity == code_info(finding->code)->severity ? finding->hint : "";
 }
 
 size_t conclusion_blind_spots(const struct conclusion *result,
@@ -148,6 +161,8 @@ static void say_failure(struct sentence *sentence, const struct conclusion *resu
             errors.text);
     } else if (invocation->command == COMMAND_INSPECT) {
         say(sentence, result->description ? "Stopped: %s." : "Nothing to show: %s.", errors.text);
+    } else if (is_unsupported(result)) {
+        say(sentence, "This release cannot prepare these backups; they may well be good.");
     } else if (change == CHANGE_DONE && invocation->command == COMMAND_REPAIR && damaged) {
         say(sentence, "%s, but not restorable: %s.",
             given(invocation, OPTION_UNDO) ? "Undone" : "Partly repaired", errors.text);
@@ -179,7 +194,7 @@ static void say_repair(struct sentence *sentence, const struct conclusion *resul
         say(sentence, "Nothing to repair");
     else
         say(sentence, dry_run ? "Would repair %s" : "Repaired %s", faults.text);
-    if (conclusion_reaches_point(result) &&
+    if (conclusion_reaches_point(result) && !result->outcome.survey.lacked_keys &&
         !(dry_run && report_has(&result->report, CODE_REPAIRED))) {
         say(sentence, ": restorable");
         say_point(sentence, &result->outcome.survey.point);
@@ -208,9 +223,12 @@ static void say_success(struct sentence *sentence, const struct conclusion *resu
 {
     const struct invocation *invocation = result->invocation;
     if (invocation->command == COMMAND_VERIFY) {
-        say(sentence, "Restorable");
+        bool keyless = result->outcome.survey.lacked_keys;
+        say(sentence, keyless ? "No fault found" : "Restorable");
         say_point(sentence, &result->outcome.survey.point);
-        if (!result->outcome.survey.full)
+        if (keyless)
+            say(sentence, ", but only a run with the keys can tell that it restores");
+        else if (!result->outcome.survey.full)
             say(sentence, ", as far as a quick check can tell");
         else if (report_has(&result->report, CODE_NOT_CHECKED))
             say(sentence, ", as far as it could be checked");

@@ -18,7 +18,7 @@ struct conclusion {
 
 enum exit_code conclusion_exit_code(const struct conclusion *result);
 
-/* The exit code's word, but "inspected" for a run that only described. */
+/* The exit code's word, but "inspected" for a run that only described, and "unsupported". */
 const char *conclusion_verdict(const struct conclusion *result);
 
 struct sentence {

@@ -120,17 +120,24 @@ static void print_group(const struct printer *printer, const struct finding *gro
         fprintf(printer->out, "  hint: %s\n", finding_hint(group));
 }
 
-static void print_findings(const struct printer *printer, enum severity mildest)
+static bool same_group(const struct finding *a, const struct finding *b)
+{
+    return a->code == b->code && a->severity == b->severity && a->shown == b->shown &&
+           same_text(a->hint, b->hint);
+}
+
+static void print_findings(const struct printer *printer)
 {
     const struct report *report = &printer->result->report;
+    enum severity mildest =
+        given(printer->result->invocation, OPTION_QUIET) ? SEVERITY_WARNING : SEVERITY_NOTE;
     const struct finding *all = report->findings.items;
     if (report->out_of_memory)
         fputs("error[no-memory]: out of memory, so some findings are missing\n", printer->out);
     for (size_t first = 0, end = 0; first < report->findings.count; first = end) {
-        while (end < report->findings.count && all[end].code == all[first].code &&
-               all[end].severity == all[first].severity)
+        while (end < report->findings.count && same_group(&all[first], &all[end]))
             end++;
-        if (all[first].severity <= mildest)
+        if (all[first].severity <= mildest && !all[first].shown)
             print_group(printer, &all[first], end - first);
     }
 }
@@ -311,10 +318,25 @@ static void print_sentence(const struct printer *printer, enum exit_code code)
     fputc('\n', printer->out);
 }
 
-bool print_as_text(const struct conclusion *result, FILE *out)
+static struct printer printer_for(const struct conclusion *result, FILE *out)
 {
     const char *no_colour = getenv("NO_COLOR");
-    struct printer printer = {result, out, is_terminal(out) && !(no_colour && *no_colour)};
+    return (struct printer){result, out, is_terminal(out) && !(no_colour && *no_colour)};
+}
+
+void print_findings_early(struct conclusion *result, FILE *out)
+{
+    struct printer printer = printer_for(result, out);
+    report_sort(&result->report);
+    print_findings(&printer);
+    vec_each (finding, &result->report.findings)
+        finding->shown = true;
+    fflush(out);
+}
+
+bool print_as_text(const struct conclusion *result, FILE *out)
+{
+    struct printer printer = printer_for(result, out);
     enum exit_code code = conclusion_exit_code(result);
     if (code == EXIT_USAGE) {
         print_usage_error(&printer);
@@ -332,7 +354,7 @@ bool print_as_text(const struct conclusion *result, FILE *out)
     if (quiet && all_is_well)
         return true;
     bool ok = quiet || print_plan(&printer);
-    print_findings(&printer, quiet ? SEVERITY_WARNING : SEVERITY_NOTE);
+    print_findings(&printer);
     if (result->report.findings.count && conclusion_reaches_point(result))
         fputc('\n', out);
     ok = print_summary(&printer) && ok;

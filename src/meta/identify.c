@@ -68,7 +68,9 @@ static bool read_meta(const struct set *set, struct copy *copy, struct error *er
 
 bool identify_copy(const struct set *set, struct copy *copy, struct error *err)
 {
-    if (copy->kind == COPY_DELTA && !read_meta(set, copy, err))
+    /* A copy that a bad sector leaves without an id is reported as any other such copy is. */
+    copy->meta_missing = copy->kind == COPY_DELTA;
+    if (copy->kind == COPY_DELTA && !read_meta(set, copy, err) && !err->bad_sector)
         return false;
     if (!copy->entry || (copy->kind == COPY_DELTA && !copy->meta_missing))
         return true;
@@ -79,5 +81,5 @@ bool identify_copy(const struct set *set, struct copy *copy, struct error *err)
     bool ok = copy->kind == COPY_WHOLE ? identify_whole(set, &source, copy, err)
                                        : identify_by_pages(&source, copy, err);
     source_close(&source);
-    return ok;
+    return ok || err->bad_sector;
 }

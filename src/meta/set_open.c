@@ -253,10 +253,15 @@ static void check_plain_files(struct opening *opening)
 
     if (set->store.kind == STORE_FILE)
         return;
-    if (set->config_entry || has_raw_log(set) || store_find(&set->store, "ibdata1.meta"))
-        FAULT(opening, file, CODE_CHECKPOINTS, "it is missing%s",
-              set->info_entry ? "" : ", as is the info file: the backup did not finish");
-    else if (!set->store.count)
+    if (set->config_entry || has_raw_log(set) || store_find(&set->store, "ibdata1.meta") ||
+        store_find(&set->store, "ibdata1.delta")) {
+        error_format(&opening->err, CODE_CHECKPOINTS, 0, "it is missing%s",
+                     set->info_entry ? "" : ", as is the info file: the backup did not finish");
+        if (!set->info_entry)
+            opening->err.hint = "nothing can finish a backup that was killed: use an earlier one, "
+                                "or copy this one again if it is whole elsewhere";
+        fault(opening, file);
+    } else if (!set->store.count)
         FAULT(opening, NULL, CODE_NOT_A_BACKUP,
               "it is empty, as a backup leaves it that stops at once: read that backup's log");
     else if (!store_find(&set->store, "ibdata1"))

@@ -6,9 +6,16 @@
 #include "support/fs.h"
 #include "support/spool.h"
 
+struct report;
+
 struct progress {
     void (*begin)(struct progress *progress, const char *phase, uint64_t total_bytes);
     void (*advance)(struct progress *progress, uint64_t bytes); /* thread-safe */
+};
+
+/* Hears that a run is refused, before the long search for a backup to fall back on. */
+struct listener {
+    void (*refused)(struct listener *listener, const struct report *report);
 };
 
 struct context {
@@ -16,7 +23,8 @@ struct context {
     unsigned threads; /* each may hold three files open */
     uint64_t memory;  /* the budget, in bytes */
     struct spool *spool;
-    struct progress *progress; /* may be NULL */
+    struct progress *progress; /* these two may be NULL */
+    struct listener *listener;
 };
 
 static inline void progress_begin(const struct context *context, const char *phase, uint64_t total)

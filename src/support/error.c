@@ -36,6 +36,8 @@ void error_format(struct error *err, enum code code, int os_code, const char *fo
     va_end(args);
     err->code = os_code ? code_of_errno(os_code) : code;
     err->os_code = os_code;
+    err->bad_sector = false;
+    err->hint = NULL;
     if (os_code) {
         char buffer[128];
         append(err, strerror_r(os_code, buffer, sizeof buffer));
@@ -57,4 +59,11 @@ bool error_is_damage(const struct error *err)
 {
     enum code_kind kind = code_info(err->code)->kind;
     return kind != KIND_SURROUNDINGS && kind != KIND_USAGE;
+}
+
+bool error_is_local_damage(struct error *err)
+{
+    if (err->bad_sector)
+        err->code = CODE_PAGE_UNREADABLE;
+    return error_is_damage(err);
 }

@@ -10,7 +10,9 @@
 
 struct error {
     enum code code;
-    int os_code; /* errno, or 0 */
+    int os_code;      /* errno, or 0 */
+    bool bad_sector;  /* the disk could not read a part of an input */
+    const char *hint; /* a constant that helps more than the code's own hint, or NULL */
     char text[1024];
 };
 
@@ -37,3 +39,7 @@ static inline bool error_result(void)
 
 /* Whether the backup is at fault, rather than the machine or the command line. */
 bool error_is_damage(const struct error *err);
+
+/* The same, for a caller that can go on without the file. To that one a bad sector is damage, and
+ * `err` gets the code for it. To all others it is a fault of the machine. */
+bool error_is_local_damage(struct error *err);

@@ -139,8 +139,8 @@ static bool lists_page(const struct finding *finding, uint32_t page)
     return false;
 }
 
-static void add_locked(struct report *report, enum code code, const struct place *place,
-                       const char *message)
+static void add(struct report *report, enum code code, const struct place *place,
+                const char *message, const char *hint)
 {
     struct finding *finding = find_group(report, code, place);
     if (!finding) {
@@ -152,6 +152,7 @@ static void add_locked(struct report *report, enum code code, const struct place
             .severity = accepted ? SEVERITY_WARNING : code_info(code)->severity,
             .accepted = accepted,
             .place = keep_place(report, *place),
+            .hint = hint ? hint : code_info(code)->hint,
             .sequence = report->findings.count,
         };
         struct acceptance used = {fresh.place.table, code,
@@ -177,6 +178,14 @@ static void add_locked(struct report *report, enum code code, const struct place
     }
 }
 
+static void add_locking(struct report *report, enum code code, const struct place *place,
+                        const char *message, const char *hint)
+{
+    pthread_mutex_lock(&report->lock);
+    add(report, code, place ? place : &(struct place){0}, message, hint);
+    pthread_mutex_unlock(&report->lock);
+}
+
 void report_add(struct report *report, enum code code, const struct place *place,
                 const char *format, ...)
 {
@@ -185,22 +194,19 @@ void report_add(struct report *report, enum code code, const struct place *place
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-
-    pthread_mutex_lock(&report->lock);
-    add_locked(report, code, place ? place : &(struct place){0}, message);
-    pthread_mutex_unlock(&report->lock);
+    add_locking(report, code, place, message, NULL);
 }
 
 bool report_failure(struct report *report, const struct place *place, const struct error *err)
 {
-    report_add(report, err->code, place, "%s", err->text);
+    add_locking(report, err->code, place, err->text, err->hint);
     return false;
 }
 
 void report_copy(struct report *report, const struct report *from)
 {
     vec_each (finding, &from->findings)
-        report_add(report, finding->code, &finding->place, "%s", finding->message);
+        add_locking(report, finding->code, &finding->place, finding->message, finding->hint);
     report->out_of_memory |= from->out_of_memory;
 }
 

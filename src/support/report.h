@@ -32,6 +32,8 @@ struct finding {
     bool accepted;      /* it would be an error, but for --accept */
     struct place place; /* `table` has no suffix here */
     const char *message;
+    const char *hint; /* the code's, unless the cause calls for another */
+    bool shown;       /* it was printed before the run ended */
     uint64_t page_count;
     VEC(struct page_range) pages; /* at most REPORT_RANGES_MAX of them */
     size_t sequence;

@@ -1,5 +1,6 @@
 #include "support/source.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "support/bytes.h"
@@ -34,6 +35,18 @@ static size_t find_piece(const struct source *source, uint64_t offset)
     return low;
 }
 
+/* A file system that keeps checksums of its own has other words for a bad sector. A borrowed file
+ * is our spool, and no part of the backup. */
+static bool read_file(const struct source *source, void *buffer, size_t size, uint64_t offset,
+                      struct error *err)
+{
+    if (file_read(&source->file, buffer, size, offset, err))
+        return true;
+    err->bad_sector = !source->borrowed &&
+                      (err->os_code == EIO || err->os_code == EBADMSG || err->os_code == EUCLEAN);
+    return false;
+}
+
 bool source_read(const struct source *source, void *buffer, size_t size, uint64_t offset,
                  struct error *err)
 {
@@ -41,7 +54,7 @@ bool source_read(const struct source *source, void *buffer, size_t size, uint64_
         return error_set(err, CODE_IO, "cannot read %zu bytes at %" PRIu64 " of %" PRIu64, size,
                          offset, source->size);
     if (!source->in_pieces)
-        return file_read(&source->file, buffer, size, offset, err);
+        return read_file(source, buffer, size, offset, err);
 
     uint8_t *out = buffer;
     uint64_t end = offset + size;
@@ -52,8 +65,8 @@ bool source_read(const struct source *source, void *buffer, size_t size, uint64_
         uint64_t from = max_u64(piece->start, done);
         uint64_t to = min_u64(piece->start + piece->size, end);
         memset(out + (done - offset), 0, from - done);
-        if (!file_read(&source->file, out + (from - offset), to - from,
-                       piece->at + (from - piece->start), err))
+        if (!read_file(source, out + (from - offset), to - from, piece->at + (from - piece->start),
+                       err))
             return false;
         done = to;
     }
