@@ -65,9 +65,17 @@ static bool select_sets(struct view *view, size_t members)
     return ok;
 }
 
-/* Whether the logs can be replayed. If not, that is an error unless the caller can do without. */
-static bool decide_replay(struct view *view, bool optional)
+enum code view_replay_code(const struct view *view, enum code cause)
 {
+    bool excused = view->need == REPLAY_OPTIONAL ||
+                   (view->need == REPLAY_WITHOUT_KEYS && cause == CODE_KEY_MISSING);
+    return excused ? CODE_NOT_CHECKED : cause;
+}
+
+/* Finds out whether the logs can be replayed. False if that leaves no view. */
+static bool decide_replay(struct view *view)
+{
+    bool optional = view->need != REPLAY_NEEDED;
     view->replayed = true;
     for (size_t i = 0; i < view->set_count && view->replayed; i++) {
         const struct set *set = view->sets[i].set;
@@ -80,11 +88,12 @@ static bool decide_replay(struct view *view, bool optional)
         const char *result =
             optional ? "; it was not replayed, so only the stored pages were checked" : "";
         view->replayed = false;
+        view->lacks_log_key = !foreign;
         if (foreign)
-            report_add(view->report, optional ? CODE_NOT_CHECKED : CODE_REDO_FORMAT, &place,
+            report_add(view->report, view_replay_code(view, CODE_REDO_FORMAT), &place,
                        "this release cannot replay a log of %s%s", set->log.description, result);
         else
-            report_add(view->report, optional ? CODE_NOT_CHECKED : CODE_KEY_MISSING, &place,
+            report_add(view->report, view_replay_code(view, CODE_KEY_MISSING), &place,
                        "the log is encrypted with key id 1, and %s%s",
                        view->chain->keys ? "the key file lacks it" : view->chain->no_keys, result);
     }
@@ -202,7 +211,7 @@ static bool build(struct view *view, const struct view_options *options)
     if (!accepted_load(&view->chain->members[0].set, view->context->fs, report, &err))
         return report_failure(report, NULL, &err);
     if (!select_sets(view, options->members ? options->members : view->chain->count) ||
-        !decide_replay(view, options->without_replay) || !read_logs(view) || !read_catalogs(view))
+        !decide_replay(view) || !read_logs(view) || !read_catalogs(view))
         return false;
     view->end_lsn = find_end_lsn(view);
 
@@ -220,7 +229,8 @@ static bool build(struct view *view, const struct view_options *options)
 bool view_open(struct view *view, const struct chain *chain, const struct view_options *options,
                struct report *report)
 {
-    *view = (struct view){.chain = chain, .context = chain->context, .report = report};
+    *view = (struct view){
+        .chain = chain, .context = chain->context, .report = report, .need = options->need};
     bool ok = build(view, options);
     view_report_vendor_traces(view);
     return ok;

@@ -81,9 +81,17 @@ struct doublewrite {
     VEC(uint32_t) blank; /* in use, and yet all zero */
 };
 
+/* What it means that a log cannot be replayed, for want of a key or of its format. */
+enum replay_need {
+    REPLAY_NEEDED,       /* an error, and there is no view */
+    REPLAY_JUDGED,       /* an error, but the stored pages can still be checked */
+    REPLAY_WITHOUT_KEYS, /* the same, except that a missing key is only a warning */
+    REPLAY_OPTIONAL,     /* a warning */
+};
+
 struct view_options {
-    size_t members;      /* how many of the chain's to use; 0 for all */
-    bool without_replay; /* go on if a log cannot be replayed, for want of a key or of its format */
+    size_t members; /* how many of the chain's to use; 0 for all */
+    enum replay_need need;
 };
 
 struct view {
@@ -95,6 +103,8 @@ struct view {
     size_t set_count;
     struct redo_index *redo;
     const struct record_format *records; /* NULL if there is no log to replay */
+    enum replay_need need;
+    bool lacks_log_key;
     bool replayed;    /* false if the pages are as they were copied, and so of different ages */
     uint64_t end_lsn; /* no page is newer; UINT64_MAX if that is not known */
     enum dialect dialect;
@@ -132,6 +142,9 @@ static inline bool view_is_prepared(const struct view *view)
 {
     return !set_is_raw(view_last(view));
 }
+
+/* The code of the finding that a log cannot be replayed, where `cause` is the code of the error. */
+enum code view_replay_code(const struct view *view, enum code cause);
 
 /* Whether it holds user tables, as opposed to the system, dictionary and undo tablespaces. */
 bool space_is_table(const struct space *space);

@@ -16,7 +16,6 @@ struct page_sink {
 
 struct check_options {
     bool full;    /* read every page, and check the B-trees */
-    bool writing; /* a page that cannot be replayed for want of a key is an error */
     bool salvage; /* errors that leaving a table out would remove do not stop the sink */
     const struct page_sink
         *sink; /* may be NULL; gets nothing once the chain is sure to be refused */

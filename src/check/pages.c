@@ -193,17 +193,19 @@ static void report_keyless(const struct checking *checking, bool needed)
     char others[48] = "";
     if (list.count > 1)
         snprintf(others, sizeof others, " and %zu more", list.count - 1);
-    bool refused = needed && checking->options->writing;
+    enum code cause = list.keyring ? CODE_UNSUPPORTED : CODE_KEY_MISSING;
+    enum code code = needed ? view_replay_code(checking->view, cause) : CODE_NOT_CHECKED;
+    bool refused = code != CODE_NOT_CHECKED;
     const char *result = refused  ? "the log cannot be replayed on the pages"
                          : needed ? "the log could not be tried on the pages, and apply needs that"
                                   : "the pages were checked only as far as they are in clear";
     if (list.keyring)
-        report_add(checking->report, refused ? CODE_UNSUPPORTED : CODE_NOT_CHECKED, NULL,
+        report_add(checking->report, code, NULL,
                    "%s%s: encrypted with MySQL's keyring, which this release cannot read; %s",
                    list.first, others, result);
     else
-        report_add(checking->report, refused ? CODE_KEY_MISSING : CODE_NOT_CHECKED, NULL,
-                   "%s%s: encrypted with key id %s, and %s; %s", list.first, others, list.ids,
+        report_add(checking->report, code, NULL, "%s%s: encrypted with key id %s, and %s; %s",
+                   list.first, others, list.ids,
                    chain->keys ? "the key file lacks it" : chain->no_keys, result);
 }
 
@@ -217,6 +219,7 @@ static void sum_up(const struct pass *pass)
         unverified += pass->tallies[i].unverified;
     }
     report_keyless(checking, pass->lacks_key);
+    checking->survey->lacked_keys = pass->lacks_key || checking->view->lacks_log_key;
     if (unverified)
         report_add(checking->report, CODE_NOT_CHECKED, NULL,
                    "%" PRIu64 " pages were written without a checksum", unverified);

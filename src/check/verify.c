@@ -7,10 +7,10 @@
 enum { FALLBACK_TRIES = 6 };
 
 static void check_members(const struct chain *chain, size_t members, bool full,
-                          struct report *report, struct survey *survey)
+                          enum replay_need need, struct report *report, struct survey *survey)
 {
     struct view view;
-    if (view_open(&view, chain, &(struct view_options){members, .without_replay = true}, report))
+    if (view_open(&view, chain, &(struct view_options){members, need}, report))
         check_view(&view, &(struct check_options){.full = full}, survey);
     else
         survey->sets = view.set_count;
@@ -35,21 +35,26 @@ static size_t members_before_fault(const struct chain *chain, size_t count,
 }
 
 void verify_find_fallback(const struct chain *chain, const struct report *report, bool full,
-                          struct restore_point *out)
+                          enum replay_need need, struct survey *survey)
 {
+    struct restore_point *out = &survey->fallback;
     *out = (struct restore_point){0};
     if (!chain->count || report_has_error_of(report, KIND_SURROUNDINGS) ||
         report_has_error_of(report, KIND_USAGE))
         return;
 
     size_t count = members_before_fault(chain, chain->count, report);
+    struct listener *listener = chain->context->listener;
+    if (count && listener)
+        listener->refused(listener, report);
     for (unsigned tries = 1; count && tries <= FALLBACK_TRIES && !*out->set; tries++) {
         struct report trial;
-        struct survey survey = {0};
+        struct survey tried = {0};
         report_init(&trial, report);
-        check_members(chain, count, full, &trial, &survey);
+        check_members(chain, count, full, need, &trial, &tried);
+        survey->bytes_read += tried.bytes_read;
         if (!report_count(&trial, SEVERITY_ERROR))
-            *out = survey.point;
+            *out = tried.point;
         count = members_before_fault(chain, count, &trial);
         if (tries + 1 == FALLBACK_TRIES)
             count = min_u64(count, 1);
@@ -57,15 +62,29 @@ void verify_find_fallback(const struct chain *chain, const struct report *report
     }
 }
 
+/* An apply that runs meanwhile would make a good chain look damaged. */
+static bool lock_base(const struct fs *fs, const char *base, struct file *lock,
+                      struct report *report)
+{
+    struct error err;
+    return !fs_is_folder(fs, base) ||
+           (file_open(lock, fs, base, FILE_FOLDER, &err) && file_lock(lock, false, &err)) ||
+           report_failure(report, &(struct place){.set = base}, &err);
+}
+
 void verify_chain(const struct context *context, const struct verify_request *request,
                   struct report *report, struct survey *survey)
 {
-    struct chain chain;
+    enum replay_need need = request->without_keys ? REPLAY_WITHOUT_KEYS : REPLAY_JUDGED;
+    struct chain chain = {0};
+    struct file lock = {0};
     *survey = (struct survey){0};
-    if (chain_open(&chain, context, request->paths, request->count, &request->chain, report)) {
-        check_members(&chain, chain.count, !request->quick, report, survey);
+    if ((!request->locks || lock_base(context->fs, request->paths[0], &lock, report)) &&
+        chain_open(&chain, context, request->paths, request->count, &request->chain, report)) {
+        check_members(&chain, chain.count, !request->quick, need, report, survey);
         if (report_count(report, SEVERITY_ERROR))
-            verify_find_fallback(&chain, report, !request->quick, &survey->fallback);
+            verify_find_fallback(&chain, report, !request->quick, need, survey);
     }
     chain_close(&chain);
+    file_close(&lock);
 }

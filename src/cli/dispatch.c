@@ -29,7 +29,7 @@ static struct prepare_request prepare_request(const struct invocation *invocatio
         .count = invocation->paths.count,
         .chain = chain_options(invocation),
         .dry_run = given(invocation, OPTION_DRY_RUN),
-        .verify = given(invocation, OPTION_VERIFY),
+        .quick = given(invocation, OPTION_QUICK),
         .salvage = given(invocation, OPTION_SALVAGE),
         .keep_displaced = given(invocation, OPTION_KEEP_DISPLACED),
         .output = invocation->values[OPTION_OUTPUT],
@@ -67,6 +67,8 @@ static void run_verify(const struct context *context, struct conclusion *result)
         .count = invocation->paths.count,
         .chain = chain_options(invocation),
         .quick = given(invocation, OPTION_QUICK),
+        .without_keys = given(invocation, OPTION_WITHOUT_KEYS),
+        .locks = true,
     };
     verify_chain(context, &request, &result->report, &result->outcome.survey);
 }
@@ -82,6 +84,7 @@ static void run_repair(const struct context *context, struct conclusion *result)
         .donor_count = invocation->donors.count,
         .dry_run = given(invocation, OPTION_DRY_RUN),
         .undo = given(invocation, OPTION_UNDO),
+        .without_keys = given(invocation, OPTION_WITHOUT_KEYS),
     };
     repair_chain(context, &request, &result->report, &result->outcome);
 }
@@ -174,6 +177,25 @@ static enum meter_style meter_style(const struct invocation *invocation, FILE *o
     return is_terminal(out) ? METER_BAR : METER_LINES;
 }
 
+struct early_printer {
+    struct listener listener;
+    struct conclusion *result;
+    struct meter *meter; /* may be NULL */
+    FILE *out;
+};
+
+static void print_early(struct listener *listener, const struct report *report)
+{
+    struct early_printer *printer = (struct early_printer *)listener;
+    if (report != &printer->result->report)
+        return;
+    if (printer->meter)
+        meter_pause(printer->meter);
+    print_findings_early(printer->result, printer->out);
+    if (printer->meter)
+        meter_resume(printer->meter);
+}
+
 void dispatch(const struct cli_environment *environment, struct conclusion *result)
 {
     static void (*const runners[COMMAND_NONE])(const struct context *, struct conclusion *) = {
@@ -196,7 +218,12 @@ void dispatch(const struct cli_environment *environment, struct conclusion *resu
         !given(invocation, OPTION_QUIET) &&
         meter_start(&meter, meter_style(invocation, environment->err), &spool, environment->err);
     uint64_t memory = invocation->memory ? invocation->memory : machine_memory(fs);
+    struct early_printer early = {{print_early},
+                                  result,
+                                  metered ? &meter : NULL,
+                                  invocation->vendor ? environment->err : environment->out};
     struct context context = {
+        .listener = given(invocation, OPTION_JSON) ? NULL : &early.listener,
         .fs = fs,
         .threads = machine_threads(fs, invocation->threads, memory),
         .memory = memory,

@@ -288,8 +288,8 @@ static bool parse_memory(const char *text, uint64_t *out, struct error *err)
 static bool check_apart(const struct invocation *invocation, struct error *err)
 {
     static const enum option pairs[][2] = {
-        {OPTION_TABLE, OPTION_SPACE},
-        {OPTION_OUTPUT, OPTION_KEEP_DISPLACED},
+        {OPTION_TABLE, OPTION_SPACE},   {OPTION_QUICK, OPTION_VERIFY},
+        {OPTION_QUICK, OPTION_SALVAGE}, {OPTION_OUTPUT, OPTION_KEEP_DISPLACED},
         {OPTION_UNDO, OPTION_DONOR},
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++)

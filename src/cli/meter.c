@@ -139,6 +139,24 @@ bool meter_start(struct meter *meter, enum meter_style style, struct spool *spoo
     return false;
 }
 
+static void erase_bar(struct meter *meter)
+{
+    if (meter->style == METER_BAR && meter->drawn)
+        fputs("\r\033[K", meter->out);
+    fflush(meter->out);
+}
+
+void meter_pause(struct meter *meter)
+{
+    pthread_mutex_lock(&meter->lock);
+    erase_bar(meter);
+}
+
+void meter_resume(struct meter *meter)
+{
+    pthread_mutex_unlock(&meter->lock);
+}
+
 void meter_stop(struct meter *meter)
 {
     pthread_mutex_lock(&meter->lock);
@@ -147,7 +165,5 @@ void meter_stop(struct meter *meter)
     pthread_mutex_unlock(&meter->lock);
     pthread_join(meter->thread, NULL);
     pthread_cond_destroy(&meter->wake);
-    if (meter->style == METER_BAR && meter->drawn)
-        fputs("\r\033[K", meter->out);
-    fflush(meter->out);
+    erase_bar(meter);
 }

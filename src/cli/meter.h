@@ -29,5 +29,8 @@ struct meter {
 
 /* False if there is no thread to be had; the run then goes without. */
 bool meter_start(struct meter *meter, enum meter_style style, struct spool *spool, FILE *out);
+/* Between these two the bar is off the screen, and others may print. */
+void meter_pause(struct meter *meter);
+void meter_resume(struct meter *meter);
 /* Takes the bar off the screen. */
 void meter_stop(struct meter *meter);

@@ -32,7 +32,7 @@ static void consult_view(struct inquiry *inquiry)
     struct view *view = &inquiry->view;
     inquiry->has_view = can_have_view(inquiry) &&
                         view_open(view, &inquiry->chain,
-                                  &(struct view_options){.without_replay = true}, inquiry->report);
+                                  &(struct view_options){.need = REPLAY_OPTIONAL}, inquiry->report);
     if (!inquiry->has_view)
         return;
 

@@ -49,7 +49,7 @@ static void prepare_and_move(struct run *run, struct layout *layout)
     struct outcome moved = {0};
     struct prepare_request alone = *run->request;
     alone.count = 1;
-    alone.verify = false;
+    alone.quick = true;
     report_init(&moving, run->report);
     if (apply_in_place(run)) {
         bool ok =

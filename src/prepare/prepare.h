@@ -11,7 +11,7 @@ struct prepare_request {
     size_t count;
     struct chain_options chain;
     bool dry_run;
-    bool verify;
+    bool quick;
     bool salvage;
     bool keep_displaced;
     const char *output; /* NULL to apply in place */

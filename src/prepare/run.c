@@ -7,8 +7,8 @@
 
 static bool refuse(struct run *run)
 {
-    verify_find_fallback(&run->chain, run->report, run->request->verify || run->request->salvage,
-                         &run->outcome->survey.fallback);
+    verify_find_fallback(&run->chain, run->report, !run->request->quick, REPLAY_NEEDED,
+                         &run->outcome->survey);
     return false;
 }
 
@@ -109,8 +109,7 @@ bool run_check(struct run *run, const struct page_sink *sink)
     const struct prepare_request *request = run->request;
     struct page_sink settling = {sink_scope, sink_take, run};
     struct check_options options = {
-        .full = request->verify || request->salvage,
-        .writing = true,
+        .full = !request->quick,
         .salvage = request->salvage,
         .sink = sink ? &settling : NULL,
     };

@@ -130,7 +130,7 @@ static void verify(const struct context *context, const struct repair *repair,
                    struct report *report, struct outcome *outcome)
 {
     struct verify_request request = {repair->paths, repair->request->count, repair->request->chain,
-                                     .quick = false};
+                                     .without_keys = repair->request->without_keys};
     verify_chain(context, &request, report, &outcome->survey);
 }
 

@@ -11,6 +11,7 @@ struct repair_request {
     size_t donor_count;
     bool dry_run;
     bool undo;
+    bool without_keys;
 };
 
 /* Reports each fix as CODE_REPAIRED, with its evidence, and then what a full verify still finds.

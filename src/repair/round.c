@@ -19,7 +19,7 @@ bool round_open(struct round *round, struct repair *repair)
         return false;
 
     round->checked = view_open(&round->view, &round->chain,
-                               &(struct view_options){.without_replay = true}, &round->found) &&
+                               &(struct view_options){.need = REPLAY_OPTIONAL}, &round->found) &&
                      check_view(&round->view, &(struct check_options){.full = true}, &survey);
     report_sort(&round->found);
     return !report_has_error_of(&round->found, KIND_SURROUNDINGS) &&

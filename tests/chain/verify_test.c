@@ -30,7 +30,7 @@ static size_t verify(const char *folder, size_t incrementals, enum depth depth)
     const char *paths[8] = {scratch_text("%s/base", folder)};
     const char *keys = scratch_text("%s/keys.txt", folder);
     struct verify_request request = {
-        paths, 1, {.key_file = disk_exists(keys) ? keys : NULL}, depth == QUICK};
+        paths, 1, {.key_file = disk_exists(keys) ? keys : NULL}, .quick = depth == QUICK};
     while (request.count <= incrementals &&
            disk_exists(paths[request.count] = scratch_text("%s/inc%zu", folder, request.count)))
         request.count++;
