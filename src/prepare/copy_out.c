@@ -1,8 +1,10 @@
 #include "prepare/copy_out.h"
 
 #include "prepare/destination.h"
+#include "prepare/finished.h"
 #include "prepare/page_writer.h"
 #include "prepare/salvage.h"
+#include "prepare/watch.h"
 #include "prepare/writing.h"
 #include "support/workers.h"
 
@@ -22,9 +24,10 @@ struct copy_hand {
 struct copying {
     struct run *run;
     struct layout *layout;
-    bool move;
+    const struct move *move; /* NULL for a copy */
     const struct fs *fs;
     struct file base_lock; /* closed if the base is no folder */
+    struct watch watch;
     struct destination destination;
     struct result result;
     const char **result_paths; /* NULL for a file that the copy does not have */
@@ -164,38 +167,6 @@ static bool copy_the_rest(struct copying *copying, struct error *err)
            fs_remove_folder(copying->fs, state.text, err);
 }
 
-static bool remove_from_base(const struct copying *copying, const char *name, struct error *err)
-{
-    struct path path;
-    struct path folder;
-    if (!path_join(&path, view_base(&copying->run->view)->name, name, err))
-        return false;
-    path_parent(&folder, path.text);
-    return fs_remove(copying->fs, path.text, err) &&
-           (!strchr(name, '/') || fs_remove_folder(copying->fs, folder.text, err));
-}
-
-/* The checkpoints file goes first, so that what is left is never taken for a backup. Stray files,
- * lost tables and the notes of the backup's position stay. */
-static bool empty_base(const struct copying *copying, struct error *err)
-{
-    const struct run *run = copying->run;
-    const struct set *base = view_base(&run->view);
-    bool ok = remove_from_base(copying, base->checkpoints_entry->path, err) &&
-              file_sync_file_system(&copying->base_lock, err);
-    vec_each (space, &run->view.spaces)
-        for (uint32_t i = 0; i < space->file_count && !salvage_leaves_out(run, space); i++)
-            ok = ok && (!view_file_is_in_base(&run->view, &space->files[i]) ||
-                        remove_from_base(copying, space->files[i].whole.copy->entry->path, err));
-    for (size_t i = 0; i < base->store.count; i++) {
-        const struct store_entry *entry = &base->store.entries[i];
-        const struct result_file *file = result_find(&copying->result, entry->path);
-        if (file && file->kind != RESULT_CONFIG && entry->role != ROLE_POSITION)
-            ok = ok && remove_from_base(copying, entry->path, err);
-    }
-    return ok && file_sync_file_system(&copying->base_lock, err);
-}
-
 /* A server needs the blocks of all pages up to the free limit, even where the copy leaves holes. */
 static bool check_room(const struct copying *copying, struct error *err)
 {
@@ -229,18 +200,33 @@ static bool write_all(struct copying *copying)
         run_fail(run, &err);
     ok = ok && run_check(run, &(struct page_sink){scope, take, copying});
     close_hands(copying);
-    ok = ok && ((copy_the_rest(copying, &err) &&
+    ok = ok && ((copy_the_rest(copying, &err) && watch_check(&copying->watch, &err) &&
                  destination_publish(&copying->destination, &published, &err)) ||
                 run_fail(run, &err));
-    if (!ok) {
-        if (published || !destination_abandon(&copying->destination, &err))
-            run->outcome->change = CHANGE_UNFINISHED;
+    if (!ok && (published || !destination_abandon(&copying->destination, &err)))
+        run->outcome->change = CHANGE_UNFINISHED;
+    return ok;
+}
+
+static bool fill_destination(struct copying *copying)
+{
+    struct run *run = copying->run;
+    struct destination *destination = &copying->destination;
+    struct error err;
+    if (destination->is_filled &&
+        !finished_check(run, destination, &copying->result, copying->move))
         return false;
-    }
+    if (run->request->dry_run)
+        return destination->is_filled || run_check(run, NULL);
+    if (!destination->is_filled && !write_all(copying))
+        return false;
+
     run->outcome->change = CHANGE_DONE;
-    return !copying->move || empty_base(copying, &err) ||
-           (error_prefix(&err, "the restore is complete, but the base is not emptied"),
-            run_fail(run, &err));
+    if (!copying->move || move_empty_base(copying->move, run, destination, &copying->result,
+                                          &copying->base_lock, &err))
+        return true;
+    error_prefix(&err, "the restore is complete, but the base is not emptied");
+    return run_fail(run, &err);
 }
 
 static bool begin(struct copying *copying, struct error *err)
@@ -250,26 +236,30 @@ static bool begin(struct copying *copying, struct error *err)
     copying->hands = calloc(run->context->threads, sizeof *copying->hands);
     if (!copying->ways || !copying->hands)
         return error_no_memory(err);
-    copying->move &= copying->base_lock.fs && view_is_prepared(&run->view);
+    if (!copying->base_lock.fs || !view_is_prepared(&run->view))
+        copying->move = NULL;
     return layout_place_spaces(copying->layout, run, err) &&
            result_list(&copying->result, &run->view, NULL, err) &&
            layout_name_folders(copying->layout, run, &copying->result, err) &&
            destination_open(&copying->destination, copying->layout, run, &copying->result, err);
 }
 
-bool copy_out(struct run *run, struct layout *layout, bool move)
+bool copy_out(struct run *run, struct layout *layout, bool moves)
 {
+    const struct move *move = moves ? &(struct move){.run = run} : NULL;
     const char *base = run->request->paths[0];
     struct copying copying = {run, layout, move, .fs = run->context->fs};
     struct error err;
 
-    bool ok = ((layout->server.is_guess || destination_check_empty(layout, copying.fs, &err)) &&
+    bool ok = ((layout->server.is_guess || destination_check_free(layout, run, &err)) &&
                (!fs_is_folder(copying.fs, base) ||
                 (file_open(&copying.base_lock, copying.fs, base, FILE_FOLDER, &err) &&
                  file_lock(&copying.base_lock, move, &err)))) ||
               run_fail(run, &err);
+    if (ok)
+        watch_begin(&copying.watch, copying.fs, run->request->paths, run->request->count);
     ok = ok && run_open(run) && (begin(&copying, &err) || run_fail(run, &err)) &&
-         (run->request->dry_run ? run_check(run, NULL) : write_all(&copying));
+         fill_destination(&copying);
 
     for (unsigned i = 0; copying.hands && i < run->context->threads; i++) {
         const struct copy_hand *hand = &copying.hands[i];
@@ -280,6 +270,7 @@ bool copy_out(struct run *run, struct layout *layout, bool move)
     free(copying.hands);
     free(copying.ways);
     free(copying.result_paths);
+    watch_free(&copying.watch);
     result_free(&copying.result);
     destination_close(&copying.destination);
     file_close(&copying.base_lock);

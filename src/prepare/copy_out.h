@@ -1,8 +1,8 @@
 /* Writes the whole result somewhere else, each byte once, during the check. */
 #pragma once
 
-#include "prepare/layout.h"
+#include "prepare/move.h"
 
-/* Opens and closes the run, and reports why it fails. With `move`, the base's files are linked
+/* Opens and closes the run, and reports why it fails. With a `move`, the base's files are linked
  * where they can be, and removed once the copy is durable; the base must be the result already. */
-bool copy_out(struct run *run, struct layout *layout, bool move);
+bool copy_out(struct run *run, struct layout *layout, bool moves);

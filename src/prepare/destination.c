@@ -25,12 +25,72 @@ static void read_fence(const struct fs *fs, const char *path, char *text, size_t
         *text = '\0';
 }
 
+struct contents {
+    const struct fs *fs;
+    const char *root;
+    const char *folder;
+    const struct destination *filled; /* whose files may be there; NULL if none may */
+};
+
+static bool is_own_path(const struct destination *destination, const char *path)
+{
+    for (size_t i = 0; i < destination->fence_count; i++)
+        if (same_text(path, destination->fences[i]))
+            return true;
+    return vec_search(&destination->paths, &path, compare_texts);
+}
+
 static bool refuse_entry(void *context, const char *name, enum entry_type type, struct error *err)
 {
-    (void)type;
-    return same_text(name, "lost+found") || ends_with(name, DRAFT_SUFFIX) ||
-           error_set(err, CODE_DESTINATION, "%s is not empty: it has %s", (const char *)context,
-                     name);
+    struct contents contents = *(const struct contents *)context;
+    struct path path;
+    if (same_text(name, "lost+found") || ends_with(name, DRAFT_SUFFIX))
+        return true;
+    if (!path_join(&path, contents.folder, name, err))
+        return false;
+    contents.folder = path.text;
+    if (contents.filled && type == ENTRY_FOLDER)
+        return fs_list(contents.fs, path.text, refuse_entry, &contents, err);
+    return (contents.filled && is_own_path(contents.filled, path.text)) ||
+           error_set(err, CODE_DESTINATION, "%s is not empty: it has %s", contents.root,
+                     path.text + strlen(contents.root) + 1);
+}
+
+static bool check_contents(const struct layout *layout, const struct fs *fs,
+                           const struct destination *filled, struct error *err)
+{
+    const char *folder = layout_folder(layout);
+    return !fs_exists(fs, folder) || (layout->restore && layout->restore->may_be_filled) ||
+           fs_list(fs, folder, refuse_entry, &(struct contents){fs, folder, folder, filled}, err);
+}
+
+/* -1 if there is no such file. */
+static int64_t size_at(const struct fs *fs, const char *path)
+{
+    struct stat status = {0};
+    struct error ignored;
+    bool found;
+    return path && fs_stat(fs, path, &status, &found, &ignored) && found ? status.st_size : -1;
+}
+
+/* A server begins by making a log of full size. Only XtraBackup's own prepare leaves such a log. */
+bool destination_may_be_finished(struct layout *layout, const struct run *run)
+{
+    const struct fs *fs = run->context->fs;
+    char fence[FENCE_SIZE_MAX];
+    struct path own_log;
+    struct error ignored;
+    int64_t log_size = size_at(fs, layout_path(layout, LOG_FILE));
+    bool has_files =
+        size_at(fs, server_folders_place(&layout->server, FOLDER_SYSTEM, "ibdata1")) >= 0 ||
+        (!(layout->restore && layout->restore->may_be_filled) &&
+         (size_at(fs, layout_path(layout, "xtrabackup_info")) >= 0 ||
+          size_at(fs, layout_path(layout, "mariadb_backup_info")) >= 0));
+    return has_files && destination_find_fence(layout, fs, fence, sizeof fence, &ignored) &&
+           !*fence &&
+           (log_size <= LOG_PREPARED_SIZE ||
+            (path_join(&own_log, run->request->paths[0], LOG_FILE, &ignored) &&
+             log_size == size_at(fs, own_log.text)));
 }
 
 static bool check_unused(struct layout *layout, const struct fs *fs, struct error *err)
@@ -66,17 +126,25 @@ bool destination_find_fence(struct layout *layout, const struct fs *fs, char *te
     return true;
 }
 
-bool destination_check_empty(struct layout *layout, const struct fs *fs, struct error *err)
+bool destination_check_free(struct layout *layout, const struct run *run, struct error *err)
 {
+    const struct fs *fs = run->context->fs;
     const char *folder = layout_folder(layout);
     char fence[FENCE_SIZE_MAX];
     if (fs_exists(fs, folder) && !fs_is_folder(fs, folder))
         return error_set(err, CODE_DESTINATION, "%s is not a folder", folder);
     return check_unused(layout, fs, err) &&
            destination_find_fence(layout, fs, fence, sizeof fence, err) &&
-           (*fence || !fs_exists(fs, folder) ||
-            (layout->restore && layout->restore->may_be_filled) ||
-            fs_list(fs, folder, refuse_entry, (void *)folder, err));
+           (*fence || destination_may_be_finished(layout, run) ||
+            check_contents(layout, fs, NULL, err));
+}
+
+bool destination_check_empty(struct layout *layout, const struct fs *fs, struct error *err)
+{
+    char fence[FENCE_SIZE_MAX];
+    return check_unused(layout, fs, err) &&
+           destination_find_fence(layout, fs, fence, sizeof fence, err) &&
+           (*fence || check_contents(layout, fs, NULL, err));
 }
 
 static void nearest_folder(const struct fs *fs, const char *path, struct path *out)
@@ -182,8 +250,8 @@ static bool find_collisions(struct destination *destination, struct error *err)
                 return false;
             folder_is_new = destination->folders.count > missing;
         }
-        if (!folder_is_new && !destination->was_begun && fs_exists(destination->fs, path) &&
-            !count++)
+        if (!folder_is_new && !destination->was_begun && !destination->is_filled &&
+            fs_exists(destination->fs, path) && !count++)
             first = path;
     }
     return !count ||
@@ -199,7 +267,7 @@ bool destination_open(struct destination *destination, struct layout *layout, co
     snprintf(destination->fence_text, sizeof destination->fence_text, FENCE "copy_of = %s\n",
              set_key(view_last(&run->view)).text);
 
-    if (!destination_check_empty(layout, fs, err) ||
+    if (!destination_check_free(layout, run, err) ||
         !destination_find_fence(layout, fs, found, sizeof found, err))
         return false;
     destination->was_begun = *found;
@@ -207,10 +275,17 @@ bool destination_open(struct destination *destination, struct layout *layout, co
         return error_set(err, CODE_DESTINATION,
                          "%s holds what an interrupted run left of other backups",
                          layout_folder(layout));
-    bool ok = check_outside_inputs(destination, run, err) &&
-              (list_paths(destination, run, result) || error_no_memory(err)) &&
-              find_collisions(destination, err) &&
-              fs_check_case(fs, NULL, destination->paths.items, destination->paths.count, err);
+    const struct space *system = run->view.spaces.items;
+    destination->is_filled = destination_may_be_finished(layout, run) && run->view.spaces.count &&
+                             system->state == SPACE_READABLE &&
+                             size_at(fs, layout->space_paths[system->files->number]) ==
+                                 (int64_t)file_bytes(system, system->files);
+    bool ok =
+        check_outside_inputs(destination, run, err) &&
+        (list_paths(destination, run, result) || error_no_memory(err)) &&
+        (*found || check_contents(layout, fs, destination->is_filled ? destination : NULL, err)) &&
+        find_collisions(destination, err) &&
+        fs_check_case(fs, NULL, destination->paths.items, destination->paths.count, err);
     vec_sort(&destination->paths, compare_texts);
     vec_sort(&destination->folders, compare_texts);
     return ok;

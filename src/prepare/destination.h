@@ -2,7 +2,7 @@
  * if the copy fails.
  *
  * A copy needs no journal, as its sources stay. Its fence names the chain, and a run that finds its
- * own fence starts again. */
+ * own fence starts again. For one that finds the fence gone, see finished.h. */
 #pragma once
 
 #include "prepare/fence.h"
@@ -21,6 +21,7 @@ struct destination {
     const char *fences[2]; /* in a backup folder the checkpoints file; then the log */
     size_t fence_count;
     bool was_begun; /* by an earlier run */
+    bool is_filled; /* it may hold this result already, and must not be written to */
     bool is_ours;   /* locked, and found as expected */
 
     VEC(const char *) paths;   /* every other file that the copy may have, sorted */
@@ -29,7 +30,13 @@ struct destination {
     VEC(struct mount) to_sync; /* a folder on each file system */
 };
 
-/* Fails if a server is using the folder, or it is not empty and has no fence. Reads no backup. */
+/* Whether the folder looks like a finished copy that no server has started on. Reads no backup. */
+bool destination_may_be_finished(struct layout *layout, const struct run *run);
+
+/* Fails if a server is using the folder, or it is neither empty, nor fenced, nor possibly finished.
+ * Reads no backup. */
+bool destination_check_free(struct layout *layout, const struct run *run, struct error *err);
+/* The same, but a finished copy is refused too. */
 bool destination_check_empty(struct layout *layout, const struct fs *fs, struct error *err);
 
 /* Reads the fence that is made first and goes last. `text` is "" if there is none. */
@@ -41,6 +48,9 @@ bool destination_open(struct destination *destination, struct layout *layout, co
                       const struct result *result, struct error *err);
 
 bool destination_has_room(const struct destination *destination, uint64_t bytes, struct error *err);
+
+bool destination_lock(struct destination *destination, struct error *err);
+bool destination_sync(const struct destination *destination, struct error *err);
 
 /* Makes the folders and the fence. */
 bool destination_begin(struct destination *destination, struct error *err);

@@ -1,12 +1,19 @@
 /* Fencing the destination off, and then publishing or abandoning it. */
 #include "prepare/destination.h"
 
-static bool sync_all(const struct destination *destination, struct error *err)
+bool destination_sync(const struct destination *destination, struct error *err)
 {
     vec_each (mount, &destination->to_sync)
         if (!file_sync_file_system(&mount->folder, err))
             return false;
     return true;
+}
+
+bool destination_lock(struct destination *destination, struct error *err)
+{
+    return file_open(&destination->lock, destination->fs, layout_folder(destination->layout),
+                     FILE_FOLDER, err) &&
+           file_lock(&destination->lock, true, err);
 }
 
 /* A rerun takes a folder that it finds for the user's own, so it must never find one half made. */
@@ -16,7 +23,8 @@ static bool make_folder_whole(const struct destination *destination, const char 
     struct path draft;
     return fs_exists(destination->fs, folder) ||
            (destination_draft(folder, &draft, err) &&
-            fs_make_folder(destination->fs, draft.text, owner, err) && sync_all(destination, err) &&
+            fs_make_folder(destination->fs, draft.text, owner, err) &&
+            destination_sync(destination, err) &&
             fs_rename(destination->fs, draft.text, folder, err));
 }
 
@@ -48,8 +56,8 @@ static bool put_fence(const struct destination *destination, const char *path, s
            fs_remove(fs, draft.text, err) &&
            fs_write_file(fs, draft.text, destination->fence_text, strlen(destination->fence_text),
                          &destination->layout->file_owner, err) &&
-           sync_all(destination, err) && fs_rename(fs, draft.text, path, err) &&
-           sync_all(destination, err);
+           destination_sync(destination, err) && fs_rename(fs, draft.text, path, err) &&
+           destination_sync(destination, err);
 }
 
 static bool remove_files(const struct destination *destination, struct error *err)
@@ -84,9 +92,7 @@ bool destination_begin(struct destination *destination, struct error *err)
     if (!inside)
         return error_no_memory(err);
     /* Another run may have come and gone since destination_open(). */
-    if (!make_folders(destination, inside, err) ||
-        !file_open(&destination->lock, destination->fs, layout_folder(layout), FILE_FOLDER, err) ||
-        !file_lock(&destination->lock, true, err) ||
+    if (!make_folders(destination, inside, err) || !destination_lock(destination, err) ||
         !destination_find_fence(layout, destination->fs, found, sizeof found, err))
         return false;
     if (destination->was_begun ? !*found : fs_exists(destination->fs, destination->fences[0]))
@@ -124,14 +130,14 @@ bool destination_publish(struct destination *destination, bool *published, struc
     for (size_t i = destination->fence_count; i--;) {
         const char *path = destination->fences[i];
         struct path draft;
-        if (!destination_draft(path, &draft, err) || !sync_all(destination, err) ||
+        if (!destination_draft(path, &draft, err) || !destination_sync(destination, err) ||
             !(fs_exists(destination->fs, draft.text)
                   ? fs_rename(destination->fs, draft.text, path, err)
                   : fs_remove(destination->fs, path, err)))
             return false;
         *published = true;
     }
-    return sync_all(destination, err);
+    return destination_sync(destination, err);
 }
 
 bool destination_abandon(struct destination *destination, struct error *err)
@@ -151,7 +157,7 @@ bool destination_abandon(struct destination *destination, struct error *err)
         for (size_t i = destination->fence_count; i--;) {
             struct path draft;
             if (!destination_draft(destination->fences[i], &draft, err) ||
-                !fs_remove(fs, draft.text, err) || !sync_all(destination, err) ||
+                !fs_remove(fs, draft.text, err) || !destination_sync(destination, err) ||
                 !fs_remove(fs, destination->fences[i], err))
                 return false;
         }
