@@ -60,7 +60,7 @@ int cli_main(int argc, const char *const *argv, const struct cli_environment *en
             report_failure(&result.report, NULL, &err);
         code = present(environment, &result);
         json_decref(result.description);
-        plan_free(&result.outcome.plan);
+        outcome_free(&result.outcome);
         report_free(&result.report);
     }
     fflush(environment->err);

@@ -137,37 +137,20 @@ static void run_decompress(const struct context *context, struct conclusion *res
         decompress_in_place(context, &request, &result->report, &result->outcome);
 }
 
-static bool is_writable_folder(const struct fs *fs, const char *path)
-{
-    struct error ignored;
-    return fs_is_folder(fs, path) && fs_may_write(fs, path, &ignored);
-}
-
-/* What is unpacked can be as large as the result, so it goes to the result's disk. The spool has no
- * name, so it is in nobody's way there. */
-static void choose_spool_folder(const struct fs *fs, const struct invocation *invocation,
-                                struct path *out)
+/* A restore moves the spool itself, once it has read the option file. */
+static void open_spool(struct spool *spool, const struct fs *fs,
+                       const struct invocation *invocation)
 {
     const char *const *values = invocation->values;
-    const char *target = NULL;
-    if (invocation->command == COMMAND_RESTORE)
-        target = values[OPTION_DATADIR];
-    else if (invocation->command != COMMAND_VERIFY && invocation->command != COMMAND_INSPECT)
-        target = values[OPTION_OUTPUT] ? values[OPTION_OUTPUT] : invocation->paths.items[0];
-
-    const char *chosen = values[OPTION_TMPDIR];
-    if (!chosen && target && !same_text(target, "-")) {
-        snprintf(out->text, sizeof out->text, "%s", target);
-        while (!fs_exists(fs, out->text) && !same_text(out->text, ".") &&
-               !same_text(out->text, "/")) {
-            struct path absent = *out;
-            path_parent(out, absent.text);
-        }
-        if (is_writable_folder(fs, out->text))
-            return;
-    }
-    chosen = chosen ? chosen : getenv("TMPDIR");
-    snprintf(out->text, sizeof out->text, "%s", chosen && *chosen ? chosen : "/var/tmp");
+    const char *folder = values[OPTION_TMPDIR] ? values[OPTION_TMPDIR] : getenv("TMPDIR");
+    spool_init(spool, fs, folder && *folder ? folder : "/var/tmp");
+    spool->may_move = !values[OPTION_TMPDIR];
+    if (invocation->command == COMMAND_RESTORE || invocation->command == COMMAND_VERIFY ||
+        invocation->command == COMMAND_INSPECT)
+        return;
+    const char *target = values[OPTION_OUTPUT] ? values[OPTION_OUTPUT] : invocation->paths.items[0];
+    if (!same_text(target, "-"))
+        spool_move_near(spool, target);
 }
 
 static enum meter_style meter_style(const struct invocation *invocation, FILE *out)
@@ -209,11 +192,9 @@ void dispatch(const struct cli_environment *environment, struct conclusion *resu
     const struct fs *fs = &durable.fs;
     double began = steady_seconds();
 
-    struct path folder;
     struct spool spool;
     struct meter meter;
-    choose_spool_folder(fs, invocation, &folder);
-    spool_init(&spool, fs, folder.text);
+    open_spool(&spool, fs, invocation);
     bool metered =
         !given(invocation, OPTION_QUIET) &&
         meter_start(&meter, meter_style(invocation, environment->err), &spool, environment->err);

@@ -176,6 +176,10 @@ static void put_outcome(struct writer *writer, const struct conclusion *result)
     put_member(writer, "change", json_string(changes[outcome->change]));
     put_member(writer, "resumed", json_boolean(outcome->resumed));
     put_member(writer, "destination", text_or_null(outcome->destination));
+    begin_list(writer, "other_folders");
+    vec_each (folder, &outcome->other_folders)
+        put_item(writer, printable_json(*folder));
+    end_list(writer);
     put_member(writer, "restore_point",
                conclusion_reaches_point(result) ? of_point(&survey->point) : json_null());
     put_member(writer, "fallback", of_point(&survey->fallback));

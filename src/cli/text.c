@@ -278,6 +278,15 @@ static void print_work(const struct printer *printer)
     fputc('\n', printer->out);
 }
 
+static void print_other_folders(const struct printer *printer)
+{
+    vec_each (folder, &printer->result->outcome.other_folders) {
+        label(printer, "Other folder:");
+        put(printer, "", *folder);
+        fputc('\n', printer->out);
+    }
+}
+
 static bool print_summary(const struct printer *printer)
 {
     const struct conclusion *result = printer->result;
@@ -285,6 +294,7 @@ static bool print_summary(const struct printer *printer)
     if (conclusion_reaches_point(result)) {
         print_point(printer, "Restore point:", &survey->point);
         print_commit(printer, survey);
+        print_other_folders(printer);
         print_work(printer);
     }
     bool ok = print_affected_tables(printer);
