@@ -238,9 +238,11 @@ static bool begin(struct copying *copying, struct error *err)
         return error_no_memory(err);
     if (!copying->base_lock.fs || !view_is_prepared(&run->view))
         copying->move = NULL;
-    return layout_place_spaces(copying->layout, run, err) &&
-           result_list(&copying->result, &run->view, NULL, err) &&
-           layout_name_folders(copying->layout, run, &copying->result, err) &&
+    if (!layout_place_spaces(copying->layout, run, err) ||
+        !result_list(&copying->result, &run->view, NULL, err))
+        return false;
+    added_files_report(&copying->result.added, &run->view, false);
+    return layout_name_folders(copying->layout, run, &copying->result, err) &&
            destination_open(&copying->destination, copying->layout, run, &copying->result, err);
 }
 

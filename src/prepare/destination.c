@@ -258,6 +258,22 @@ static bool find_collisions(struct destination *destination, struct error *err)
            error_set(err, CODE_DESTINATION, "%s is in the way (%zu such in all)", first, count);
 }
 
+static bool survey_empty_folders(struct destination *destination, const struct result *result,
+                                 struct error *err)
+{
+    vec_each (file, &result->added.files) {
+        struct path name;
+        if (file->type != ENTRY_FOLDER || file->fate != ADDED_COPIED)
+            continue;
+        if (!path_join(&name, file->path, "x", err))
+            return false;
+        const char *inside = layout_path(destination->layout, name.text);
+        if (inside ? !survey_folder(destination, inside, err) : !error_no_memory(err))
+            return false;
+    }
+    return true;
+}
+
 bool destination_open(struct destination *destination, struct layout *layout, const struct run *run,
                       const struct result *result, struct error *err)
 {
@@ -284,7 +300,7 @@ bool destination_open(struct destination *destination, struct layout *layout, co
         check_outside_inputs(destination, run, err) &&
         (list_paths(destination, run, result) || error_no_memory(err)) &&
         (*found || check_contents(layout, fs, destination->is_filled ? destination : NULL, err)) &&
-        find_collisions(destination, err) &&
+        find_collisions(destination, err) && survey_empty_folders(destination, result, err) &&
         fs_check_case(fs, NULL, destination->paths.items, destination->paths.count, err);
     vec_sort(&destination->paths, compare_texts);
     vec_sort(&destination->folders, compare_texts);

@@ -83,7 +83,7 @@ struct names {
     VEC(const char *) all;
 };
 
-/* Stray files, lost tables and the notes of the backup's position stay. */
+/* Leftovers, lost tables and the notes of the backup's position stay. */
 static bool list_moved(const struct run *run, const struct result *result, struct names *names)
 {
     const struct set *base = view_base(&run->view);
