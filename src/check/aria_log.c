@@ -1,22 +1,31 @@
 /* A server recovers Aria tables from the last set's log, and says nothing if a part is missing. */
 #include <inttypes.h>
 
-#include "check/checking.h"
+#include "check/other_engines.h"
 #include "support/path.h"
 
-#define LOG_MAGIC "\xFE\xFE\x0B\x01MARIALOG"
+/* The server writes its log when a commit asks for that, or when a buffer of this size is full. */
+enum { LOG_BUFFER_SIZE = MIB };
 
-/* With --compress, a log that was finished during the backup is this much too long. */
-enum { STRAY_BYTES = 7 };
-
-/* A server may keep the log in another folder, and early backup programs left it out. */
-static bool needs_control_file(const struct set *set)
+/* Up to 10.3 no release is known to copy the log always. Until May 2023 the later ones left it out
+ * if the server had aria_log_dir_path. */
+static bool always_copies_log(const struct set *set)
 {
-    bool copies_log = set->dialect == DIALECT_MARIADB && info_tool_version(&set->info) >= 100400;
-    for (size_t i = 0; i < set->store.count && set->store.kind != STORE_FILE; i++) {
+    static const unsigned first_releases[] = {100429, 100520, 100613, 100808,
+                                              100906, 101004, 101103, 110002};
+    unsigned version = info_tool_version(&set->info);
+    for (size_t i = 0; i < COUNT_OF(first_releases); i++)
+        if (version / 100 == first_releases[i] / 100)
+            return version >= first_releases[i];
+    return version > first_releases[COUNT_OF(first_releases) - 1];
+}
+
+static bool has_file(const struct set *set, const char *prefix, const char *suffix)
+{
+    for (size_t i = 0; i < set->store.count; i++) {
         const struct store_entry *entry = &set->store.entries[i];
-        if ((entry->role == ROLE_ENGINE_FILE && starts_with(entry->path, "aria_log")) ||
-            (copies_log && ends_with(entry->path, ".MAI")))
+        if (entry->role != ROLE_STRAY && starts_with(entry->path, prefix) &&
+            ends_with(entry->path, suffix))
             return true;
     }
     return false;
@@ -37,54 +46,91 @@ static bool explain_control(const struct set *set, struct error *err)
            error_set(err, CODE_IO, "%s/" ARIA_CONTROL " could not be read at first", set->name);
 }
 
-static bool check_length(const struct view *view, uint32_t number, uint64_t size, struct error *err)
+/* How much of a log the server is known to have written before the last backup began. */
+static uint64_t known_size(const struct view *view, uint32_t number)
 {
     const struct aria_control *control = &view_last(view)->aria;
     const struct set *before = previous_set(view) ? previous_set(view)->set : NULL;
-    uint64_t needed = ARIA_PAGE_SIZE;
+    uint64_t size = ARIA_PAGE_SIZE;
     if (number == control->checkpoint_log)
-        needed = max_u64(needed, control->checkpoint_offset + UINT64_C(1));
+        size = max_u64(size, control->checkpoint_offset + UINT64_C(1));
     if (before && set_is_raw(before) && before->has_aria && before->aria.last_log == number &&
         memcmp(before->aria.uuid, control->uuid, ARIA_UUID_SIZE) == 0)
-        needed = max_u64(needed, before->aria_log_size - before->aria_log_size % ARIA_PAGE_SIZE);
+        size = max_u64(size, before->aria_log_size - before->aria_log_size % ARIA_PAGE_SIZE);
+    return size;
+}
 
+static bool check_length(uint64_t size, uint64_t needed, struct error *err)
+{
     if (size < needed)
         return error_set(err, CODE_ARIA_LOG,
                          "it is cut: it has %" PRIu64 " bytes, and should have %" PRIu64
                          " at least",
                          size, needed);
-    return size % ARIA_PAGE_SIZE == 0 || size % ARIA_PAGE_SIZE == STRAY_BYTES ||
+    return size % ARIA_PAGE_SIZE == 0 || size % ARIA_PAGE_SIZE == ARIA_STRAY_BYTES ||
            error_set(err, CODE_ARIA_LOG, "it is cut: its %" PRIu64 " bytes are not whole pages",
                      size);
 }
 
-static bool check_log(const struct view *view, uint32_t number, struct error *err)
+static bool open_log(void *context, uint32_t number, struct source *source, struct error *err)
 {
-    const struct store *store = &view_last(view)->store;
-    const struct store_entry *entry = store_find(store, aria_log_name(number).text);
+    const struct view *view = context;
+    const struct set *set = view_last(view);
+    const struct store_entry *entry = store_find(&set->store, aria_log_name(number).text);
     if (!entry)
         return error_set(err, CODE_ARIA_LOG, "it is missing");
-    struct source source = {0};
-    char magic[sizeof LOG_MAGIC - 1];
-    bool ok = store_open_entry(store, entry, &source, err) &&
-              check_length(view, number, source.size, err) &&
-              source_read(&source, magic, sizeof magic, 0, err) &&
-              (memcmp(magic, LOG_MAGIC, sizeof magic) == 0 ||
-               error_set(err, CODE_ARIA_LOG, "it does not begin as an Aria log does"));
-    source_close(&source);
-    return ok;
+    struct aria_log_head head;
+    if (!store_open_entry(&set->store, entry, source, err) ||
+        !check_length(source->size, known_size(view, number), err) ||
+        !aria_log_read_head(source, &head, err))
+        return false;
+    if (!head.created)
+        return error_set(err, CODE_ARIA_LOG, "it does not begin as an Aria log does");
+    return number < set->aria.last_log || !head.finished ||
+           error_set(err, CODE_ARIA_LOG, "the server went on to %s, which is missing",
+                     aria_log_name(number + 1).text);
 }
 
-/* The control file is copied first, so a log beyond a gap is the only sign of that gap. */
-static uint32_t highest_log(const struct set *set)
+/* A commit leaves the log at the end of a record. Only a full buffer does not. */
+static bool check_end(const struct view *view, const struct aria_log *log, struct error *err)
 {
-    uint64_t highest = set->aria.last_log;
+    uint64_t first_full_buffer = known_size(view, log->number) + LOG_BUFFER_SIZE - ARIA_PAGE_SIZE;
+    return !log->ends_in_record || (uint32_t)log->end_lsn >= first_full_buffer ||
+           error_set(err, CODE_ARIA_LOG, "it is cut: it ends in the middle of a record");
+}
+
+/* The control file is copied first, so a newer log beyond a gap may be the only sign of that gap.
+ */
+static bool check_gap(const struct set *set, struct error *err)
+{
     for (size_t i = 0; i < set->store.count; i++) {
-        const struct store_entry *entry = &set->store.entries[i];
-        if (entry->role == ROLE_ENGINE_FILE && starts_with(entry->path, "aria_log."))
-            highest = max_u64(highest, strtoull(entry->path + strlen("aria_log."), NULL, 10));
+        const char *path = set->store.entries[i].path;
+        uint64_t number =
+            starts_with(path, "aria_log.") ? strtoull(path + strlen("aria_log."), NULL, 10) : 0;
+        bool later = false;
+        if (number > set->aria.last_log && number <= UINT32_MAX &&
+            !aria_log_is_later(&set->store, set->aria.last_log, (uint32_t)number, &later, err))
+            return false;
+        if (later)
+            return error_set(err, CODE_ARIA_LOG, "it is missing, though %s is there", path);
     }
-    return (uint32_t)min_u64(highest, UINT32_MAX);
+    return true;
+}
+
+/* No other file lists a table that is gone with its .frm. */
+static void check_named_tables(const struct checking *checking, const struct aria_log *log)
+{
+    const struct set *set = view_last(checking->view);
+    for (const struct aria_changes *changes = log->tables; changes; changes = changes->next) {
+        const char *table = changes->table;
+        if (changes->exists && path_is_safe(table) && strchr(table, '/') && !is_work_table(table) &&
+            !set_find_sibling(set, table, table_stem_length(table), ".frm") &&
+            !set_find_sibling(set, table, strlen(table), ".MAI") &&
+            !is_filtered_out(checking, table, false))
+            report_add(checking->report, CODE_TABLE_FILE_MISSING,
+                       &(struct place){.set = set->name, .file = table, .table = table},
+                       "the Aria log has this table, but all its files are missing");
+    }
 }
 
 static bool report_fault(const struct checking *checking, const char *file, struct error *err)
@@ -96,17 +142,46 @@ static bool report_fault(const struct checking *checking, const char *file, stru
     return true;
 }
 
-bool check_aria_log(struct checking *checking, struct error *err)
+static bool check_absence(const struct checking *checking, struct aria_log *log, struct error *err)
+{
+    const struct set *set = view_last(checking->view);
+    const struct view_set *before = previous_set(checking->view);
+    bool uses_aria = set->dialect == DIALECT_MARIADB && info_tool_version(&set->info) >= 100400 &&
+                     has_file(set, "", ".MAI");
+    if (has_file(set, "aria_log", "") ||
+        (uses_aria && (always_copies_log(set) || (before && before->set->has_aria))))
+        return explain_control(set, err) || report_fault(checking, ARIA_CONTROL, err);
+
+    log->left_out = uses_aria;
+    if (uses_aria)
+        report_add(checking->report, CODE_NOT_CHECKED, &(struct place){.set = set->name},
+                   "it has no Aria log, which this version of mariadb-backup leaves out if the "
+                   "server has aria_log_dir_path; tables that were copied closed need none");
+    return true;
+}
+
+bool read_aria_log(const struct checking *checking, struct aria_log *log, struct error *err)
 {
     const struct set *set = view_last(checking->view);
     if (!set->has_aria)
-        return !needs_control_file(set) || explain_control(set, err) ||
-               report_fault(checking, ARIA_CONTROL, err);
+        return check_absence(checking, log, err);
+    if (!set->aria.last_log)
+        return true;
 
-    uint32_t first = set->aria.checkpoint_log ? set->aria.checkpoint_log : set->aria.last_log;
-    uint32_t last = highest_log(set);
-    for (uint32_t number = first; number && number <= last; number++)
-        if (!check_log(checking->view, number, err))
-            return report_fault(checking, aria_log_name(number).text, err);
-    return true;
+    struct aria_log_files files = {open_log, checking->view};
+    if (aria_log_read(log, &set->aria, &files, err) && check_end(checking->view, log, err)) {
+        check_named_tables(checking, log);
+        return true;
+    }
+    /* The tables are then judged by themselves. */
+    struct aria_log_name name = aria_log_name(log->number);
+    aria_log_free(log);
+    return report_fault(checking, name.text, err);
+}
+
+bool check_aria_log(struct checking *checking, struct error *err)
+{
+    const struct set *set = view_last(checking->view);
+    return !set->has_aria || check_gap(set, err) ||
+           report_fault(checking, aria_log_name(set->aria.last_log + 1).text, err);
 }

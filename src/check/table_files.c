@@ -1,42 +1,31 @@
-/* The last set's files that are not InnoDB's. They have no checksums, so all that can be seen is
- * whether each has its companions, and the length that its own header gives. */
-#include <inttypes.h>
+/* The last set's files that are not InnoDB's: whether each has its companions, and what src/tables/
+ * can prove about its content. */
 #include <stdio.h>
 
-#include "check/checking.h"
+#include "check/other_engines.h"
+#include "meta/sql_name.h"
 #include "support/path.h"
 #include "support/workers.h"
+#include "tables/archive.h"
+#include "tables/aria_table.h"
+#include "tables/csv.h"
+#include "tables/frm.h"
+#include "tables/text_definition.h"
 
-enum {
-    HEAD_SIZE = 128,
-
-    FRM_AT_ENGINE = 3,
-    FRM_AT_EXTRA_SIZE = 4,
-    FRM_AT_SIZE = 10,
-    FRM_AT_SERVER = 51,
-    FRM_HEADER_SIZE = 64,
-    FRM_SERVER_WITH_SIZE = 100000, /* MariaDB 10.0 */
-
-    MYI_AT_OPEN_COUNT = 24,
-    MYI_AT_KEY_SIZE = 60,
-    MYI_AT_DATA_SIZE = 68,
-};
-
-static const struct engine {
-    uint8_t number; /* in a .frm */
-    const char *suffixes[2];
-} engines[] = {
-    {9, {".MYI", ".MYD"}}, {42, {".MAI", ".MAD"}}, {17, {".CSM", ".CSV"}},
-    {10, {".MRG"}},        {16, {".ARZ"}},
+struct pass {
+    const struct checking *checking;
+    struct aria_log aria_log;
 };
 
 /* One file that is being judged. */
 struct probe {
     const struct checking *checking;
+    const struct aria_log *aria_log;
     const struct set *set;
     const char *path;
-    struct source source;
-    uint8_t head[HEAD_SIZE]; /* filled up with zeros */
+    size_t stem; /* how much of the path comes before its suffix */
+    struct table_file file;
+    struct table_file header; /* for a data file: the file that describes it */
 };
 
 size_t table_stem_length(const char *path)
@@ -48,175 +37,311 @@ size_t table_stem_length(const char *path)
     return length;
 }
 
+/* Findings */
+
+static bool is_table(const char *path, const char *table)
+{
+    return starts_with(path, table) && path[strlen(table)] == '.';
+}
+
+/* No server starts without these. So a finding about one names no table to leave out. */
+static bool is_needed_to_start(const char *path)
+{
+    static const char *const tables[] = {
+        "mysql/user",         "mysql/global_priv", "mysql/db",
+        "mysql/tables_priv",  "mysql/procs_priv",  "mysql/roles_mapping",
+        "mysql/columns_priv", "mysql/plugin",      "mysql/proxies_priv",
+    };
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (is_table(path, tables[i]))
+            return true;
+    return false;
+}
+
+static struct place place_of(const struct set *set, const char *path)
+{
+    bool of_table = file_role(path) == ROLE_TABLE_FILE && !is_needed_to_start(path);
+    return (struct place){set->name, path, .table = of_table ? path : NULL};
+}
+
+static void report_missing(const struct checking *checking, const char *file, const char *because)
+{
+    struct place place = place_of(view_last(checking->view), file);
+    report_add(checking->report, CODE_TABLE_FILE_MISSING, &place, "it is missing, though %s",
+               because);
+}
+
+/* Companions */
+
+static void need_file(const struct probe *probe, const char *file, bool taken)
+{
+    char because[PATH_MAX];
+    if (store_find(&probe->set->store, file) || is_filtered_out(probe->checking, file, taken))
+        return;
+    snprintf(because, sizeof because, "%s is there", path_name(probe->path));
+    report_missing(probe->checking, file, because);
+}
+
 static void need_companion(const struct probe *probe, size_t stem, const char *suffix)
 {
-    if (set_find_sibling(probe->set, probe->path, stem, suffix))
-        return;
     char file[PATH_MAX];
     snprintf(file, sizeof file, "%.*s%s", (int)stem, probe->path, suffix);
     /* A filter can take one partition without its table. */
-    if (!is_filtered_out(probe->checking, file, probe->path[stem] == '.'))
-        report_add(probe->checking->report, CODE_TABLE_FILE_MISSING,
-                   &(struct place){.set = probe->set->name, .file = file, .table = file},
-                   "it is missing, though %s is there", path_name(probe->path));
+    need_file(probe, file, stem == probe->stem);
 }
 
-static bool need_size(uint64_t actual, uint64_t wanted, struct error *err)
+static const struct store_entry *find_companion(const struct probe *probe, const char *suffix)
 {
-    return actual >= wanted ||
-           error_set(err, CODE_TABLE_FILE_MISSING,
-                     "it is cut: it has %" PRIu64 " bytes, and should have %" PRIu64 " at least",
-                     actual, wanted);
+    return set_find_sibling(probe->set, probe->path, probe->stem, suffix);
 }
 
-static bool need_start(const struct probe *probe, const char *magic, struct error *err)
+static const struct engine {
+    const char *suffixes[2];
+    enum frm_engine number;
+    bool writes_frm; /* it keeps a copy, and writes the file when it first opens the table */
+} engines[] = {
+    {{".MYI", ".MYD"}, FRM_MYISAM, false}, {{".MAI", ".MAD"}, FRM_ARIA, false},
+    {{".CSM", ".CSV"}, FRM_CSV, false},    {{".MRG"}, FRM_MERGE, false},
+    {{".ARZ"}, FRM_ARCHIVE, true},
+};
+
+static void check_companions(const struct probe *probe)
 {
-    return need_size(probe->source.size, HEAD_SIZE, err) &&
-           (memcmp(probe->head, magic, strlen(magic)) == 0 ||
-            error_set(err, CODE_TABLE_FILE_MISSING, "it does not begin as such a file does"));
+    const struct set *set = probe->set;
+    size_t table = table_stem_length(probe->path);
+    for (const struct engine *engine = engines; engine < engines + COUNT_OF(engines); engine++) {
+        for (size_t i = 0; i < 2 && engine->suffixes[i]; i++) {
+            if (!same_text(probe->path + probe->stem, engine->suffixes[i]))
+                continue;
+            if (engine->suffixes[!i])
+                need_companion(probe, probe->stem, engine->suffixes[!i]);
+            if (i == 0 && set->has_sys_tables && !(engine->writes_frm && table == probe->stem))
+                need_companion(probe, table, ".frm");
+        }
+    }
 }
 
-static bool read_le(const struct probe *probe, uint64_t offset, size_t size, uint64_t *out,
-                    struct error *err)
-{
-    uint8_t bytes[8] = {0};
-    bool ok = need_size(probe->source.size, offset + size, err) &&
-              source_read(&probe->source, bytes, size, offset, err);
-    *out = get_le64(bytes);
-    return ok;
-}
-
-/* An older .frm gives only the place and the length of its last part. */
-static bool check_frm_size(const struct probe *probe, struct error *err)
-{
-    if (get_le32(probe->head + FRM_AT_SERVER) >= FRM_SERVER_WITH_SIZE)
-        return need_size(probe->source.size, get_le32(probe->head + FRM_AT_SIZE), err);
-    uint64_t start, size;
-    return read_le(probe, FRM_HEADER_SIZE + get_le16(probe->head + FRM_AT_EXTRA_SIZE), 4, &start,
-                   err) &&
-           read_le(probe, start, 2, &size, err) && need_size(probe->source.size, start + size, err);
-}
+/* Definitions */
 
 /* One that has another of its files is found from there. */
 static void check_engine(const struct probe *probe, const struct engine *engine)
 {
-    size_t stem = strcspn(probe->path, ".");
     if (!engine->suffixes[1] ||
-        !(set_find_sibling(probe->set, probe->path, stem, engine->suffixes[0]) ||
-          set_find_sibling(probe->set, probe->path, stem, engine->suffixes[1])))
-        need_companion(probe, stem, engine->suffixes[0]);
+        !(find_companion(probe, engine->suffixes[0]) || find_companion(probe, engine->suffixes[1])))
+        need_companion(probe, probe->stem, engine->suffixes[0]);
 }
 
-static bool check_frm(const struct probe *probe, struct error *err)
+static bool check_frm(struct probe *probe, struct error *err)
 {
-    if (memcmp(probe->head, "TYPE=", strlen("TYPE=")) == 0) /* a view */
-        return true;
-    if (!need_start(probe, "\xFE\x01", err) || !check_frm_size(probe, err))
+    uint8_t number;
+    if (!frm_check(&probe->file, &number, err))
         return false;
-    /* MySQL gives Aria's number to whichever plugin comes first. */
     for (const struct engine *engine = engines; engine < engines + COUNT_OF(engines); engine++)
-        if (probe->head[FRM_AT_ENGINE] == engine->number &&
-            (engine->number != 42 || probe->set->dialect == DIALECT_MARIADB))
+        if (number == engine->number &&
+            (number != FRM_ARIA || probe->set->dialect == DIALECT_MARIADB))
             check_engine(probe, engine);
+    /* Since MariaDB 10.4 it is a view. */
+    if (number == 0 && is_table(probe->path, "mysql/user"))
+        need_file(probe, "mysql/global_priv.frm", false);
     return true;
 }
 
-static bool report_damage(const struct probe *probe, const char *path, const struct error *err)
+static bool check_par(struct probe *probe, struct error *err)
 {
-    struct place place = {probe->set->name, path, .table = strchr(path, '/') ? path : NULL};
-    if (error_is_damage(err))
-        report_failure(probe->checking->report, &place, err);
+    return par_check(&probe->file, err);
+}
+
+static bool check_triggers(struct probe *probe, struct error *err)
+{
+    return triggers_check(&probe->file, err);
+}
+
+/* Whether the probe's folder has the triggers of a table whose files have an encoded name. */
+static bool has_triggers_of(const struct probe *probe, const char *table)
+{
+    const struct store *store = &probe->set->store;
+    const struct store_entry *entry = store_find(store, probe->path);
+    while (entry > store->entries && path_same_folder(entry[-1].path, probe->path))
+        entry--;
+    for (; entry < store->entries + store->count && path_same_folder(entry->path, probe->path);
+         entry++)
+        if (ends_with(entry->path, ".TRG") && strchr(entry->path, '@') &&
+            same_text(sql_name(path_name(entry->path)).text, table))
+            return true;
+    return false;
+}
+
+static bool check_trigger_name(struct probe *probe, struct error *err)
+{
+    char table[TRIGGER_TABLE_SIZE];
+    if (!trigger_name_check(&probe->file, table, err))
+        return false;
+    char file[PATH_MAX];
+    snprintf(file, sizeof file, "%.*s%s.TRG", (int)(path_name(probe->path) - probe->path),
+             probe->path, table);
+    if (!strpbrk(table, "\\./") && !store_find(&probe->set->store, file) &&
+        !has_triggers_of(probe, table))
+        need_file(probe, file, false);
+    return true;
+}
+
+/* Rows and indexes */
+
+/* Opens the file that describes the probe's data. False if there is none. */
+static bool open_header(struct probe *probe, const char *suffix, struct error *err)
+{
+    const struct store_entry *entry = find_companion(probe, suffix);
+    return entry ? store_open_entry(&probe->set->store, entry, &probe->header.source, err)
+                 : error_set(err, CODE_TABLE_FILE_MISSING, "it is missing");
+}
+
+/* What is wrong with that file is reported when its own turn comes. */
+static bool pass_without_header(const struct error *err)
+{
     return error_is_damage(err);
 }
 
-/* The header of a table that was open for writing is out of date. */
-static bool check_myisam(const struct probe *probe, struct error *err)
+static bool check_myisam_index(struct probe *probe, struct error *err)
 {
-    if (!need_start(probe, "\xFE\xFE\x07", err))
-        return false;
-    const struct store_entry *data =
-        set_find_sibling(probe->set, probe->path, strcspn(probe->path, "."), ".MYD");
-    if (!data || get_be16(probe->head + MYI_AT_OPEN_COUNT))
-        return true;
-
-    struct source source;
-    if (!store_open_entry(&probe->set->store, data, &source, err))
-        return false;
-    uint64_t size = source.size;
-    source_close(&source);
-    if (!need_size(size, get_be64(probe->head + MYI_AT_DATA_SIZE), err))
-        report_damage(probe, data->path, err);
-    return need_size(probe->source.size, get_be64(probe->head + MYI_AT_KEY_SIZE), err);
+    struct myisam_header header;
+    return myisam_read_header(&probe->file, &header, err) &&
+           (!header.current || table_file_need_size(&probe->file, header.index_size, err));
 }
 
-static bool check_aria(const struct probe *probe, struct error *err)
+static bool check_myisam_data(struct probe *probe, struct error *err)
 {
-    return need_start(probe, "\xFE\xFE\x09", err);
+    struct myisam_header header;
+    if (!open_header(probe, ".MYI", err) || !myisam_read_header(&probe->header, &header, err))
+        return pass_without_header(err);
+    return !header.current || myisam_check_rows(&probe->file, &header.rows, err);
 }
 
-/* It begins with its length in words. */
-static bool check_par(const struct probe *probe, struct error *err)
+static const struct aria_changes *find_aria_changes(const struct probe *probe)
 {
-    return need_size(probe->source.size, max_u64(get_le32(probe->head), 1) * 4, err);
+    char table[PATH_MAX];
+    snprintf(table, sizeof table, "%.*s", (int)probe->stem, probe->path);
+    return aria_log_changes(probe->aria_log, table);
 }
 
-static bool check_content(struct probe *probe, const struct store_entry *entry, const char *suffix,
-                          struct error *err)
+static bool check_aria_index(struct probe *probe, struct error *err)
+{
+    struct aria_header header;
+    return aria_read_header(&probe->file, &header, err) &&
+           aria_check_index(&probe->file, &header, probe->aria_log, find_aria_changes(probe), err);
+}
+
+static bool check_aria_data(struct probe *probe, struct error *err)
+{
+    struct aria_header header;
+    if (!open_header(probe, ".MAI", err) || !aria_read_header(&probe->header, &header, err))
+        return pass_without_header(err);
+    return aria_check_data(&probe->file, &header, probe->aria_log, find_aria_changes(probe), err);
+}
+
+static bool check_csv_count(struct probe *probe, struct error *err)
+{
+    uint64_t rows;
+    return csv_read_count(&probe->file, &rows, err);
+}
+
+static bool check_csv_data(struct probe *probe, struct error *err)
+{
+    uint64_t rows;
+    if (!open_header(probe, ".CSM", err) || !csv_read_count(&probe->header, &rows, err))
+        return pass_without_header(err);
+    return csv_check_rows(&probe->file, rows, err);
+}
+
+static bool check_archive(struct probe *probe, struct error *err)
+{
+    return archive_check(&probe->file, err);
+}
+
+/* The whole */
+
+static bool check_content(struct probe *probe, const struct store_entry *entry, struct error *err)
 {
     static const struct {
         const char *suffix;
-        bool (*check)(const struct probe *probe, struct error *err);
+        bool (*check)(struct probe *probe, struct error *err);
     } kinds[] = {
-        {".frm", check_frm}, {".par", check_par}, {".MYI", check_myisam}, {".MAI", check_aria}};
+        {".frm", check_frm},          {".par", check_par},          {".TRG", check_triggers},
+        {".TRN", check_trigger_name}, {".MYI", check_myisam_index}, {".MYD", check_myisam_data},
+        {".MAI", check_aria_index},   {".MAD", check_aria_data},    {".CSM", check_csv_count},
+        {".CSV", check_csv_data},     {".ARZ", check_archive},
+    };
+    const char *suffix = probe->path + probe->stem;
+
+    /* No lock stops the server's writes to its log tables, so their files need not agree. */
+    if ((is_table(probe->path, "mysql/general_log") || is_table(probe->path, "mysql/slow_log")) &&
+        !same_text(suffix, ".frm"))
+        return true;
 
     bool ok = true;
+    table_file_init(&probe->file, probe->checking->full);
+    table_file_init(&probe->header, false);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (same_text(suffix, kinds[i].suffix))
-            ok = store_open_entry(&probe->set->store, entry, &probe->source, err) &&
-                 source_read(&probe->source, probe->head, min_u64(HEAD_SIZE, probe->source.size), 0,
-                             err) &&
+            ok = store_open_entry(&probe->set->store, entry, &probe->file.source, err) &&
                  kinds[i].check(probe, err);
-    source_close(&probe->source);
+    source_close(&probe->file.source);
+    source_close(&probe->header.source);
     return ok;
-}
-
-static void check_companions(const struct probe *probe, const char *suffix)
-{
-    for (const struct engine *engine = engines; engine < engines + COUNT_OF(engines); engine++) {
-        for (size_t i = 0; i < 2 && engine->suffixes[i]; i++) {
-            if (!same_text(suffix, engine->suffixes[i]))
-                continue;
-            if (engine->suffixes[!i])
-                need_companion(probe, strcspn(probe->path, "."), engine->suffixes[!i]);
-            if (i == 0 && probe->set->has_sys_tables)
-                need_companion(probe, table_stem_length(probe->path), ".frm");
-        }
-    }
 }
 
 static bool check_file(void *context, unsigned worker, size_t index, struct error *err)
 {
     (void)worker;
-    const struct checking *checking = context;
-    const struct set *set = view_last(checking->view);
+    const struct pass *pass = context;
+    const struct set *set = view_last(pass->checking->view);
     const struct store_entry *entry = &set->store.entries[index];
     if (entry->role != ROLE_TABLE_FILE && entry->role != ROLE_ENGINE_FILE &&
         entry->role != ROLE_POSITION)
         return true;
 
-    struct probe probe = {checking, set, .path = entry->path};
     bool ok = store_check_entry(&set->store, entry, err);
     if (ok && entry->role == ROLE_TABLE_FILE && !is_work_table(entry->path)) {
-        const char *suffix = strrchr(entry->path, '.');
-        check_companions(&probe, suffix);
-        ok = check_content(&probe, entry, suffix, err);
+        struct probe probe; /* with no initialiser, which would clear both windows for each file */
+        probe.checking = pass->checking;
+        probe.aria_log = &pass->aria_log;
+        probe.set = set;
+        probe.path = entry->path;
+        probe.stem = strcspn(entry->path, ".");
+        check_companions(&probe);
+        ok = check_content(&probe, entry, err);
     }
-    return ok || report_damage(&probe, entry->path, err);
+    if (ok || !error_is_damage(err))
+        return ok;
+    struct place place = place_of(set, entry->path);
+    report_failure(pass->checking->report, &place, err);
+    return true;
+}
+
+static void check_accounts(const struct checking *checking)
+{
+    static const char *const files[] = {"mysql/user.frm", "mysql/db.frm", "mysql/tables_priv.frm",
+                                        "mysql/columns_priv.frm"};
+    const struct set *set = view_last(checking->view);
+    for (size_t i = 0; i < COUNT_OF(files) && set->has_sys_tables; i++) {
+        /* Where a .MAI or .MYI is left, that has told of the loss. */
+        size_t stem = strcspn(files[i], ".");
+        if (!store_find(&set->store, files[i]) && !is_filtered_out(checking, files[i], false) &&
+            !set_find_sibling(set, files[i], stem, ".MAI") &&
+            !set_find_sibling(set, files[i], stem, ".MYI"))
+            report_missing(checking, files[i], "a server needs it for its accounts");
+    }
 }
 
 bool check_table_files(struct checking *checking, struct error *err)
 {
     const struct store *store = &view_last(checking->view)->store;
-    return store->kind == STORE_FILE ||
-           workers_run(checking->view->context->threads, store->count, check_file, checking, err);
+    if (store->kind == STORE_FILE)
+        return true;
+    check_accounts(checking);
+    struct pass pass = {.checking = checking};
+    bool ok = read_aria_log(checking, &pass.aria_log, err) &&
+              workers_run(checking->view->context->threads, store->count, check_file, &pass, err) &&
+              check_rocksdb(checking, err);
+    aria_log_free(&pass.aria_log);
+    return ok;
 }

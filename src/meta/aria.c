@@ -19,6 +19,9 @@ enum {
     CHANGING_SIZE_MIN = 15,
 };
 
+#define LOG_MAGIC "\xFE\xFE\x0B\x01MARIALOG"
+enum { LOG_AT_CREATED = 12, LOG_AT_LAST_LSN = 37, LOG_HEAD_SIZE = 44 };
+
 bool aria_control_parse(const uint8_t *bytes, size_t size, struct aria_control *out,
                         struct error *err)
 {
@@ -59,4 +62,42 @@ struct aria_log_name aria_log_name(uint32_t number)
     struct aria_log_name name;
     snprintf(name.text, sizeof name.text, "aria_log.%08" PRIu32, number);
     return name;
+}
+
+bool aria_log_read_head(const struct source *source, struct aria_log_head *out, struct error *err)
+{
+    uint8_t head[LOG_HEAD_SIZE] = {0};
+    *out = (struct aria_log_head){0};
+    if (source->size >= sizeof head && !source_read(source, head, sizeof head, 0, err))
+        return false;
+    if (memcmp(head, LOG_MAGIC, strlen(LOG_MAGIC)) == 0) {
+        out->created = get_le64(head + LOG_AT_CREATED);
+        out->finished = !all_zero(head + LOG_AT_LAST_LSN, LOG_HEAD_SIZE - LOG_AT_LAST_LSN) ||
+                        source->size % ARIA_PAGE_SIZE == ARIA_STRAY_BYTES;
+    }
+    return true;
+}
+
+static bool find_head(const struct store *store, uint32_t number, struct aria_log_head *out,
+                      struct error *err)
+{
+    const struct store_entry *entry = store_find(store, aria_log_name(number).text);
+    struct source source = {0};
+    bool ok = (!entry || store_open_entry(store, entry, &source, err)) &&
+              aria_log_read_head(&source, out, err);
+    source_close(&source);
+    return ok;
+}
+
+bool aria_log_is_later(const struct store *store, uint32_t number, uint32_t later, bool *out,
+                       struct error *err)
+{
+    struct aria_log_head first, second;
+    *out = store_find(store, aria_log_name(later).text);
+    if (!*out)
+        return true;
+    if (!find_head(store, number, &first, err) || !find_head(store, later, &second, err))
+        return false;
+    *out = second.created >= first.created || (first.finished && later == number + 1);
+    return true;
 }

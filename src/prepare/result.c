@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "chain/accepted.h"
+#include "prepare/salvage.h"
 #include "prepare/writing.h"
 #include "support/path.h"
 
@@ -174,6 +175,7 @@ bool result_list(struct result *result, const struct view *view,
         add_bytes(&listing, RESULT_OTHER, ARIA_CONTROL, listing.last->aria.bytes,
                   listing.last->aria.size);
     vec_sort(&result->files, compare_texts);
+    salvage_prune(result, view->report);
     return !listing.failed || error_no_memory(err);
 }
 

@@ -8,6 +8,7 @@
 struct loss {
     const char *table;
     enum code cause;
+    const char *trigger_file; /* if only that is lost */
 };
 
 struct losses {
@@ -18,13 +19,38 @@ struct losses {
 static int compare_losses(const void *a, const void *b)
 {
     int order = compare_texts(a, b);
-    return order ? order
-                 : compare_u64(((const struct loss *)a)->cause, ((const struct loss *)b)->cause);
+    const struct loss *left = a, *right = b;
+    order = order ? order : !right->trigger_file - !left->trigger_file;
+    return order ? order : compare_u64(left->cause, right->cause);
 }
 
 bool salvage_leaves_out(const struct run *run, const struct space *space)
 {
     return vec_search(&run->lost, &space->id, compare_ids);
+}
+
+static void mark_left_out(struct result *result, const char *table, const char *suffix)
+{
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s%s", table, suffix);
+    const struct result_file *file = result_find(result, name);
+    if (file)
+        result->files.items[file - result->files.items].entry = NULL;
+}
+
+/* The .frm stays, so that DROP TABLE works. Aria's recovery skips a table that is not there. */
+void salvage_prune(struct result *result, const struct report *report)
+{
+    static const char *const suffixes[] = {".MAI", ".MAD", ".MYI", ".MYD", ".CSM", ".CSV", ".ARZ"};
+    vec_each (finding, &report->findings)
+        if (finding->code == CODE_TABLE_LOST && !finding->place.file)
+            for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+                mark_left_out(result, finding->place.table, suffixes[i]);
+    size_t kept = 0;
+    vec_each (file, &result->files)
+        if (file->entry || file->bytes)
+            result->files.items[kept++] = *file;
+    result->files.count = kept;
 }
 
 /* A space of which no page can be read is lost even if its fault was accepted. */
@@ -39,8 +65,10 @@ static bool gather_named(struct run *run, struct losses *losses)
         if (!place->table || (finding->severity != SEVERITY_ERROR && !broken))
             continue;
         finding->severity = SEVERITY_WARNING;
+        const char *file = place->file ? place->file : "";
+        const char *trigger_file = ends_with(file, ".TRG") || ends_with(file, ".TRN") ? file : NULL;
         const char *table = arena_strdup(&losses->names, place->table);
-        if (!table || !vec_push(&losses->all, (struct loss){table, finding->code}) ||
+        if (!table || !vec_push(&losses->all, (struct loss){table, finding->code, trigger_file}) ||
             (space && space_is_table(space) && !vec_push(&run->lost, space->id)))
             return false;
     }
@@ -58,7 +86,7 @@ static bool gather_unnamed(struct run *run, struct losses *losses)
             continue;
         const char *name = space->files[0].name;
         const char *table = arena_strndup(&losses->names, name, strcspn(name, "."));
-        if (!table || !vec_push(&losses->all, (struct loss){table, CODE_SPACE_DUPLICATE}) ||
+        if (!table || !vec_push(&losses->all, (struct loss){table, CODE_SPACE_DUPLICATE, NULL}) ||
             !vec_push(&run->lost, space->id))
             return false;
     }
@@ -74,8 +102,13 @@ static void report_loss(const struct run *run, const struct loss *loss)
                               "with --innodb-force-recovery=2 and"
                             : "on the server,";
     const char *cause = code_info(loss->cause)->text;
-    struct place place = {.table = loss->table};
-    if (starts_with(path_name(loss->table), "FTS_"))
+    struct place place = {.file = loss->trigger_file, .table = loss->table};
+    if (loss->trigger_file)
+        report_add(report, CODE_TABLE_LOST, &place,
+                   "a trigger's file is lost (%s), but no row is; remove the .TRG and .TRN files "
+                   "of the table's triggers, and create the triggers again",
+                   cause);
+    else if (starts_with(path_name(loss->table), "FTS_"))
         report_add(report, CODE_TABLE_LOST, &place,
                    "this part of a FULLTEXT index is lost (%s), but no row is; %s drop the "
                    "FULLTEXT indexes of its table and add them again",

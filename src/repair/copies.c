@@ -131,6 +131,7 @@ static bool take_broken(const struct pair *pair, const struct finding *finding, 
     case CODE_REDO_DAMAGED:
     case CODE_REDO_FORMAT:
     case CODE_TABLE_FILE_MISSING:
+    case CODE_TABLE_FILE_DAMAGED:
     case CODE_ARIA_LOG:
         return take(pair, file, err);
     default:
