@@ -16,6 +16,16 @@ static bool set_has_database(const struct set *set, const char *path)
     return set_find_sibling(set, path, strcspn(path, "/"), "/db.opt");
 }
 
+/* A database that was dropped and then created again has its db.opt, but none of InnoDB's files
+ * and none of their .frm files. */
+static bool database_was_emptied(const struct view_set *member, const char *path)
+{
+    vec_each (copy, &member->catalog.copies)
+        if (copy->path && same_database(path, copy->path))
+            return false;
+    return !set_find_sibling(member->set, path, strcspn(path, ".#"), ".frm");
+}
+
 /* The backup program deletes a dropped database's folder, with the copies that are in it. */
 static bool database_was_dropped(const struct view_set *member, const struct file_op *op)
 {
@@ -23,7 +33,8 @@ static bool database_was_dropped(const struct view_set *member, const struct fil
         return false;
     if (op->kind == FILE_OP_RENAME)
         return !same_database(op->path, op->new_path) && !set_has_database(member->set, op->path);
-    return op->kind == FILE_OP_CREATE && !set_has_database(member->set, op->path);
+    return op->kind == FILE_OP_CREATE &&
+           (!set_has_database(member->set, op->path) || database_was_emptied(member, op->path));
 }
 
 static bool was_work_space(const struct view_set *member, uint32_t space)

@@ -94,7 +94,7 @@ bool stream_files_open(struct stream_files *files, const char *path, bool may_re
     struct stream_file *file = *out;
     if (file->is_open)
         return true;
-    if (file->content && !may_replace)
+    if (file->content && !may_replace && !file->is_replaceable)
         return error_set(err, CODE_STREAM_DAMAGED, "the stream has this file already");
     if (++files->opened > FILES_MAX)
         return too_many_files(err);
@@ -158,6 +158,13 @@ bool stream_files_delete(struct stream_files *files, const char *path, struct er
     struct stream_file *file = NULL;
     if (!find_or_add(files, path, &file, err) || !require_closed(file, err))
         return false;
+    /* .frm files are copied after all DDL, so this one is a living table's. The backup program
+     * deletes it when it repeats the DROP of an earlier table of that name. If the table's data
+     * went too, the .frm is all that shows the loss. */
+    if (ends_with(path, ".frm")) {
+        file->is_replaceable = true;
+        return true;
+    }
     /* A folder is not emptied: it may hold the only copy of a table that was renamed out of the
      * database before the drop, or the tables of a new database of the same name. */
     if (!file->content && !strchr(path, '/'))

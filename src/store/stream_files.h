@@ -11,6 +11,7 @@ struct stream_file {
     unsigned patches;
     bool is_open;
     bool is_deleted_folder;
+    bool is_replaceable; /* the stream deleted it, and we kept it */
 };
 
 /* Starts zeroed, but for `store`. */

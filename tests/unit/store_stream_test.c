@@ -191,6 +191,22 @@ Test(store_stream, renames_deletes_and_replaces)
     }
 }
 
+Test(store_stream, a_definition_outlives_the_drop_of_its_name)
+{
+    whole_file("db/a.frm", 0, "living");
+    whole_file("db/a.MYD", 0, "x");
+    whole_file("db/b.frm", 0, "first");
+    const char *paths[] = {"db/a.MYD", "db/a.frm", "db/b.frm", "db/absent.frm"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        chunk('D', 0, paths[i]);
+    whole_file("db/b.frm", 0, "second");
+    for (int way = 0; open_way(way); way++) {
+        cr_expect_str_eq(listing(), "db/a.frm db/b.frm");
+        expect_text("db/a.frm", "living");
+        expect_text("db/b.frm", "second");
+    }
+}
+
 Test(store_stream, a_prefix_deletes_partitions_but_no_tablespace)
 {
     whole_file("db/t#P#p0.MAD", 0, "x");
