@@ -2,12 +2,14 @@
 
 At each backup of the chain, `verify`, `apply`, `restore` and `apply` of one backup at a time must
 give the same verdict. What they accept, a server must find right. What they refuse, a server must
-find wrong once mariadb-backup has prepared it.
+find wrong once mariadb-backup has prepared it. Streams get a verdict of their own, since they can
+hold files that mbstream deletes when it extracts them.
 """
 
 from __future__ import annotations
 
 import filecmp
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -17,6 +19,8 @@ from judge import BACKUP_ONLY, NO_LOSS, judge
 from process import DrillError, run
 from tools import EXIT_DAMAGED, Outcome, Xbprepare, key_options, vendor_prepare
 from trial import copy_set
+
+GONE = re.compile(r"the source had `(.+)`\.`(.+)`, which is gone")
 
 
 def data_files(folder: Path) -> set[Path]:
@@ -32,13 +36,32 @@ def same_data(one: Path, other: Path) -> bool:
     )
 
 
+def losses(chain: Chain, prepared: Path, name: str) -> list[str]:
+    return [fault for fault in judge(chain, prepared, name) if not NO_LOSS.match(fault)]
+
+
 def vendor_losses(chain: Chain, name: str, work: Path) -> list[str]:
     sets = [copy_set(chain, step, "folder", work) for step in chain.path_to(name)]
     try:
         vendor_prepare(chain, sets)
     except DrillError as error:
         return [str(error)]
-    return [fault for fault in judge(chain, sets[0], name) if not NO_LOSS.match(fault)]
+    return losses(chain, sets[0], name)
+
+
+def bearing_out(refusal: Outcome, found: list[str]) -> str | None:
+    """A loss that is about what was refused, for any other proves nothing."""
+    signs = [r"\W+".join(table.split(".")) + r"(\b|#)" for table in refusal.tables]
+    if "aria-recovery" in refusal.errors:
+        signs.append("Aria recovery|Aria log apply|got signal")
+    return next((loss for loss in found if any(re.search(sign, loss) for sign in signs)), None)
+
+
+def disagreement(outcomes: dict[str, Outcome]) -> list[str]:
+    if {outcome.status for outcome in outcomes.values()} in (set(), {0}, {EXIT_DAMAGED}):
+        return []
+    said = (f"{how} {outcome if outcome.status else 'passed'}" for how, outcome in outcomes.items())
+    return ["the verdicts differ: " + "; ".join(said)]
 
 
 class Verdicts:
@@ -57,53 +80,88 @@ class Verdicts:
             self.not_yet_applied = []
         return outcome
 
-    def outcomes(self, name: str, work: Path) -> dict[str, Outcome]:
-        folders = [self.sets[step] for step in self.chain.path_to(name)]
-        streams = [self.chain.folder / f"{folder.name}.xbstream" for folder in folders]
+    def note(self, name: str, text: str) -> None:
+        print(f"      {self.chain.series} {self.chain.folder.name} {name} {text}", flush=True)
+
+    def folders(self, name: str) -> list[Path]:
+        return [self.sets[step] for step in self.chain.path_to(name)]
+
+    def of_folders(self, name: str, work: Path) -> dict[str, Outcome]:
+        folders = self.folders(name)
         run("cp", "-a", folders[0], work / "apply")
         return {
             "verify": self.tool.attempt("verify", *folders),
             "apply": self.tool.attempt("apply", work / "apply", *folders[1:]),
             "restore": self.tool.attempt(
-                "restore",
-                *(streams if streams[0].exists() else folders),
-                *("--datadir", work / "restore", "--use-memory", "16M"),
+                "restore", *folders, "--datadir", work / "restore", "--use-memory", "16M"
             ),
             "stepwise": self.take_step(name),
         }
 
-    def faults_of_results(self, name: str, work: Path) -> list[str]:
-        self.tool.succeed("verify", work / "apply", when="of the result")
-        self.tool.succeed(
-            "restore", self.stepwise, "--datadir", work / "again", when="of the steps"
-        )
+    def of_streams(self, name: str, work: Path) -> dict[str, Outcome]:
+        streams = [self.chain.folder / f"{step}.xbstream" for step in self.chain.path_to(name)]
+        if not streams[0].exists():
+            return {}
+        return {
+            "verify": self.tool.attempt("verify", *streams),
+            "restore": self.tool.attempt("restore", *streams, "--datadir", work / "streams"),
+        }
+
+    def unproven(self, name: str, refusal: Outcome, work: Path) -> list[str]:
+        work.mkdir()
+        found = vendor_losses(self.chain, name, work)
+        if not found:
+            return [f"a good backup is refused: verify {refusal}"]
+        proof = bearing_out(refusal, found)
+        if not proof:
+            # The vendor's result fails for another reason, which may hide this one.
+            accept = [f"--accept={code}" for code in refusal.errors]
+            forced = work / "forced"
+            if not self.tool.attempt(
+                "restore", *self.folders(name), *accept, "--datadir", forced
+            ).status:
+                proof = bearing_out(refusal, losses(self.chain, forced, name))
+        if not proof:
+            return [f"no server bears out that verify {refusal}; the vendor's result: {found[0]}"]
+        self.note(name, f"is broken from birth, {' '.join(refusal.errors)}: {proof[:300]}")
+        return []
+
+    def is_traceless(self, name: str, fault: str) -> bool:
+        """Whether mariadb-backup deleted every file of a table. A folder cannot show that."""
+        gone = GONE.fullmatch(fault)
+        return bool(gone and not any((self.sets[name] / gone[1]).glob(f"{gone[2]}[.#]*")))
+
+    def faults_of_results(self, name: str, results: list[Path]) -> list[str]:
         faults: list[str] = []
         judged: list[Path] = []
-        for result in (work / "restore", work / "again", work / "apply"):
-            if not any(same_data(result, other) for other in judged):
-                judged.append(result)
-                faults += [f"{result.name}: {fault}" for fault in judge(self.chain, result, name)]
+        for result in results:
+            if any(same_data(result, other) for other in judged):
+                continue
+            judged.append(result)
+            for fault in judge(self.chain, result, name):
+                if result.name != "streams" and self.is_traceless(name, fault):
+                    self.note(name, f"lost a table without a trace: {fault}")
+                else:
+                    faults.append(f"{result.name}: {fault}")
         return faults
 
     def faults_at(self, name: str, work: Path) -> list[str]:
-        outcomes = self.outcomes(name, work)
-        statuses = {outcome.status for outcome in outcomes.values()}
-        if statuses == {0}:
-            return self.faults_of_results(name, work)
-        if statuses != {EXIT_DAMAGED}:
-            return [
-                "the verdicts differ: "
-                + "; ".join(f"{how} {o if o.status else 'passed'}" for how, o in outcomes.items())
-            ]
-        losses = vendor_losses(self.chain, name, work)
-        if not losses:
-            return [f"a good backup is refused: verify {outcomes['verify']}"]
-        print(
-            f"      {self.chain.series} {self.chain.folder.name} {name} is broken from birth:"
-            f" verify {outcomes['verify']}; after mariadb-backup --prepare, {losses[0][:300]}",
-            flush=True,
-        )
-        return []
+        faults, results = [], []
+        folders = self.of_folders(name, work)
+        streams = self.of_streams(name, work)
+        if differences := disagreement(folders) + disagreement(streams):
+            return differences
+        if streams and streams["verify"].status == 0:
+            results.append(work / "streams")
+        elif streams and streams["verify"].errors.keys() != folders["verify"].errors.keys():
+            faults += self.unproven(name, streams["verify"], work / "streams-proof")
+        if folders["verify"].status == 0:
+            self.tool.succeed("verify", work / "apply", when="of the result")
+            self.tool.succeed("restore", self.stepwise, "--datadir", work / "steps", when="of it")
+            results += [work / "restore", work / "steps", work / "apply"]
+        else:
+            faults += self.unproven(name, folders["verify"], work / "proof")
+        return faults + self.faults_of_results(name, results)
 
 
 def faults_of(chain: Chain, program: str) -> list[str]:

@@ -142,7 +142,7 @@ class Server:
         deadline = time.monotonic() + START_LIMIT_S
         while not self.socket.exists() or attempt(*self.client, "-e", "DO 1").returncode != 0:
             if self.process.poll() is not None or time.monotonic() > deadline:
-                raise DrillError("the server did not start: " + " | ".join(self.errors()[:4]))
+                raise DrillError("the server did not start: " + " | ".join(self.errors()))
             time.sleep(0.05)
 
     def stop(self) -> None:

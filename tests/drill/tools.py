@@ -20,6 +20,7 @@ class Outcome:
     status: int
     errors: dict[str, str]  # the message for each code
     stderr: str
+    tables: set[str]  # those with an error, as DB.TABLE
 
     def __str__(self) -> str:
         said = [
@@ -49,7 +50,8 @@ class Xbprepare:
                 f"{command} exited {done.returncode} with no report: {done.stderr[-600:]}"
             ) from None
         errors = {f["code"]: f.get("message", "") for f in findings if f["severity"] == "error"}
-        return Outcome(done.returncode, errors, done.stderr)
+        tables = {f["table"] for f in findings if f["severity"] == "error" and f.get("table")}
+        return Outcome(done.returncode, errors, done.stderr, tables)
 
     def succeed(self, command: str, *words: object, when: str = "") -> None:
         outcome = self.attempt(command, *words)

@@ -25,10 +25,13 @@ REFUSED = {
     "import_created": "table-imported",
     "import_just_before": "table-imported",
     "database_dropped": "database-dropped",
+    "database_recreated": "database-dropped",
+    "engine_replaced": "table-file-missing",
+    "myisam_recreated": "table-file-missing",
     "rotate_during_close_files": "space-duplicate",
     "rotate_during_open": "",
 }
-WHOLE_IN_A_STREAM = ("database_dropped",)
+WHOLE_IN_A_STREAM = ("database_dropped", "database_recreated", "engine_replaced")
 # The chains that are refused until the user accepts the loss of a table that the source lacked too.
 ACCEPTED = {"oddity": "file-missing:shop.lost"}
 
@@ -162,8 +165,9 @@ class Trial:
         tool, inputs = Xbprepare(self.method.tools[0], self.options), list(self.sets.values())
         faults = []
         with unchanged(inputs, "a refusal"):
-            for command in ("verify", "apply"):
-                outcome = tool.attempt(command, *inputs)
+            output = ("--output", self.work / "output") if is_packed(self.base) else ()
+            for command, options in (("verify", ()), ("apply", output)):
+                outcome = tool.attempt(command, *inputs, *options)
                 if outcome.status != EXIT_DAMAGED or (code and code not in outcome.errors):
                     faults.append(
                         f"{command} should refuse with {code or 'an error'}, but {outcome}"

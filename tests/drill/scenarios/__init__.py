@@ -8,6 +8,7 @@ from scenarios import (  # noqa: F401
     ddl,
     encryption,
     formats,
+    losses,
     sets,
     spaces,
     tiny,
