@@ -13,17 +13,23 @@ uint64_t set_end_lsn(const struct set *set)
     return max_u64(set->checkpoints.last_lsn, stamped && !set->used ? set->start_lsn : 0);
 }
 
+enum set_link set_link(const struct set *parent, const struct set *child)
+{
+    uint64_t from = child->checkpoints.from_lsn;
+    if (from > set_end_lsn(parent))
+        return LINK_GAP;
+    return from == parent->checkpoints.to_lsn ? LINK_EXACT : LINK_OVERLAP;
+}
+
 int set_compare_age(const struct set *a, const struct set *b)
 {
     int order = compare_u64(set_end_lsn(a), set_end_lsn(b));
     /* The vendor's prepare adds to the Aria log, so a prepared set's tells nothing. */
-    if (!order && a->has_aria && b->has_aria && set_is_raw(a) && set_is_raw(b)) {
+    if (!order && set_same_aria_log(a, b) && set_is_raw(a) && set_is_raw(b)) {
         order = compare_u64(a->aria.last_log, b->aria.last_log);
         order = order ? order : compare_u64(a->aria_log_size, b->aria_log_size);
     }
-    if (!order && *a->info.end_time && *b->info.end_time)
-        order = strcmp(a->info.end_time, b->info.end_time);
-    return order;
+    return order ? order : set_compare_time(a, b);
 }
 
 bool set_is_same(const struct set *a, const struct set *b)

@@ -1,7 +1,7 @@
 /* The backups that a command was given, opened and put in order. */
 #pragma once
 
-#include "meta/set.h"
+#include "chain/history.h"
 
 enum { CHAIN_SETS_MAX = 10000 };
 
@@ -38,14 +38,15 @@ void chain_set_options_free(struct set_options *options);
 /* The LSN up to which a set, once prepared, holds every change. */
 uint64_t set_end_lsn(const struct set *set);
 
+/* Where an incremental's LSNs begin, seen from a backup that may be its parent; worst first. */
+enum set_link { LINK_GAP, LINK_OVERLAP, LINK_EXACT };
+enum set_link set_link(const struct set *parent, const struct set *child);
+
 /* Negative if `a` is the older backup, 0 if nothing tells. */
 int set_compare_age(const struct set *a, const struct set *b);
 
 /* Whether the two are one backup, or one is a base that the other has been applied to. */
 bool set_is_same(const struct set *a, const struct set *b);
-
-/* What speaks against one server having made both; NULL if nothing does. */
-const char *set_foreign_sign(const struct set *parent, const struct set *child);
 
 /* Picks the sets that lead to the state of member `count` - 1, and reports what is wrong with them
  * or between them. `out` has room for `count`. False if no view can be made of them. */

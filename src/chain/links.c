@@ -64,7 +64,7 @@ static void drop_covered(const struct set **sets, size_t *count, struct report *
         if (!later->dated || !sets[i]->dated || later->checkpoints.type != BACKUP_INCREMENTAL ||
             sets[i]->checkpoints.type != BACKUP_INCREMENTAL ||
             later->checkpoints.from_lsn >= sets[i]->checkpoints.to_lsn ||
-            later->checkpoints.from_lsn > set_end_lsn(sets[i - 1]))
+            set_link(sets[i - 1], later) == LINK_GAP)
             continue;
         skip(report, sets[i], "it is covered by", later->name);
         --*count;
@@ -102,26 +102,6 @@ static bool check_kinds(const struct set *const *sets, size_t count, struct repo
     return true;
 }
 
-static bool differ(const char *a, const char *b)
-{
-    return *a && *b && !same_text(a, b);
-}
-
-const char *set_foreign_sign(const struct set *parent, const struct set *child)
-{
-    if (parent->dialect != child->dialect)
-        return "one is of MariaDB and the other of MySQL";
-    if (parent->config.page_size && child->config.page_size &&
-        parent->config.page_size != child->config.page_size)
-        return "their page sizes differ";
-    if (differ(parent->config.server_uuid, child->config.server_uuid))
-        return "their server_uuid differs";
-    if (parent->has_aria && child->has_aria &&
-        memcmp(parent->aria.uuid, child->aria.uuid, ARIA_UUID_SIZE) != 0)
-        return "their Aria logs have different ids (unless the server's Aria log was reset)";
-    return NULL;
-}
-
 /* A table that is gone, and that the child's filter lets through, was dropped. */
 static void check_filter(const struct set *parent, const struct set *child, struct report *report)
 {
@@ -153,7 +133,7 @@ static bool check_link(const struct set *parent, const struct set *child, struct
 
     check_filter(parent, child, report);
 
-    if (child->checkpoints.from_lsn > set_end_lsn(parent)) {
+    if (set_link(parent, child) == LINK_GAP) {
         REPORT(report, CODE_CHAIN_GAP, child,
                "it has the changes since LSN %" PRIu64 ", but %s ends at %" PRIu64,
                child->checkpoints.from_lsn, parent->name, set_end_lsn(parent));

@@ -57,6 +57,7 @@ static bool select_sets(struct view *view, size_t members)
         report_add(view->report, CODE_NO_MEMORY, NULL, "out of memory");
         return false;
     }
+    view->member_count = members;
     bool ok = chain_select(view->chain, members, sets, &view->set_count, view->report);
     for (size_t i = 0; i < view->set_count; i++)
         view->sets[i] = (struct view_set){.set = sets[i], .end_lsn = set_end_lsn(sets[i])};
@@ -141,11 +142,6 @@ static void judge_overlap(struct view *view, size_t index)
     if (child->log.diverges)
         report_add(view->report, CODE_CHAIN_FOREIGN, &place,
                    "its log and that of %s hold different changes at the same LSNs",
-                   parent->set->name);
-    else if (!child->log.overlaps && !report_has(view->report, CODE_ANCESTRY_UNPROVEN))
-        report_add(view->report, CODE_ANCESTRY_UNPROVEN, &place,
-                   "its LSNs follow those of %s, but no backup names its parent and their logs "
-                   "share no record: a clone of the server would look the same",
                    parent->set->name);
 }
 

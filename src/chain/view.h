@@ -101,6 +101,7 @@ struct view {
 
     struct view_set *sets; /* the base first */
     size_t set_count;
+    size_t member_count; /* of the chain, from which they were picked */
     struct redo_index *redo;
     const struct record_format *records; /* NULL if there is no log to replay */
     enum replay_need need;

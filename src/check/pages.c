@@ -6,6 +6,7 @@
 #include "chain/page_fault.h"
 #include "chain/sweep.h"
 #include "check/checking.h"
+#include "check/history.h"
 
 /* One thread's counts, on a cache line of their own. */
 struct tally {
@@ -19,6 +20,7 @@ struct pass {
     struct checking *checking;
     const struct page_sink *sink;
     struct tally *tallies;
+    struct history *history;
     atomic_bool lacks_key; /* some page could not be replayed or sealed */
 };
 
@@ -142,6 +144,8 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
         if (page->image.layer && page->image.layer != &batch->file->whole &&
             !check_age(pass->checking, reader, space, page, err))
             return false;
+        if (!history_weigh_page(pass->history, reader, batch, page, err))
+            return false;
         if (trees && page->fate == FATE_SOUND && !note_index_page(tally, reader, space, page, err))
             return false;
     }
@@ -239,7 +243,10 @@ bool check_pages(struct checking *checking, struct error *err)
     memset(pass.tallies, 0, size);
 
     struct sweep sweep = {"checking pages", pass.sink, choose_scope, visit_batch, &pass};
-    bool ok = view_sweep(checking->view, &sweep, err);
+    pass.history = history_new(&checking->reader, err);
+    bool ok = pass.history && view_sweep(checking->view, &sweep, err) &&
+              history_conclude(pass.history, &checking->reader, err);
+    history_free(pass.history);
     if (ok)
         sum_up(&pass);
     for (unsigned i = 0; i < checking->view->context->threads; i++)

@@ -128,16 +128,16 @@ static int compare_witnesses(const void *left, const void *right)
 /* No backup names its parent, so it is the older set of the same server that fits best. */
 static void find_parent(struct inquiry *inquiry, size_t index)
 {
-    static const char *const links[] = {"gap", "overlap", "exact"};
+    static const char *const links[] = {
+        [LINK_GAP] = "gap", [LINK_OVERLAP] = "overlap", [LINK_EXACT] = "exact"};
     struct witness *child = &inquiry->witnesses.items[index];
-    uint64_t from = child->set->checkpoints.from_lsn;
     unsigned best = 0;
     for (size_t i = 0; i < index && is_incremental(child->set); i++) {
         const struct set *set = inquiry->witnesses.items[i].set;
         if (!set_is_backup(set) || set_foreign_sign(set, child->set) ||
             (set_is_raw(set) && set_is_same(set, child->set)))
             continue;
-        unsigned fit = set->checkpoints.to_lsn == from ? 2 : set_end_lsn(set) >= from;
+        unsigned fit = set_link(set, child->set);
         unsigned score = 2 * fit + (set->store.kind == child->set->store.kind);
         bool twin = child->parent != NO_SET &&
                     set_is_same(set, inquiry->witnesses.items[child->parent].set);

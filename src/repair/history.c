@@ -86,7 +86,7 @@ static bool follow_link(struct witness *parent, const struct witness *child)
 {
     uint64_t lsn = child->set->checkpoints.from_lsn;
     if (parent->foreign || !parent->current_lsn || lsn <= parent->shared_lsn ||
-        lsn > child->shared_lsn || lsn != parent->set->checkpoints.to_lsn)
+        lsn > child->shared_lsn || set_link(parent->set, child->set) != LINK_EXACT)
         return false;
     parent->shared_lsn = lsn;
     snprintf(parent->kinship, sizeof parent->kinship, "%s begins at its to_lsn %" PRIu64,

@@ -89,11 +89,10 @@ static bool finish_incremental(struct round *round, const struct set *base, stru
         const struct set *set = &round->chain.members[i].set;
         if (set_is_same(set, base))
             break;
-        bool linked = set->checkpoints.from_lsn == base->checkpoints.to_lsn ||
+        bool linked = set_link(base, set) == LINK_EXACT ||
                       set->checkpoints.to_lsn == base->checkpoints.to_lsn;
         if (!vendor_has_reached(set, base->start_lsn) || !set->info.whole || !linked ||
-            !is_used_up(set) || set_foreign_sign(base, set) ||
-            strcmp(set->info.end_time, base->info.end_time) < 0)
+            !is_used_up(set) || set_foreign_sign(base, set) || set_compare_time(set, base) < 0)
             continue;
         round_fixed(round, &(struct place){.set = base->name},
                     "finished the prepare of %s by taking its other files and its LSNs: its deltas "
