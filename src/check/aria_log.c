@@ -101,7 +101,7 @@ static bool check_end(const struct view *view, const struct aria_log *log, struc
 
 /* The control file is copied first, so a newer log beyond a gap may be the only sign of that gap.
  */
-static bool check_gap(const struct set *set, struct error *err)
+static bool check_gap(const struct set *set, struct aria_log *log, struct error *err)
 {
     for (size_t i = 0; i < set->store.count; i++) {
         const char *path = set->store.entries[i].path;
@@ -111,8 +111,10 @@ static bool check_gap(const struct set *set, struct error *err)
         if (number > set->aria.last_log && number <= UINT32_MAX &&
             !aria_log_is_later(&set->store, set->aria.last_log, (uint32_t)number, &later, err))
             return false;
-        if (later)
+        if (later) {
+            log->number = set->aria.last_log + 1;
             return error_set(err, CODE_ARIA_LOG, "it is missing, though %s is there", path);
+        }
     }
     return true;
 }
@@ -169,7 +171,8 @@ bool read_aria_log(const struct checking *checking, struct aria_log *log, struct
         return true;
 
     struct aria_log_files files = {open_log, checking->view};
-    if (aria_log_read(log, &set->aria, &files, err) && check_end(checking->view, log, err)) {
+    if (aria_log_read(log, &set->aria, &files, err) && check_end(checking->view, log, err) &&
+        check_gap(set, log, err)) {
         check_named_tables(checking, log);
         return true;
     }
@@ -177,11 +180,4 @@ bool read_aria_log(const struct checking *checking, struct aria_log *log, struct
     struct aria_log_name name = aria_log_name(log->number);
     aria_log_free(log);
     return report_fault(checking, name.text, err);
-}
-
-bool check_aria_log(struct checking *checking, struct error *err)
-{
-    const struct set *set = view_last(checking->view);
-    return !set->has_aria || check_gap(set, err) ||
-           report_fault(checking, aria_log_name(set->aria.last_log + 1).text, err);
 }

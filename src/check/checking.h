@@ -38,7 +38,6 @@ void check_copies(const struct checking *checking);
 
 /* The last set's files that are not InnoDB's. */
 bool check_table_files(struct checking *checking, struct error *err);
-bool check_aria_log(struct checking *checking, struct error *err);
 
 /* Whether the last set's filter is the cause that it lacks `path`. `taken` says that other evidence
  * shows the filter to let the table through, and decides where the filter is not known. */

@@ -144,8 +144,9 @@ static void read_aria(struct opening *opening)
 
     /* The file is copied first, so the log may have moved on to further files since. */
     uint32_t last = set->aria.last_log;
-    while (last < UINT32_MAX && store_find(&set->store, aria_log_name(last + 1).text))
-        last++;
+    for (bool later = true; later && last < UINT32_MAX; last += later)
+        if (!aria_log_is_later(&set->store, last, last + 1, &later, &opening->err))
+            fault(opening, aria_log_name(last).text);
     aria_control_set_last_log(&set->aria, last);
 
     struct source source = {0};

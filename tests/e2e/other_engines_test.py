@@ -206,7 +206,7 @@ class ServersWithAPast(support.Case):
         self.succeed("verify", *chain.sets)
 
     def test_an_old_aria_log_beside_the_current_one(self):
-        for number in (3, 100):
+        for number in (2, 100):
             for older in (True, False):
                 with self.subTest(number=number, older=older):
                     chain = self.chain("10.5/small")
