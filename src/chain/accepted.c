@@ -30,24 +30,33 @@ static void load_line(struct report *report, char *line)
         report_accept(report, code, sql_name(line).text, (uint32_t)space);
 }
 
-bool accepted_load(const struct set *base, const struct fs *fs, struct report *report,
-                   struct error *err)
+/* `*text` is NULL if there is no such file. The caller frees it. */
+static bool read_stored(const struct set *base, const struct fs *fs, char **text, struct error *err)
 {
     struct path path;
     struct stat status;
     bool found;
-    uint8_t *bytes;
+    uint8_t *bytes = NULL;
     size_t size;
-    if (base->store.kind != STORE_FOLDER || set_is_raw(base))
-        return true;
-    if (!path_join(&path, base->store.path, ACCEPTED_FILE, err))
-        return false;
-    if (!fs_stat(fs, path.text, &status, &found, err) || !found || !S_ISREG(status.st_mode))
-        return true;
-    if (!fs_read_file(fs, path.text, FILE_MAX, &bytes, &size, err))
-        return false;
+    bool ok =
+        base->store.kind != STORE_FOLDER || set_is_raw(base) ||
+        (path_join(&path, base->store.path, ACCEPTED_FILE, err) &&
+         (!fs_stat(fs, path.text, &status, &found, err) || !found || !S_ISREG(status.st_mode) ||
+          fs_read_file(fs, path.text, FILE_MAX, &bytes, &size, err)));
+    *text = (char *)bytes;
+    return ok;
+}
 
-    char *cursor = (char *)bytes;
+bool accepted_load(const struct set *base, const struct fs *fs, struct report *report,
+                   struct error *err)
+{
+    char *text;
+    if (!read_stored(base, fs, &text, err))
+        return false;
+    if (!text)
+        return true;
+
+    char *cursor = text;
     const char *header = text_next_line(&cursor);
     const char *version = header && starts_with(header, HEADER) ? header + strlen(HEADER) : "";
     bool first = same_text(version, "1");
@@ -64,7 +73,7 @@ bool accepted_load(const struct set *base, const struct fs *fs, struct report *r
                    &(struct place){.set = base->name, .file = ACCEPTED_FILE},
                    "this list of accepted faults is not of this backup, or not of this release");
     }
-    free(bytes);
+    free(text);
     return true;
 }
 
@@ -98,4 +107,17 @@ const char *accepted_format(const struct view *view, struct arena *arena)
             end = stpcpy(end, lines.items[i]);
     vec_free(&lines);
     return text;
+}
+
+bool accepted_is_stored(const struct view *view)
+{
+    struct arena arena = {0};
+    struct error ignored;
+    char *stored;
+    const char *wanted = accepted_format(view, &arena);
+    bool same = read_stored(view_base(view), view->context->fs, &stored, &ignored) && wanted &&
+                same_text(stored ? stored : "", wanted);
+    free(stored);
+    arena_free(&arena);
+    return same;
 }

@@ -13,3 +13,6 @@ bool accepted_load(const struct set *base, const struct fs *fs, struct report *r
 /* The file for the view's result, with the acceptances that this run had a use for: "" if there are
  * none, and NULL if memory ran out. */
 const char *accepted_format(const struct view *view, struct arena *arena);
+
+/* Whether the base has that very file. */
+bool accepted_is_stored(const struct view *view);

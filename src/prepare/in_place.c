@@ -80,7 +80,8 @@ static bool check_resumed(const struct run *run)
     vec_each (finding, &run->report->findings)
         if (code_info(finding->code)->severity == SEVERITY_ERROR)
             return true;
-    struct verify_request request = {run->request->paths, 1, run->request->chain, .quick = false};
+    struct verify_request request = {run->request->paths, 1, run->request->chain,
+                                     .quick = run->request->quick};
     struct report report;
     struct survey survey;
     report_init(&report, run->report);
@@ -171,16 +172,18 @@ static bool commit(struct stage *stage, struct error *err)
 static bool start(struct run *run, struct journal *journal)
 {
     watch_begin(&journal->watch, run->context->fs, run->request->paths, run->request->count);
+    bool accepts_tables = run->report->tables.count; /* before the base adds what it remembers */
     if (!run_open(run))
         return false;
     struct error err;
     bool prepared = view_is_prepared(&run->view);
-    if (prepared && !run->request->salvage)
+    if (prepared && !run->request->salvage && !accepts_tables)
         return run_check(run, NULL) && (watch_check(&journal->watch, &err) || fail(run, &err));
 
     struct stage stage = {.run = run, .journal = journal, .pretend = run->request->dry_run};
     bool ok = stage_chain(&stage);
-    bool has_work = !prepared || run->lost.count;
+    bool has_work =
+        !prepared || run->lost.count || (accepts_tables && !accepted_is_stored(&run->view));
     ok = ok && (!has_work || commit(&stage, &err) || fail(run, &err));
     stage_free(&stage);
     view_close(&run->view);

@@ -134,6 +134,15 @@ Test(absence, an_accepted_table_is_remembered_and_no_other_with_it)
     expect(folder, "verify @base", STATUS_DAMAGED, "file-missing");
 }
 
+Test(absence, a_base_that_is_prepared_already_remembers_too)
+{
+    const char *folder = scratch_copy_fixture("10.11/oddity");
+    expect(folder, "apply @base --accept file-missing", STATUS_GOOD, "file-missing");
+    expect(folder, "verify @base", STATUS_DAMAGED, "file-missing");
+    expect(folder, "apply @base" DEAD, STATUS_GOOD, "file-missing");
+    expect(folder, "verify @base", STATUS_GOOD, "file-missing");
+}
+
 Test(absence, a_lost_delta_that_was_accepted_is_a_missing_file_afterwards)
 {
     const char *folder = scratch_copy_fixture("10.11/small");

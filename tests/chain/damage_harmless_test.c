@@ -24,7 +24,7 @@ struct oddity {
 
 // clang-format off
 static const struct oddity oddities[] = {
-    {"a damaged free page", "page-unused-damaged", DO(FLIP("base/shop/untouched.ibd", P(35) + 900)), .stays = true},
+    {"a damaged free page", "page-unused-damaged", DO(FLIP("base/shop/untouched.ibd", P(35) + 900))},
     {"a damaged base page that a delta replaces", "page-unused-damaged", DO(FLIP("base/shop/busy.ibd", P(3) + 900))},
     {"a damaged delta page that a later one replaces", "page-unused-damaged", DO(FLIP("inc1/shop/busy.ibd.delta", P(3) + 900))},
     {"a damaged page 0 that a delta replaces", "page-unused-damaged", DO(FLIP("base/shop/busy.ibd", 9000))},
@@ -187,12 +187,13 @@ Test(harmless, an_accepted_page_is_not_given_a_good_checksum)
     expect(folder, "verify @base" KEYS, STATUS_DAMAGED, NULL, NULL);
 }
 
-Test(harmless, without_the_key_verify_says_what_it_left_out_and_apply_refuses)
+Test(harmless, without_the_key_only_verify_without_keys_passes)
 {
     const char *folder = scratch_copy_fixture("10.11/small");
     disk_write_text(scratch_text("%s/keys.txt", folder), "7;5c5c5c5c5c5c5c5c5c5c5c5c5c5c5c5c\n");
     struct digest before = tree_digest(folder);
-    expect(folder, "verify " CHAIN KEYS, STATUS_GOOD, "warning", "not-checked");
+    expect(folder, "verify " CHAIN KEYS, STATUS_SURROUNDINGS, "error", "key-missing");
+    expect(folder, "verify --without-keys " CHAIN KEYS, STATUS_GOOD, "warning", "not-checked");
     expect(folder, "apply " CHAIN KEYS, STATUS_SURROUNDINGS, "error", "key-missing");
     expect(folder, "apply " CHAIN, STATUS_SURROUNDINGS, "error", NULL);
     cr_expect(digest_equal(before, tree_digest(folder)));

@@ -54,7 +54,7 @@ class Mistakes(support.Case):
             ("zzz x", 'there is no command "zzz"'),
             ("apply x --dryrun", "there is no option --dryrun; did you mean --dry-run?"),
             ("verify x --qiuck", "did you mean --quick?"),
-            ("apply x --quick", "--quick is an option of xbprepare verify"),
+            ("apply x --metrics y", "--metrics is an option of xbprepare verify"),
             ("apply --target-dir=x", "belongs to mariadb-backup's command lines"),
             ("apply x -n", "there is no option -n"),
             ("apply", "name the backups"),
@@ -208,7 +208,7 @@ class Reports(support.Case):
         self.assertEqual((report["verdict"], report["exit_code"]), ("ok", 0), report)
         self.assertEqual(report["change"], "done")
         self.assertGreater(min(report["bytes_read"], report["bytes_written"]), 0)
-        self.assertIn("untouched-pages", report["not_checked"])
+        self.assertNotIn("untouched-pages", report["not_checked"])
         point = report["restore_point"]
         self.assertGreaterEqual(point["lsn"], int(re.search(r"last_lsn = (\d+)", checkpoints)[1]))
         self.assertEqual(

@@ -110,8 +110,8 @@ class MySql8(support.Case):
 
     def test_a_chain_is_checked_without_its_log(self):
         base, inc1 = self.copy("base"), self.copy("inc1")
-        result = self.succeed("verify", base, inc1)
-        self.assertIn("not replayed", " ".join(f["message"] for f in result.findings("warning")))
+        result = self.refuse(1, "redo-format", "verify", base, inc1)
+        self.assertEqual(result.report["verdict"], "unsupported")
 
         before = support.snapshot(self.folder)
         self.refuse(1, "redo-format", "apply", base, inc1)

@@ -270,8 +270,8 @@ class Output(Restore):
         words = ["apply", *chain.sets, *chain.keys, "--output"]
 
         copied = self.succeed(*words, self.data).report
-        cloned = self.succeed(*words, mounted / "cloned").report
-        verified = self.succeed(*words, mounted / "verified", "--verify").report
+        cloned = self.succeed(*words, mounted / "cloned", "--quick").report
+        verified = self.succeed(*words, mounted / "verified").report
 
         self.assertEqual(copied["bytes_cloned"], 0)
         self.assertGreater(cloned["bytes_cloned"], 0)

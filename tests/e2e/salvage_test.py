@@ -22,7 +22,7 @@ class Salvage(support.Case):
         sets = chain.sets[:1] if up_to == "base" else chain.sets
         words = ["apply", *sets, *chain.keys, *options]
         before = support.snapshot(chain.folder)
-        self.assertEqual(support.run(*words, "--verify").status, 1)
+        self.assertEqual(support.run(*words).status, 1)
         self.assertEqual(support.snapshot(chain.folder), before)
 
         result = support.run(*words, "--salvage")
