@@ -246,14 +246,13 @@ static bool begin(struct copying *copying, struct error *err)
            destination_open(&copying->destination, copying->layout, run, &copying->result, err);
 }
 
-bool copy_out(struct run *run, struct layout *layout, bool moves)
+bool copy_out(struct run *run, struct layout *layout, const struct move *move)
 {
-    const struct move *move = moves ? &(struct move){.run = run} : NULL;
     const char *base = run->request->paths[0];
     struct copying copying = {run, layout, move, .fs = run->context->fs};
     struct error err;
 
-    bool ok = ((layout->server.is_guess || destination_check_free(layout, run, &err)) &&
+    bool ok = ((layout->server.is_guess || destination_check_empty(layout, run, &err)) &&
                (!fs_is_folder(copying.fs, base) ||
                 (file_open(&copying.base_lock, copying.fs, base, FILE_FOLDER, &err) &&
                  file_lock(&copying.base_lock, move, &err)))) ||

@@ -5,4 +5,4 @@
 
 /* Opens and closes the run, and reports why it fails. With a `move`, the base's files are linked
  * where they can be, and removed once the copy is durable; the base must be the result already. */
-bool copy_out(struct run *run, struct layout *layout, bool moves);
+bool copy_out(struct run *run, struct layout *layout, const struct move *move);

@@ -126,7 +126,7 @@ bool destination_find_fence(struct layout *layout, const struct fs *fs, char *te
     return true;
 }
 
-bool destination_check_free(struct layout *layout, const struct run *run, struct error *err)
+bool destination_check_empty(struct layout *layout, const struct run *run, struct error *err)
 {
     const struct fs *fs = run->context->fs;
     const char *folder = layout_folder(layout);
@@ -137,14 +137,6 @@ bool destination_check_free(struct layout *layout, const struct run *run, struct
            destination_find_fence(layout, fs, fence, sizeof fence, err) &&
            (*fence || destination_may_be_finished(layout, run) ||
             check_contents(layout, fs, NULL, err));
-}
-
-bool destination_check_empty(struct layout *layout, const struct fs *fs, struct error *err)
-{
-    char fence[FENCE_SIZE_MAX];
-    return check_unused(layout, fs, err) &&
-           destination_find_fence(layout, fs, fence, sizeof fence, err) &&
-           (*fence || check_contents(layout, fs, NULL, err));
 }
 
 static void nearest_folder(const struct fs *fs, const char *path, struct path *out)
@@ -283,7 +275,7 @@ bool destination_open(struct destination *destination, struct layout *layout, co
     snprintf(destination->fence_text, sizeof destination->fence_text, FENCE "copy_of = %s\n",
              set_key(view_last(&run->view)).text);
 
-    if (!destination_check_free(layout, run, err) ||
+    if (!destination_check_empty(layout, run, err) ||
         !destination_find_fence(layout, fs, found, sizeof found, err))
         return false;
     destination->was_begun = *found;

@@ -35,9 +35,7 @@ bool destination_may_be_finished(struct layout *layout, const struct run *run);
 
 /* Fails if a server is using the folder, or it is neither empty, nor fenced, nor possibly finished.
  * Reads no backup. */
-bool destination_check_free(struct layout *layout, const struct run *run, struct error *err);
-/* The same, but a finished copy is refused too. */
-bool destination_check_empty(struct layout *layout, const struct fs *fs, struct error *err);
+bool destination_check_empty(struct layout *layout, const struct run *run, struct error *err);
 
 /* Reads the fence that is made first and goes last. `text` is "" if there is none. */
 bool destination_find_fence(struct layout *layout, const struct fs *fs, char *text, size_t size,

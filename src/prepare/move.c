@@ -112,7 +112,7 @@ static bool make_receipt(const struct move *move, const struct run *run,
                          FILE *out, struct error *err)
 {
     const struct fs *fs = run->context->fs;
-    char *note = note_make(&run->outcome->survey, move->run->report);
+    char *note = note_make(&move->run->outcome->survey, move->run->report);
     if (!note)
         return error_no_memory(err);
     fprintf(out, RECEIPT_HEADER "%c%s%c", move->key, '\0', note, '\0');

@@ -30,7 +30,7 @@ void prepare_apply(const struct context *context, const struct prepare_request *
         return;
     }
     if (layout_for_backup(&layout, request->output, &err))
-        copy_out(&run, &layout, false);
+        copy_out(&run, &layout, NULL);
     else
         run_fail(&run, &err);
     layout_free(&layout);
@@ -40,8 +40,18 @@ void prepare_apply(const struct context *context, const struct prepare_request *
 static void prepare_and_move(struct run *run, struct layout *layout)
 {
     struct error err;
-    if (!layout->server.is_guess && !destination_check_empty(layout, run->context->fs, &err)) {
+    struct move move = move_of(run, layout);
+    bool is_known = !layout->server.is_guess;
+    if (!move_resume(&move, &err) ||
+        (!run->outcome->resumed && is_known && !destination_check_empty(layout, run, &err))) {
         run_fail(run, &err);
+        return;
+    }
+    if (run->outcome->resumed)
+        return;
+    /* Such a folder may yet be refused, so the base must not change first. */
+    if (is_known && destination_may_be_finished(layout, run)) {
+        copy_out(run, layout, &move);
         return;
     }
     /* Both steps check the same result, so the second adds only what is its own. */
@@ -52,8 +62,8 @@ static void prepare_and_move(struct run *run, struct layout *layout)
     alone.quick = true;
     report_init(&moving, run->report);
     if (apply_in_place(run)) {
-        bool ok =
-            copy_out(&(struct run){run->context, &alone, &moving, .outcome = &moved}, layout, true);
+        bool ok = copy_out(&(struct run){run->context, &alone, &moving, .outcome = &moved}, layout,
+                           &move);
         vec_each (finding, &moving.findings)
             if (finding->severity == SEVERITY_ERROR || finding->code == CODE_DATA_DIRECTORY ||
                 finding->code == CODE_FILE_LEFT_OUT || finding->code == CODE_FILE_SKIPPED)
@@ -85,7 +95,7 @@ void prepare_restore(const struct context *context, const struct restore_request
             fs_is_folder(context->fs, request->prepare.paths[0]))
             prepare_and_move(&run, &layout);
         else
-            copy_out(&run, &layout, false);
+            copy_out(&run, &layout, NULL);
     }
     layout_free(&layout);
 }

@@ -122,9 +122,9 @@ static bool is_old_or_new(const struct sim_tree *tree, const char *path, sim_fil
 
 static bool is_result(const struct sim_tree *tree, sim_filter *skip, const char *when)
 {
-    /* What a move leaves of the base does not matter. */
-    const char *path = moves(trial.job) ? trial.job->target : "";
-    struct sim_difference difference = sim_tree_compare(trial.clean->now, tree, path, skip);
+    /* A move that is cut off may leave another receipt, or none. */
+    struct sim_difference difference =
+        sim_tree_compare(trial.clean->now, tree, "", moves(trial.job) ? is_state_folder : skip);
     return !*difference.text || FAULT("%s, %s", when, difference.text);
 }
 
@@ -176,15 +176,11 @@ static bool survives_power_loss(const struct sim_disk *disk, struct sim_power_lo
 static bool rerun_finishes(struct sim_disk *disk, unsigned more_stops)
 {
     size_t first = disk->changes.count;
-    /* A new folder that is complete is like any other that is in the way. */
-    bool was_done = !same_text(trial.job->target, "base") &&
-                    is_like(trial.clean->now, disk->now, trial.job->target, NULL);
     struct command run = run_job(disk, 1 + trial.reruns++ % 2);
-    bool in_the_way = was_done && command_finding(&run, "error", "destination", NULL);
     command_free(&run);
-    if (run.status != STATUS_GOOD && !in_the_way)
+    if (run.status != STATUS_GOOD)
         return FAULT("the rerun failed: %s", run.summary);
-    if (!is_result(disk->now, NULL, "after the rerun") || (!in_the_way && !is_durable(disk, 0)))
+    if (!is_result(disk->now, NULL, "after the rerun") || !is_durable(disk, 0))
         return false;
     if (!more_stops || disk->changes.count == first)
         return true;
@@ -292,9 +288,10 @@ static void lose_power_everywhere(const struct job *job)
 }
 
 /* A run may get past a call that it can do without, such as a clone, but never past a sync. */
-static bool reports_failure(struct sim_disk *disk)
+static bool reports_failure(struct sim_disk *disk, bool *has_ended)
 {
     struct command run = run_job(disk, 1);
+    *has_ended = run.status == STATUS_GOOD && moves(trial.job);
     bool said = command_finding(&run, "error", disk->failure == EIO ? "io" : "no-space", NULL);
     command_free(&run);
     if (disk->went_on)
@@ -312,7 +309,9 @@ static void fail_everywhere(const struct job *job, int failure)
         struct sim_disk *disk = sim_disk_new(trial.origin);
         disk->failing_call = call;
         disk->failure = failure;
-        if (!reports_failure(disk) || !survives_kill(disk, disk->changes.count))
+        bool has_ended; /* a move does without its receipt on a full disk, and is then over */
+        if (!reports_failure(disk, &has_ended) ||
+            (!has_ended && !survives_kill(disk, disk->changes.count)))
             cr_assert_fail("%s at call %zu (%s): %s", strerror(failure), call, disk->failed,
                            trial.fault);
         if (!disk->failed)
