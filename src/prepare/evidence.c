@@ -366,7 +366,8 @@ static bool check_track(void *context, unsigned worker, size_t index, struct err
     (void)worker;
     /* Version 1 does not tell which of the files at the top are the backup's. */
     bool matters = known || (track->needed && (track->last.written || strchr(track->start, '/')));
-    if (!track->at[AFTER].path || !matters)
+    /* What ends in the staged folder is thrown away with it, perhaps before the journal is. */
+    if (!track->at[AFTER].path || !matters || (track->last.path && is_staged(track->last.path)))
         return true;
     if (!find_file(tracing->journal, name, &status, &found, err) ||
         (!found &&

@@ -81,7 +81,7 @@ static bool check_resumed(const struct run *run)
         if (code_info(finding->code)->severity == SEVERITY_ERROR)
             return true;
     struct verify_request request = {run->request->paths, 1, run->request->chain,
-                                     .quick = run->request->quick};
+                                     .quick = run->request->quick, .without_keys = true};
     struct report report;
     struct survey survey;
     report_init(&report, run->report);

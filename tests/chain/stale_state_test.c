@@ -129,6 +129,23 @@ Test(stale_state, part_of_a_copy_is_refused_and_nothing_is_changed)
     }
 }
 
+/* A large file makes the journal keep samples only, which may miss every page that was written. */
+Test(stale_state, in_a_large_base_one_table_that_is_not_copied_is_noticed)
+{
+    const char *folder = scratch_copy_fixture(SMALL);
+    disk_write_text(in(folder, "base/binlog.000001"), "");
+    cr_assert_eq(truncate(in(folder, "base/binlog.000001"), 20 * (off_t)1e9), 0);
+    cr_assert(
+        run_trapped(&(struct trap){.op = FS_REMOVE, .at = 1, .folder = folder}, "apply" CHAIN));
+    tree_copy(in(folder, "base/shop/busy.ibd"), in(folder, "written"));
+
+    copy_back(folder, "base/shop/busy.ibd");
+    expect(folder, "apply" CHAIN, STATUS_DAMAGED, "base-changed");
+    copy_back(folder, "base");
+    tree_copy(in(folder, "written"), in(folder, "base/shop/busy.ibd"));
+    expect(folder, "apply" CHAIN, STATUS_DAMAGED, "base-changed");
+}
+
 Test(stale_state, another_backup_over_an_interrupted_apply_is_refused)
 {
     const char *folder = nearly_applied();
@@ -231,6 +248,19 @@ Test(stale_state, a_file_that_changes_under_an_apply_never_ends_in_exit_0)
             cr_expect_geq(trap.calls, trap.at);
             tree_remove(trap.folder);
         }
+    }
+}
+
+Test(stale_state, an_input_that_changes_under_a_copy_never_ends_in_exit_0)
+{
+    static const char *const lines[] = {"restore --datadir @out" CHAIN,
+                                        "apply --output @out" CHAIN};
+    void (*const springs[])(const char *) = {flip_idle_table, cut_patched_table, remove_definition};
+    for (size_t i = 0; i < sizeof springs / sizeof *springs; i++) {
+        struct trap trap = {
+            .op = FS_CREATE, .at = 40, .folder = scratch_copy_fixture(SMALL), .spring = springs[i]};
+        cr_expect_eq(run_trapped(&trap, lines[i % 2]), STATUS_SURROUNDINGS, "harm %zu", i);
+        tree_remove(trap.folder);
     }
 }
 
