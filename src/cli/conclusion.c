@@ -105,7 +105,12 @@ size_t conclusion_blind_spots(const struct conclusion *result,
     }
     if (report_has(&result->report, CODE_NOT_CHECKED))
         out[count++] = (struct blind_spot){"see-findings", "what the not-checked warnings name"};
-    out[count++] = (struct blind_spot){"other-engines", "the rows of non-InnoDB tables"};
+    bool has_aria = starts_with(outcome->survey.point.producer, "MariaDB");
+    out[count++] = (struct blind_spot){
+        "other-engines",
+        has_aria
+            ? "the values in non-InnoDB tables; the Aria log's replay, which is left to the server"
+            : "the values in non-InnoDB tables"};
     return count;
 }
 
