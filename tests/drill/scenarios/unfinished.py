@@ -37,9 +37,10 @@ def end_backup_during(db: Recorder, table: str, change: str) -> None:
     def let_it_work() -> None:
         reader.sql("COMMIT")
         wait_for_state(db, alter, "Waiting for backup lock")
+        db.sql("FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS")
 
     # By this file the backup has blocked DDL, and made its last list of tablespaces.
-    db.backup(after={"mysql/general_log.CSM": let_it_work})
+    db.backup(after={f"shop/{table}.frm": let_it_work})
     db.sets[-1]["contents"] = before
     alter.sql("DO 0")
     db.flush()
