@@ -82,10 +82,10 @@ static bool read_dictionary(struct checking *checking, struct error *err)
     struct dictionary *dictionary = &checking->dictionary;
     checking->has_dictionary =
         dictionary_read_tables(dictionary, &checking->reader, &checking->transactions, err) &&
-        (!checking->full ||
-         dictionary_read_indexes(dictionary, &checking->reader, &checking->transactions, err));
+        dictionary_read_indexes(dictionary, &checking->reader, &checking->transactions, err);
     if (checking->has_dictionary)
-        return true;
+        return leftovers_find(&checking->leftovers, dictionary, &checking->transactions,
+                              &checking->reader, err);
     dictionary_free(dictionary);
     struct place place = view_place(view, view->spaces.items, NULL);
     return report_unread(checking, "the dictionary, against which files and B-trees are checked,",
@@ -128,6 +128,7 @@ bool check_view(struct view *view, const struct check_options *options, struct s
     vec_free(&checking.levels.all);
     transactions_free(&checking.transactions);
     dictionary_free(&checking.dictionary);
+    leftovers_free(&checking.leftovers);
 
     survey->full = checking.full;
     fill_point(view, survey);

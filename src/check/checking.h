@@ -5,7 +5,7 @@
 #pragma once
 
 #include "check/check.h"
-#include "check/dictionary.h"
+#include "check/leftovers.h"
 #include "check/levels.h"
 #include "meta/filter.h"
 
@@ -26,8 +26,8 @@ struct checking {
 
     struct transactions transactions;
     struct dictionary dictionary;
-    bool has_dictionary;  /* its tables could be read; in a full check, its indexes too */
-    bool ddl_open;        /* it shows a statement that had not ended */
+    bool has_dictionary; /* it could be read */
+    struct leftovers leftovers;
     struct levels levels; /* of the index pages in use, if the trees are checked */
 };
 

@@ -1,4 +1,5 @@
-/* The pass over the pages. One that is not right matters only if it is in use after replay. */
+/* The pass over the pages. One that is not right matters only if a server will read it: if it is
+ * in use after replay, and no leftover of an unfinished statement. */
 #include <inttypes.h>
 #include <stdalign.h>
 #include <stdio.h>
@@ -44,9 +45,10 @@ static bool is_blank_by_design(const struct view *view, const struct space *spac
     return view_is_doublewrite(view, space, number);
 }
 
-static bool judge_fault(const struct view *view, struct view_reader *reader,
+static bool judge_fault(const struct checking *checking, struct view_reader *reader,
                         const struct space *space, struct page *page, struct error *err)
 {
+    const struct view *view = checking->view;
     uint32_t number = page->image.number;
     bool blank = page->fate == FATE_ABSENT || page->fate == FATE_EMPTY;
     /* Before replay, a page in use may well be only in the log. */
@@ -57,8 +59,11 @@ static bool judge_fault(const struct view *view, struct view_reader *reader,
         report_wrong_entry(view, space, &page->image, page_number(page->bytes)))
         return true;
 
+    /* An unfinished statement explains a page that was not written yet, but no bad checksum. */
     enum page_use use;
-    if (!view_page_use(reader, space, number, &use, err))
+    if (!(blank || page->fate == FATE_MISMATCH
+              ? leftovers_page_use(&checking->leftovers, reader, space, number, &use, err)
+              : view_page_use(reader, space, number, &use, err)))
         return false;
     bool excused = use != USE_FREE && is_blank_by_design(view, space, number);
     if (use == USE_FREE || excused) {
@@ -106,15 +111,17 @@ static bool check_age(const struct checking *checking, struct view_reader *reade
     return true;
 }
 
-static bool note_index_page(struct tally *tally, struct view_reader *reader,
-                            const struct space *space, const struct page *page, struct error *err)
+/* A page that a load has taken but not yet written may still look like one of another index. */
+static bool note_index_page(const struct checking *checking, struct tally *tally,
+                            struct view_reader *reader, const struct space *space,
+                            const struct page *page, struct error *err)
 {
     unsigned type = page_type(page->head);
     unsigned own =
         reader->view->dialect == DIALECT_MARIADB ? PAGE_TYPE_INSTANT_ROOT : PAGE_TYPE_SDI;
     enum page_use use = USE_FREE;
     if ((type == PAGE_TYPE_BTREE || type == PAGE_TYPE_RTREE || type == own) &&
-        !view_page_use(reader, space, page->image.number, &use, err))
+        !leftovers_page_use(&checking->leftovers, reader, space, page->image.number, &use, err))
         return false;
     return use != USE_IN_USE || levels_add_page(&tally->levels, space->id, page->head) ||
            error_no_memory(err);
@@ -139,14 +146,15 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
             space->has_locked = true;
         if (page->needs_key && !space->needs_key)
             space->needs_key = pass->lacks_key = true;
-        if (page->fate >= FATE_ABSENT && !judge_fault(view, reader, space, page, err))
+        if (page->fate >= FATE_ABSENT && !judge_fault(pass->checking, reader, space, page, err))
             return false;
         if (page->image.layer && page->image.layer != &batch->file->whole &&
             !check_age(pass->checking, reader, space, page, err))
             return false;
         if (!history_weigh_page(pass->history, reader, batch, page, err))
             return false;
-        if (trees && page->fate == FATE_SOUND && !note_index_page(tally, reader, space, page, err))
+        if (trees && page->fate == FATE_SOUND &&
+            !note_index_page(pass->checking, tally, reader, space, page, err))
             return false;
     }
     return !pass->sink || pass->lacks_key ||

@@ -27,12 +27,6 @@ static bool is_fulltext_table(const char *name)
     return starts_with(name, "FTS_") && strspn(name + strlen("FTS_"), "0123456789abcdef") == 16;
 }
 
-static bool log_mentions(const struct view_set *member, uint32_t space)
-{
-    size_t count;
-    return catalog_story(&member->catalog, space, &count);
-}
-
 static const struct copy *copy_in(const struct view_set *member, uint32_t space)
 {
     size_t count;
@@ -77,9 +71,7 @@ static bool report_absent(struct checking *checking, const struct dictionary_tab
     struct file_name file = file_of(table->name, strlen(table->name), ".ibd");
     struct place place = {last->set->name, file.text, table->name, true, .space = table->space};
 
-    /* A backup leaves out the fulltext tables that an unfinished ALTER makes at its very end. */
-    if (catalog_find_nameless(&last->catalog, file.text) ||
-        (checking->ddl_open && is_fulltext_table(table->name) && log_mentions(last, table->space)))
+    if (catalog_find_nameless(&last->catalog, file.text))
         return true;
     if (is_filtered_out(checking, file.text, was_taken(view, table, file.text))) {
         note_filtered(checking, table);
@@ -203,9 +195,6 @@ static bool check_rows(struct checking *checking, bool *claimed, struct error *e
 {
     const struct view *view = checking->view;
     const char *previous = "";
-    vec_each (table, &checking->dictionary.tables)
-        checking->ddl_open |= table->uncommitted || is_work_table(table->name);
-
     vec_each (table, &checking->dictionary.tables) {
         const struct space *space = view_find_space(view, table->space);
         if (space)
@@ -213,7 +202,7 @@ static bool check_rows(struct checking *checking, bool *claimed, struct error *e
         if (table->deleted && !space && !table->discarded && !is_work_table(table->name))
             report_add(checking->report, CODE_NOT_CHECKED, &(struct place){.table = table->name},
                        "an open transaction was dropping it; it has no file to come back to");
-        if (table->uncommitted || is_work_table(table->name))
+        if (table->uncommitted || leftovers_have_table(&checking->leftovers, table))
             continue;
         if (space || table->discarded)
             check_definition(checking, table, space, &previous);

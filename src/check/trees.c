@@ -124,18 +124,6 @@ static bool report_tree(const struct visit *visit, const struct space *space, co
     return true;
 }
 
-/* An insert into an empty table builds the tree beside the root, and joins them at its end. */
-static bool may_be_loading(struct visit *visit, const struct space *space, uint32_t root)
-{
-    struct page page;
-    struct error ignored;
-    visit->inodes.plain = NULL;
-    return visit->forest->checking->transactions.open.count &&
-           view_need_page(visit->reader, space, root, CODE_BTREE_DAMAGED, &page, &ignored) &&
-           page_type(page.plain) == PAGE_TYPE_BTREE && !get_be16(page.plain + INDEX_AT_LEVEL) &&
-           !get_be16(page.plain + INDEX_AT_ROW_COUNT);
-}
-
 static int compare_tables(const void *a, const void *b)
 {
     return compare_u64((*(const struct dictionary_table *const *)a)->id,
@@ -153,13 +141,13 @@ static bool check_listed_trees(struct visit *visit, const struct space *space, s
         const struct dictionary_table *key = &(struct dictionary_table){.id = index->table};
         const struct dictionary_table *const *table =
             vec_search(&visit->forest->tables, &key, compare_tables);
-        if (!table || !index->settled || index->root == PAGE_NONE || index->type & INDEX_CORRUPT)
+        if (!table || !index->settled || index->root == PAGE_NONE || index->type & INDEX_CORRUPT ||
+            leftovers_have_tree(&checking->leftovers, index))
             continue;
         struct tree tree = next_tree(&checking->levels, space, index->id);
         if (tree.count && tree.levels->index != index->id)
             tree.count = 0;
         if (!check_tree(visit, &tree, index->root, err) &&
-            !(error_is_damage(err) && may_be_loading(visit, space, index->root)) &&
             !report_tree(visit, space, (*table)->name, index->name, err))
             return false;
     }
@@ -205,7 +193,8 @@ bool check_trees(struct checking *checking, struct error *err)
     struct forest forest = {checking, .readers = view_readers_new(view, err)};
     bool ok = forest.readers;
     vec_each (table, &checking->dictionary.tables)
-        if (ok && !table->uncommitted && !table->discarded && !is_work_table(table->name))
+        if (ok && !table->uncommitted && !table->discarded &&
+            !leftovers_have_table(&checking->leftovers, table))
             ok = vec_push(&forest.tables, table) || error_no_memory(err);
     vec_sort(&forest.tables, compare_tables);
     levels_merge(&checking->levels);

@@ -9,7 +9,8 @@ from pathlib import Path
 import library
 import pages
 from judge import judge, judge_datadir
-from server import Server
+from process import DrillError
+from server import MARIADB_SERIES, Server
 from tools import EXIT_DAMAGED, Xbprepare
 from trial import copy_set, unchanged
 
@@ -22,6 +23,8 @@ MYSQL_TABLES = {
 }
 MYSQL_FIRST_ROOT = 4  # The page before it holds the file's own dictionary.
 INSIDE_A_PAGE = 130
+PAGE_TYPE, INDEX_ID, BTREE_PAGE = slice(24, 26), slice(66, 74), b"\x45\xbf"
+FRAGMENT_PAGES = 32  # A segment gets whole extents after these.
 
 
 def configured_keys(program: str, work: Path) -> list[str]:
@@ -85,6 +88,69 @@ def mysql_datadir(program: str, work: Path) -> list[str]:
     return faults
 
 
+def blank_index(file: Path, newest: bool) -> None:
+    """Zeroes all pages but the root of the file's newest index, or else of its oldest."""
+    trees: dict[bytes, list[int]] = {}
+    for number, page in enumerate(pages.read(file, pages.DEFAULT_SIZE)):
+        if page[PAGE_TYPE] == BTREE_PAGE:
+            trees.setdefault(page[INDEX_ID], []).append(number)
+    _root, *others = trees[(max if newest else min)(trees)]
+    if len(others) < 2 * FRAGMENT_PAGES:
+        raise DrillError(f"the index in {file.name} is too small to own a whole extent")
+    with file.open("r+b") as stream:
+        for number in others:
+            stream.seek(number * pages.DEFAULT_SIZE)
+            stream.write(bytes(pages.DEFAULT_SIZE))
+
+
+def blank_pages(program: str, work: Path) -> list[str]:
+    """Blank pages pass in a tree that a server frees unread, and in no other."""
+    tool, faults = Xbprepare(program, []), []
+    for series in MARIADB_SERIES:
+        for name, table, newest, harmless in (
+            ("index_unfinished", "t", True, True),
+            ("index_unfinished", "t", False, False),
+            # 10.5 undoes a load row by row.
+            ("load_unfinished", "t", False, series != "10.5"),
+            ("load_unfinished", "changed", False, False),
+        ):
+            chain = library.recorded(series, name)
+            base = copy_set(chain, "base", "folder", work)
+            tool.succeed("apply", base)
+            blank_index(base / f"shop/{table}.ibd", newest)
+            outcome = tool.attempt("verify", base)
+            if list(outcome.errors) != ([] if harmless else ["page-lost"]):
+                faults.append(f"{series} {name}, {table}: verify {outcome}")
+            elif harmless:
+                tool.succeed("restore", base, "--datadir", work / "datadir")
+                faults += judge_datadir(chain, work / "datadir", "base")
+                shutil.rmtree(work / "datadir")
+            shutil.rmtree(base)
+    return faults
+
+
+def missing_fulltext(program: str, work: Path) -> list[str]:
+    """While a FULLTEXT index is being added, the files of the table's other one are needed."""
+    chain, tool = library.recorded(SERIES, "fulltext_unfinished"), Xbprepare(program, [])
+    sets = [copy_set(chain, name, "folder", work) for name in chain.path_to("inc2")]
+    tool.succeed("apply", *sets)
+    faults = []
+    for suffix in ("INDEX_1", "CONFIG"):
+        (file,) = sets[0].glob(f"shop/FTS_*_{suffix}.ibd")
+        file.rename(work / "aside")
+        if "file-missing" not in (outcome := tool.attempt("verify", sets[0])).errors:
+            faults.append(f"without {file.name}, verify {outcome}")
+        (work / "aside").rename(file)
+    return faults
+
+
 CHECKS: dict[str, Callable[[str, Path], list[str]]] = {
-    check.__name__: check for check in (configured_keys, allowed_directory, mysql_datadir)
+    check.__name__: check
+    for check in (
+        configured_keys,
+        allowed_directory,
+        mysql_datadir,
+        blank_pages,
+        missing_fulltext,
+    )
 }

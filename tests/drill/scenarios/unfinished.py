@@ -27,6 +27,7 @@ def end_backup_during(db: Recorder, table: str, change: str) -> None:
     """One backup that ends with the ALTER's work done and not committed, and one after that."""
     # The backup leaves out the files that such an ALTER makes, and a server names them in its log.
     db.absent = ["#sql", "FTS_"]
+    db.sql("CREATE TABLE IF NOT EXISTS late (id INT)")
     db.flush()
     before = contents.definitions(db.server) | contents.tables(db.server, db.absent)
     reader, alter = db.connect(), db.connect()
@@ -39,8 +40,8 @@ def end_backup_during(db: Recorder, table: str, change: str) -> None:
         wait_for_state(db, alter, "Waiting for backup lock")
         db.sql("FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS")
 
-    # By this file the backup has blocked DDL, and made its last list of tablespaces.
-    db.backup(after={f"shop/{table}.frm": let_it_work})
+    # A rebuilt table is copied once the backup has blocked DDL and made its last list of files.
+    db.backup(after={"shop/late.ibd": "TRUNCATE late", "shop/late.new": let_it_work})
     db.sets[-1]["contents"] = before
     alter.sql("DO 0")
     db.flush()
