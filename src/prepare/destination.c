@@ -257,10 +257,12 @@ static bool survey_empty_folders(struct destination *destination, const struct r
         struct path name;
         if (file->type != ENTRY_FOLDER || file->fate != ADDED_COPIED)
             continue;
-        if (!path_join(&name, file->path, "x", err))
+        if (!path_join(&name, file->path, ".", err))
             return false;
         const char *inside = layout_path(destination->layout, name.text);
-        if (inside ? !survey_folder(destination, inside, err) : !error_no_memory(err))
+        if (!inside || !vec_push(&destination->empty_folders, inside))
+            return error_no_memory(err);
+        if (!survey_folder(destination, inside, err))
             return false;
     }
     return true;
@@ -318,6 +320,7 @@ void destination_close(struct destination *destination)
     file_close(&destination->lock);
     vec_free(&destination->paths);
     vec_free(&destination->folders);
+    vec_free(&destination->empty_folders);
     vec_each (mount, &destination->to_sync)
         file_close(&mount->folder);
     vec_free(&destination->to_sync);

@@ -24,8 +24,9 @@ struct destination {
     bool is_filled; /* it may hold this result already, and must not be written to */
     bool is_ours;   /* locked, and found as expected */
 
-    VEC(const char *) paths;   /* every other file that the copy may have, sorted */
-    VEC(const char *) folders; /* that are not there yet, parents first */
+    VEC(const char *) paths;         /* every other file that the copy may have, sorted */
+    VEC(const char *) folders;       /* that are not there yet, parents first */
+    VEC(const char *) empty_folders; /* that the copy has, each with "/." at its end */
     struct file lock;
     VEC(struct mount) to_sync; /* a folder on each file system */
 };

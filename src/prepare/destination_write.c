@@ -68,19 +68,33 @@ static bool remove_files(const struct destination *destination, struct error *er
     return true;
 }
 
+static bool own_folders_above(const struct destination *destination, const char *path,
+                              struct error *err)
+{
+    const char *data = layout_folder(destination->layout);
+    size_t length = strlen(data);
+    if (!starts_with(path, data) || path[length] != '/' || strstr(path + length, "/../"))
+        return true;
+    for (const char *slash = path + length; (slash = strchr(slash + 1, '/'));) {
+        struct path folder;
+        if (!path_format(&folder, err, "%.*s", (int)(slash - path), path) ||
+            !fs_make_folder(destination->fs, folder.text, &destination->layout->folder_owner, err))
+            return false;
+    }
+    return true;
+}
+
 /* An earlier run may have made a folder, and got no further. */
 static bool own_folders(const struct destination *destination, struct error *err)
 {
     const char *const *paths = destination->paths.items;
-    const char *data = layout_folder(destination->layout);
-    for (size_t i = 0; i < destination->paths.count; i++) {
-        struct path folder;
-        path_parent(&folder, paths[i]);
+    for (size_t i = 0; i < destination->paths.count; i++)
         if ((i == 0 || !path_same_folder(paths[i], paths[i - 1])) &&
-            starts_with(folder.text, data) && folder.text[strlen(data)] == '/' &&
-            !fs_make_folder(destination->fs, folder.text, &destination->layout->folder_owner, err))
+            !own_folders_above(destination, paths[i], err))
             return false;
-    }
+    vec_each (folder, &destination->empty_folders)
+        if (!own_folders_above(destination, *folder, err))
+            return false;
     return true;
 }
 

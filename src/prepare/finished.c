@@ -148,16 +148,9 @@ static bool compare_result(const struct comparison *comparison, struct result *r
     vec_each (file, &result->files)
         if (layout_takes(comparison->layout, file) && !compare_result_file(comparison, file, err))
             return false;
-    vec_each (file, &result->added.files) {
-        struct path name;
-        if (file->type != ENTRY_FOLDER || file->fate != ADDED_COPIED)
-            continue;
-        const char *path = path_join(&name, file->path, ".", err)
-                               ? layout_path(comparison->layout, name.text)
-                               : NULL;
-        if (!path || !fs_is_folder(comparison->fs, path))
-            return differs(comparison, path ? path : file->path, err);
-    }
+    vec_each (folder, &destination->empty_folders)
+        if (!fs_is_folder(comparison->fs, *folder))
+            return differs(comparison, *folder, err);
     return result_find(result, LOG_FILE) ||
            check_absent(comparison, destination->fences[destination->fence_count - 1], err);
 }

@@ -46,6 +46,10 @@ static const struct job remote = {"10.11/small", "apply" CHAIN KEYS, "base", REM
 static const struct job remote_moving = {"10.5/small", "restore" CHAIN KEYS "--move --datadir @out",
                                          "out", REMOTE};
 
+static const struct job added = {"10.5/small", "apply" CHAIN KEYS, "base", {0}};
+static const struct job added_restore = {
+    "10.5/small", "restore" CHAIN KEYS "--datadir @out", "out", {0}};
+
 static struct trial {
     const struct job *job;
     struct sim_tree *origin;
@@ -67,11 +71,26 @@ static bool moves(const struct job *job)
     return strstr(job->line, "--move");
 }
 
+/* Files of the user's that are kept, replaced, new, deep down, and in a dropped database. */
+static const char *with_added_files(const char *fixture)
+{
+    static const char *const files[] = {"base/key.pem",      "base/grastate.dat",
+                                        "inc1/grastate.dat", "inc1/certs/old/ca.pem",
+                                        "base/gone/db.opt",  "base/gone/deep/notes.txt"};
+    const char *folder = scratch_copy_fixture(fixture);
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        disk_write_text(scratch_text("%s/%s", folder, files[i]), files[i]);
+    cr_assert_eq(mkdir(scratch_text("%s/inc2/empty", folder), 0700), 0);
+    return folder;
+}
+
 static void begin(const struct job *job)
 {
     /* A move is an apply and then a copy, each of which is tried in full on its own. */
     size_t stride = UNDER_A_SANITIZER ? 59 : moves(job) || job->mount.ignores_sync_all ? 5 : 1;
-    trial = (struct trial){.job = job, .origin = sim_tree_load(fixture_path(job->fixture))};
+    const char *folder = job == &added || job == &added_restore ? with_added_files(job->fixture)
+                                                                : fixture_path(job->fixture);
+    trial = (struct trial){.job = job, .origin = sim_tree_load(folder)};
     trial.stride = number_from_environment("CRASH_STRIDE", stride);
     trial.seed = number_from_environment("CRASH_SEED", 1);
     trial.clean = sim_disk_new(trial.origin);
@@ -347,6 +366,16 @@ TESTS_OF(percona)
 TESTS_OF(moving)
 TESTS_OF(remote)
 TESTS_OF(remote_moving)
+
+Test(crash, added_files_survive_a_power_loss)
+{
+    lose_power_everywhere(&added);
+}
+
+Test(crash, added_files_survive_a_killed_restore)
+{
+    kill_everywhere(&added_restore);
+}
 
 /* Whether some power loss does harm if this sync did nothing. */
 static bool is_missed(size_t sync)
