@@ -205,23 +205,20 @@ static bool trace_file(struct view *view, struct space *space, struct space_file
     return true;
 }
 
-static void follow_file_records(const struct view *view, struct space *space)
+static void follow_file_records(const struct view *view, const struct log_summary *log)
 {
-    for (size_t index = 0; index < view->set_count; index++) {
-        size_t count;
-        const struct file_op *const *ops =
-            catalog_story(&view->sets[index].catalog, space->id, &count);
-        for (size_t i = 0; i < count; i++) {
-            const struct file_op *op = ops[i];
-            space->shrunk |= op->kind == FILE_OP_SHRINK;
-            space->partly_unlogged |=
-                op->kind == FILE_OP_INDEX_LOAD || op->kind == FILE_OP_TRUNCATE;
-            if (op->kind == FILE_OP_TRUNCATE)
-                space->floor_lsn = max_u64(space->floor_lsn, op->value);
-            else if (op->kind == FILE_OP_DELETE ||
-                     (op->kind == FILE_OP_SHRINK && space->id != SPACE_SYSTEM))
-                space->floor_lsn = max_u64(space->floor_lsn, op->lsn);
-        }
+    for (size_t i = 0; i < log->file_op_count; i++) {
+        const struct file_op *op = &log->file_ops[i];
+        struct space *space = view_find_space(view, op->space);
+        if (!space)
+            continue;
+        space->shrunk |= op->kind == FILE_OP_SHRINK;
+        space->partly_unlogged |= op->kind == FILE_OP_INDEX_LOAD || op->kind == FILE_OP_TRUNCATE;
+        if (op->kind == FILE_OP_TRUNCATE)
+            space->floor_lsn = max_u64(space->floor_lsn, op->value);
+        else if (op->kind == FILE_OP_DELETE ||
+                 (op->kind == FILE_OP_SHRINK && space->id != SPACE_SYSTEM))
+            space->floor_lsn = max_u64(space->floor_lsn, op->lsn);
     }
 }
 
@@ -238,7 +235,6 @@ static bool add_space(struct view *view, uint32_t id, const char *const *names, 
         if (!trace_file(view, space, &files[space->file_count], err))
             return false;
     }
-    follow_file_records(view, space);
     return true;
 }
 
@@ -340,6 +336,10 @@ bool view_trace_spaces(struct view *view, struct error *err)
         return error_set(err, CODE_NOT_A_BACKUP,
                          "%s is not an xbstream, nor a tablespace whose page 0 gives its space id",
                          last->set->name);
+    vec_each (log, &view->kept.own)
+        follow_file_records(view, &log->summary);
+    for (size_t index = 0; index < view->set_count; index++)
+        follow_file_records(view, &view->sets[index].log);
     report_nameless_deltas(view);
     return report_shared_names(view, err);
 }

@@ -137,7 +137,8 @@ static void judge_overlap(struct view *view, size_t index)
     struct view_set *child = &view->sets[index];
     struct place place = {.set = child->set->name};
 
-    if (set_is_raw(parent->set) && child->floor_lsn <= parent->end_lsn)
+    uint64_t logged_lsn = set_is_raw(parent->set) ? parent->end_lsn : view->kept.end_lsn;
+    if (child->floor_lsn <= logged_lsn)
         child->unbroken_lsn = min_u64(parent->unbroken_lsn, child->floor_lsn);
     if (child->log.diverges)
         report_add(view->report, CODE_CHAIN_FOREIGN, &place,
@@ -159,6 +160,8 @@ static bool read_logs(struct view *view)
     view->redo = redo_index_new(view->context);
     if (!view->redo && !error_no_memory(&err))
         return report_failure(view->report, NULL, &err);
+    if (!kept_logs_read(view, &err))
+        return set_report_failure(view_base(view), NULL, &err, view->report);
     for (size_t i = 0; i < view->set_count; i++) {
         struct view_set *member = &view->sets[i];
         const struct set *set = member->set;
@@ -247,6 +250,8 @@ void view_close(struct view *view)
     free(view->sets);
     vec_free(&view->spaces);
     vec_free(&view->keys);
+    vec_free(&view->kept.own);
+    vec_free(&view->kept.names);
     vec_free(&view->doublewrite.blank);
     arena_free(&view->arena);
     *view = (struct view){0};

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "chain/chain.h"
+#include "chain/kept_logs.h"
 #include "delta/delta.h"
 #include "meta/catalog.h"
 
@@ -102,6 +103,7 @@ struct view {
     struct view_set *sets; /* the base first */
     size_t set_count;
     size_t member_count; /* of the chain, from which they were picked */
+    struct kept_logs kept;
     struct redo_index *redo;
     const struct record_format *records; /* NULL if there is no log to replay */
     enum replay_need need;

@@ -202,7 +202,10 @@ static bool check_rows(struct checking *checking, bool *claimed, struct error *e
         if (table->deleted && !space && !table->discarded && !is_work_table(table->name))
             report_add(checking->report, CODE_NOT_CHECKED, &(struct place){.table = table->name},
                        "an open transaction was dropping it; it has no file to come back to");
-        if (table->uncommitted || leftovers_have_table(&checking->leftovers, table))
+        bool leftover = leftovers_have_table(&checking->leftovers, table);
+        if (leftover && !space && redo_index_next_page(view->redo, table->space, 0) != PAGE_NONE)
+            checking->view->kept.needed = true;
+        if (table->uncommitted || leftover)
             continue;
         if (space || table->discarded)
             check_definition(checking, table, space, &previous);

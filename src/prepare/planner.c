@@ -343,6 +343,9 @@ static void plan_clearing(struct planner *planner)
         else
             plan_path(planner->plan, STEP_REMOVE, now);
     }
+    vec_each (name, &planner->view->kept.names)
+        if (!result_find(&planner->stage->result, *name))
+            plan_path(planner->plan, STEP_REMOVE, *name);
     make_folders(planner, first);
 
     /* Backwards, so that a folder goes before the one that holds it. */

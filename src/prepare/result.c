@@ -158,6 +158,35 @@ static void add_accepted(struct listing *listing, bool always)
         add_bytes(listing, RESULT_REMNANT, ACCEPTED_FILE, text, strlen(text));
 }
 
+/* Older logs are of use only if no gap parts them from the last. */
+static void add_kept_logs(struct listing *listing)
+{
+    const struct view *view = listing->view;
+    struct arena *arena = &listing->result->arena;
+    uint64_t from_lsn = view->sets[view->set_count - 1].unbroken_lsn;
+    uint64_t kept_lsn = 0;
+    vec_each (log, &view->kept.own) {
+        struct result_file file = {
+            .name = kept_log_name(arena, listing->last, log->last_lsn),
+            .path = arena_printf(arena, "%s/%s", view_base(view)->store.path, log->name),
+            .kind = RESULT_REMNANT,
+        };
+        if (log->header.checkpoint_lsn < from_lsn)
+            continue;
+        listing->failed |= !file.name || !file.path || !vec_push(&listing->result->files, file);
+        kept_lsn = log->last_lsn;
+    }
+    for (size_t i = 0; i < view->set_count; i++) {
+        const struct set *set = view->sets[i].set;
+        if (!set_is_raw(set) || set->log.checkpoint_lsn < from_lsn ||
+            set->checkpoints.last_lsn <= kept_lsn)
+            continue;
+        kept_lsn = set->checkpoints.last_lsn;
+        add_entry(listing, RESULT_REMNANT, kept_log_name(arena, listing->last, kept_lsn), set,
+                  set->log_entry);
+    }
+}
+
 bool result_list(struct result *result, const struct view *view,
                  const struct commit_position *commit, struct error *err)
 {
@@ -171,6 +200,8 @@ bool result_list(struct result *result, const struct view *view,
         add_positions(&listing, commit);
     }
     add_accepted(&listing, !commit);
+    if (!commit || view->kept.needed || view_is_prepared(view))
+        add_kept_logs(&listing);
     if (listing.last->has_aria)
         add_bytes(&listing, RESULT_OTHER, ARIA_CONTROL, listing.last->aria.bytes,
                   listing.last->aria.size);
@@ -194,12 +225,13 @@ const struct result_file *result_find(const struct result *result, const char *n
 bool result_write(const struct result_file *file, const struct fs *fs, const char *path,
                   const struct owner *owner, uint8_t *buffer, uint64_t *written, struct error *err)
 {
-    if (!file->entry) {
+    if (!file->entry && !file->path) {
         *written += file->size;
         return fs_write_file(fs, path, file->bytes, file->size, owner, err);
     }
     struct source source;
-    if (!store_open_entry(file->store, file->entry, &source, err))
+    if (file->path ? !source_open_file(&source, fs, file->path, FILE_INSIDE, err)
+                   : !store_open_entry(file->store, file->entry, &source, err))
         return false;
     bool ok = write_copy(fs, path, owner, &source, buffer, err);
     *written += source.size;

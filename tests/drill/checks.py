@@ -24,6 +24,7 @@ MYSQL_TABLES = {
 MYSQL_FIRST_ROOT = 4  # The page before it holds the file's own dictionary.
 INSIDE_A_PAGE = 130
 PAGE_TYPE, INDEX_ID, BTREE_PAGE = slice(24, 26), slice(66, 74), b"\x45\xbf"
+KEPT_LOGS = ".xbprepare/alter-log-*"
 FRAGMENT_PAGES = 32  # A segment gets whole extents after these.
 
 
@@ -144,6 +145,36 @@ def missing_fulltext(program: str, work: Path) -> list[str]:
     return faults
 
 
+def kept_logs(program: str, work: Path) -> list[str]:
+    """The logs that are kept for an ALTER serve their own base alone, and go when it has ended."""
+    chain, tool = library.recorded(SERIES, "alter_across_backups"), Xbprepare(program, [])
+    base, inc1, inc2 = (copy_set(chain, name, "folder", work) for name in chain.path_to())
+    tool.succeed("apply", base, inc1)
+    oldest, newest = sorted(base.glob(KEPT_LOGS), key=lambda log: int(log.name.split("-")[-1]))
+    tool.succeed("restore", base, "--datadir", work / "datadir")
+    faults = [f"restore copied {log.name}" for log in (work / "datadir").glob(KEPT_LOGS)]
+
+    def expect(code: str, when: str) -> None:
+        if code not in (outcome := tool.attempt("verify", base, inc2)).errors:
+            faults.append(f"{when}, verify {outcome}")
+
+    middle = oldest.stat().st_size // 2
+    pages.flip_bit(oldest, middle)
+    expect("redo-damaged", "with a bit flipped in a kept log")
+    pages.flip_bit(oldest, middle)
+
+    foreign = newest.with_name(f"alter-log-v1-{'0' * 16}-{newest.name.split('-')[-1]}")
+    newest.rename(foreign)
+    expect("alter-spanned", "with the log of another backup")
+    shutil.copy(foreign, newest)
+
+    tool.succeed("apply", base, "--output", work / "copy")
+    for prepared in (base, work / "copy"):
+        tool.succeed("apply", prepared, inc2)
+        faults += [f"left over: {log}" for log in prepared.glob(KEPT_LOGS)]
+    return faults + judge(chain, work / "copy")
+
+
 CHECKS: dict[str, Callable[[str, Path], list[str]]] = {
     check.__name__: check
     for check in (
@@ -152,5 +183,6 @@ CHECKS: dict[str, Callable[[str, Path], list[str]]] = {
         mysql_datadir,
         blank_pages,
         missing_fulltext,
+        kept_logs,
     )
 }

@@ -1,0 +1,85 @@
+#include "chain/kept_logs.h"
+
+#include <inttypes.h>
+
+#include "chain/view.h"
+#include "meta/text.h"
+#include "support/path.h"
+
+#define NAME_START "alter-log-v1-"
+
+const char *kept_log_name(struct arena *arena, const struct set *last, uint64_t last_lsn)
+{
+    return arena_printf(arena, STATE_FOLDER "/" NAME_START "%s-%" PRIu64, set_key(last).text,
+                        last_lsn);
+}
+
+static bool note_file(void *context, const char *file, enum entry_type type, struct error *err)
+{
+    struct view *view = context;
+    const struct set *base = view_base(view);
+    struct kept_log log = {0};
+    if (type != ENTRY_FILE || !starts_with(file, NAME_START) ||
+        !text_to_u64(strrchr(file, '-') + 1, &log.last_lsn))
+        return true;
+
+    const char *name = arena_printf(&view->arena, STATE_FOLDER "/%s", file);
+    log.name = kept_log_name(&view->arena, base, log.last_lsn);
+    return (name && log.name && vec_push(&view->kept.names, name) &&
+            (set_is_raw(base) || !same_text(name, log.name) || vec_push(&view->kept.own, log))) ||
+           error_no_memory(err);
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+    return compare_u64(((const struct kept_log *)a)->last_lsn,
+                       ((const struct kept_log *)b)->last_lsn);
+}
+
+static bool read_log(struct view *view, struct kept_log *log, struct error *err)
+{
+    bool is_newest = log + 1 == view->kept.own.items + view->kept.own.count;
+    struct path path;
+    struct source source = {0};
+    struct log_input input = {&source, &log->header, log->last_lsn,
+                              is_newest ? view->sets[1].set->log.checkpoint_lsn : 0};
+    bool ok = path_join(&path, view_base(view)->store.path, log->name, err) &&
+              source_open_file(&source, view->context->fs, path.text, FILE_INSIDE, err) &&
+              log_read_header(&source, &log->header, err) &&
+              redo_index_add(view->redo, &input, view->chain->keys, &log->summary, err);
+    view->bytes_read += source.size;
+    source_close(&source);
+    if (!ok && error_is_damage(err))
+        err->hint = "remove that file: only the table of an ALTER that was running needs it";
+    return ok || error_wrap(err, "%s", log->name);
+}
+
+bool kept_logs_read(struct view *view, struct error *err)
+{
+    struct kept_logs *kept = &view->kept;
+    struct view_set *base = &view->sets[0];
+    struct path folder;
+    if (base->set->store.kind != STORE_FOLDER)
+        return true;
+    if (!path_join(&folder, base->set->store.path, STATE_FOLDER, err) ||
+        (fs_is_folder(view->context->fs, folder.text) &&
+         !fs_list(view->context->fs, folder.text, note_file, view, err)))
+        return false;
+    vec_sort(&kept->own, compare_ages);
+    if (kept->own.count &&
+        kept->own.items[kept->own.count - 1].last_lsn != base->set->checkpoints.last_lsn)
+        kept->own.count = 0;
+    if (view->set_count == 1 || !view->replayed)
+        return true;
+
+    vec_each (log, &kept->own) {
+        if (!read_log(view, log, err))
+            return false;
+        if (!kept->end_lsn || log->header.checkpoint_lsn > kept->end_lsn)
+            base->unbroken_lsn = log->header.checkpoint_lsn;
+        kept->end_lsn = max_u64(kept->end_lsn, log->summary.end_lsn);
+        /* The base's own pages have these records already. */
+        base->floor_lsn = view->sets[1].set->log.checkpoint_lsn;
+    }
+    return true;
+}
