@@ -55,7 +55,8 @@ def index_unfinished(db: Recorder) -> None:
     end_backup_during(db, "t", "ADD KEY added (c, k)")
 
 
-@scenario("unfinished")
+# The backup program of 10.5 fails an assertion when a file is created so late.
+@scenario("unfinished", series=("10.11", "11.8"))
 def fulltext_unfinished(db: Recorder) -> None:
     """Backups end during a table's first ADD FULLTEXT, its second, and its rebuild."""
     db.sql(WORDS)
