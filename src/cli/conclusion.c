@@ -6,6 +6,7 @@
 
 #include "cli/units.h"
 #include "meta/sql_name.h"
+#include "support/path.h"
 
 static bool has_damage(const struct report *report)
 {

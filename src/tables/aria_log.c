@@ -119,21 +119,22 @@ static int compare_pages(const void *a, const void *b)
     return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-bool aria_may_create(const struct aria_new_pages *pages, uint64_t number)
+bool aria_lists_page(const struct aria_new_pages *pages, uint64_t number)
 {
-    return pages->any || vec_search(&pages->numbers, &number, compare_pages);
+    return vec_search(&pages->numbers, &number, compare_pages);
 }
 
 static void may_create(struct aria_changes *table, enum aria_file file, uint64_t page)
 {
     struct aria_new_pages *pages = &table->new_pages[file];
-    pages->any =
-        pages->any || pages->numbers.count == NEW_PAGES_MAX || !vec_push(&pages->numbers, page);
+    if (pages->numbers.count == NEW_PAGES_MAX || !vec_push(&pages->numbers, page))
+        pages->any_lsn = UINT64_MAX;
 }
 
-static void may_create_all(struct aria_changes *table)
+static void replace_pages(struct aria_changes *table, uint64_t lsn)
 {
-    table->new_pages[ARIA_DATA].any = table->new_pages[ARIA_INDEX].any = true;
+    for (size_t i = 0; i < COUNT_OF(table->new_pages); i++)
+        table->new_pages[i].any_lsn = max_u64(table->new_pages[i].any_lsn, lsn);
 }
 
 /* The record that gives a table its id. False if memory ran out. */
@@ -145,19 +146,19 @@ static bool open_table(struct scan *scan, const uint8_t *id, const char *path)
     return table != NULL;
 }
 
-static void forget_table(struct aria_changes *table)
+static void forget_table(struct aria_changes *table, uint64_t lsn)
 {
     vec_free(&table->new_pages[ARIA_DATA].numbers);
     vec_free(&table->new_pages[ARIA_INDEX].numbers);
     *table = (struct aria_changes){table->table, .next = table->next};
-    may_create_all(table);
+    replace_pages(table, lsn);
 }
 
 static void rename_table(struct aria_changes *from, struct aria_changes *to, uint64_t lsn)
 {
     struct aria_changes was = *from;
-    forget_table(from);
-    forget_table(to);
+    forget_table(from, lsn);
+    forget_table(to, lsn);
     to->exists = true;
     to->renamed_lsn = lsn;
     to->created_lsn = was.created_lsn;
@@ -252,9 +253,9 @@ static void note_change(const struct scan *scan, struct aria_changes *table, con
         table->optimized_lsn = scan->lsn;
 
     if (scan->type == DELETE_ALL || scan->type == REPAIR_TABLE || scan->type == UNLOGGED_ROWS)
-        may_create_all(table);
+        replace_pages(table, scan->lsn);
     else if (scan->type == INSERT_BLOBS)
-        table->new_pages[ARIA_DATA].any = true;
+        table->new_pages[ARIA_DATA].any_lsn = UINT64_MAX;
     else if (page && (scan->type == NEW_ROW_HEAD || scan->type == NEW_ROW_TAIL))
         may_create(table, ARIA_DATA, get_page_number(page));
     else if (page && (scan->type == NEW_INDEX_PAGE || scan->type == FREE_INDEX_PAGE))
@@ -274,7 +275,7 @@ static bool read_statement(struct scan *scan, struct cursor record, struct error
     if (scan->type == RENAME_TABLE)
         rename_table(table, renamed, scan->lsn);
     else
-        forget_table(table);
+        forget_table(table, scan->lsn);
     if (scan->type == CREATE_TABLE) {
         table->exists = true;
         table->created_lsn = scan->lsn;
@@ -470,7 +471,7 @@ bool aria_log_read(struct aria_log *log, const struct aria_control *control,
 void aria_log_free(struct aria_log *log)
 {
     for (struct aria_changes *table = log->tables; table; table = table->next)
-        forget_table(table);
+        forget_table(table, 0);
     tdestroy(log->by_name, free);
     *log = (struct aria_log){0};
 }

@@ -24,11 +24,11 @@ enum aria_file { ARIA_DATA, ARIA_INDEX };
 
 /* The pages of one file that recovery may create. */
 struct aria_new_pages {
-    bool any;
+    uint64_t any_lsn;      /* a copy from before this LSN may lack any page */
     VEC(uint64_t) numbers; /* sorted */
 };
 
-bool aria_may_create(const struct aria_new_pages *pages, uint64_t number);
+bool aria_lists_page(const struct aria_new_pages *pages, uint64_t number);
 
 /* What the log holds for one table. */
 struct aria_changes {

@@ -48,8 +48,9 @@ enum page_kind { PAGE_OF_INDEX, PAGE_OF_ROWS, PAGE_OF_BITMAP };
 struct paged_file {
     struct table_file *file;
     const struct aria_header *header;
-    struct aria_new_pages excused; /* these may be absent */
-    uint64_t log_end;              /* no page may be newer than this */
+    bool may_lack_any;
+    const struct aria_new_pages *may_lack; /* NULL if there are none */
+    uint64_t log_end;                      /* no page may be newer than this */
 };
 
 bool aria_read_header(struct table_file *index, struct aria_header *out, struct error *err)
@@ -57,15 +58,16 @@ bool aria_read_header(struct table_file *index, struct aria_header *out, struct 
     const uint8_t *head = table_file_head(index, "\xFE\xFE\x09", HEADER_SIZE, err);
     if (!head)
         return false;
+    uint64_t synced =
+        max_u64(get_aria_lsn(head + AT_CREATED_LSN), get_aria_lsn(head + AT_REPAIRED_LSN));
     bool crashed = get_be16(head + AT_STATE) & STATE_CRASHED;
     *out = (struct aria_header){
         .current = !get_be16(head + AT_OPEN_COUNT) && !crashed,
         .crashed = crashed,
         .summed = get_be16(head + AT_OPTIONS) & OPTION_PAGE_CHECKSUM,
         .index_size = get_be64(head + AT_INDEX_SIZE),
-        .state_lsn = max_u64(
-            get_aria_lsn(head + AT_CREATED_LSN),
-            max_u64(get_aria_lsn(head + AT_STATE_LSN), get_aria_lsn(head + AT_REPAIRED_LSN))),
+        .synced_lsn = synced,
+        .state_lsn = max_u64(synced, get_aria_lsn(head + AT_STATE_LSN)),
         .rows.format = head[AT_ROW_FORMAT],
         .rows.count = get_be64(head + AT_ROW_COUNT),
         .rows.file_size = get_be64(head + AT_DATA_SIZE),
@@ -87,13 +89,14 @@ static struct paged_file paged_file(struct table_file *file, enum aria_file whic
                                     const struct aria_header *header, const struct aria_log *log,
                                     const struct aria_changes *changes)
 {
-    struct paged_file paged = {file, header, {.any = !header->current}, UINT64_MAX};
+    struct paged_file paged = {file, header, !header->current, NULL, UINT64_MAX};
     if (!header->transactional || header->crashed)
         return paged;
-    if (log->known)
-        paged.excused = changes ? changes->new_pages[which] : (struct aria_new_pages){0};
-    else if (changes)
-        paged.excused.any = true;
+    if (log->known || changes)
+        paged.may_lack_any =
+            !log->known || (changes && changes->new_pages[which].any_lsn > header->synced_lsn);
+    if (changes && changes->new_pages[which].numbers.count)
+        paged.may_lack = &changes->new_pages[which];
     /* A table that this log does not name may have LSNs of a log that was deleted since. */
     if (changes)
         paged.log_end = log->end_lsn;
@@ -119,7 +122,8 @@ static bool check_page(const struct paged_file *paged, uint64_t number, enum pag
                        bool needed, struct error *err)
 {
     uint32_t size = paged->header->page_size;
-    needed = needed && !aria_may_create(&paged->excused, number);
+    needed = needed && !paged->may_lack_any &&
+             !(paged->may_lack && aria_lists_page(paged->may_lack, number));
     if (!needed && number >= paged->file->source.size / size)
         return true;
     const uint8_t *page = table_file_at(paged->file, number * size, size, err);
@@ -140,7 +144,7 @@ static bool check_length(const struct paged_file *paged, uint64_t lowest, uint64
 {
     uint64_t size = paged->file->source.size;
     uint32_t page_size = paged->header->page_size;
-    bool whole = !paged->excused.any && !paged->excused.numbers.count;
+    bool whole = !paged->may_lack_any && !paged->may_lack;
     return table_file_need_size(paged->file, max_u64(lowest, whole ? stated : 0), err) &&
            (size % page_size == 0 ||
             error_set(err, CODE_TABLE_FILE_MISSING,
@@ -182,7 +186,7 @@ bool aria_check_index(struct table_file *index, const struct aria_header *header
     struct paged_file paged = paged_file(index, ARIA_INDEX, header, log, changes);
     bool ok = check_length(&paged, header->index_start, header->index_size, err);
     uint64_t stated = header->index_size / header->page_size;
-    uint64_t end = max_u64(paged.excused.any ? 0 : stated, index->source.size / header->page_size);
+    uint64_t end = max_u64(paged.may_lack_any ? 0 : stated, index->source.size / header->page_size);
     for (uint64_t page = header->index_start / header->page_size; ok && index->full && page < end;
          page++)
         ok = check_page(&paged, page, PAGE_OF_INDEX, page < stated, err);

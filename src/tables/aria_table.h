@@ -18,7 +18,8 @@ struct aria_header {
     uint32_t page_size;
     uint64_t index_start;
     uint64_t index_size;
-    uint64_t state_lsn; /* the copy was made after this point of the log */
+    uint64_t synced_lsn; /* the server had written all pages at this point of the log */
+    uint64_t state_lsn;  /* the copy was made after this point of the log */
     struct stated_rows rows;
 };
 

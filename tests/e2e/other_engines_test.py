@@ -124,6 +124,7 @@ class Damage(Recorded):
             ("shop/aria.MAI", DAMAGED, lambda f: flip(f, ARIA_PAGE + 30)),
             ("shop/aria.MAI", DAMAGED, lambda f: zero(f, 2 * ARIA_PAGE)),
             ("shop/busy.MAI", MISSING, lambda f: cut(f, ARIA_PAGE + 1)),
+            ("shop/busy.MAI", MISSING, lambda f: cut(f, 2 * ARIA_PAGE)),
             ("shop/aria_page.MAI", DAMAGED, lambda f: flip(f, ARIA_PAGE + 30)),
             ("shop/aria_dynamic.MAD", DAMAGED, lambda f: zero(f, 4000)),
             ("shop/parts#P#p1.MAD", DAMAGED, lambda f: flip(f, ARIA_PAGE + 30)),
