@@ -21,6 +21,9 @@ from tools import EXIT_DAMAGED, Outcome, Xbprepare, key_options, vendor_prepare
 from trial import copy_set
 
 GONE = re.compile(r"the source had `(.+)`\.`(.+)`, which is gone")
+STALE = re.compile(r"`(.+)`\.`(.+)` holds other rows than the source did")
+ARIA_AT_BASE = 12
+ARIA_BASE_AT_TRANSACTIONAL = 106
 
 
 def data_files(folder: Path) -> set[Path]:
@@ -34,6 +37,15 @@ def same_data(one: Path, other: Path) -> bool:
         (one / name).is_dir() or filecmp.cmp(one / name, other / name, shallow=False)
         for name in names
     )
+
+
+def is_logged(database: Path, table: str) -> bool:
+    """Whether it is an Aria table with TRANSACTIONAL=1, which its index file's base part says."""
+    for file in database.glob(f"{table}[.#]*MAI"):
+        head = file.read_bytes()
+        base = int.from_bytes(head[ARIA_AT_BASE : ARIA_AT_BASE + 2], "big")
+        return bool(head[base + ARIA_BASE_AT_TRANSACTIONAL])
+    return False
 
 
 def losses(chain: Chain, prepared: Path, name: str) -> list[str]:
@@ -52,7 +64,7 @@ def vendor_losses(chain: Chain, name: str, work: Path) -> list[str]:
 def bearing_out(refusal: Outcome, found: list[str]) -> str | None:
     """A loss that is about what was refused, for any other proves nothing."""
     signs = [r"\W+".join(table.split(".")) + r"(\b|#)" for table in refusal.tables]
-    if "aria-recovery" in refusal.errors:
+    if refusal.errors.keys() & {"aria-recovery", "aria-log"}:
         signs.append("Aria recovery|Aria log apply|got signal")
     return next((loss for loss in found if any(re.search(sign, loss) for sign in signs)), None)
 
@@ -131,6 +143,11 @@ class Verdicts:
         gone = GONE.fullmatch(fault)
         return bool(gone and not any((self.sets[name] / gone[1]).glob(f"{gone[2]}[.#]*")))
 
+    def is_stale_copy(self, name: str, fault: str) -> bool:
+        """Whether mariadb-backup copied the wrong rows of a table that has no log to show it."""
+        stale = STALE.fullmatch(fault)
+        return bool(stale and not is_logged(self.sets[name] / stale[1], stale[2]))
+
     def faults_of_results(self, name: str, results: list[Path]) -> list[str]:
         faults: list[str] = []
         judged: list[Path] = []
@@ -141,6 +158,8 @@ class Verdicts:
             for fault in judge(self.chain, result, name):
                 if result.name != "streams" and self.is_traceless(name, fault):
                     self.note(name, f"lost a table without a trace: {fault}")
+                elif self.is_stale_copy(name, fault):
+                    self.note(name, f"has a stale table without a trace: {fault}")
                 else:
                     faults.append(f"{result.name}: {fault}")
         return faults

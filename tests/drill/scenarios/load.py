@@ -9,6 +9,7 @@ import random
 import time
 
 import ledger
+import states
 from judge import failed_checks
 from process import DrillError
 from recorder import Recorder
@@ -89,6 +90,8 @@ def create_tables(db: Recorder, writer: Writer) -> None:
         *(create(table, clause) for table, clause in clauses.items()),
         *(ledger.entered(0, table, "TRUE", fill(table, 1, 2000)) for table in KEPT),
         *(fill(table, 1, 300) for table in clauses if table not in KEPT),
+        states.CREATE,
+        *states.NOTE,
         "CREATE SEQUENCE numbers NOCACHE",
         "CREATE TABLE counted (id INT AUTO_INCREMENT PRIMARY KEY, v INT)",
         # The server cannot encrypt a spatial index in every format.
@@ -102,8 +105,8 @@ def choose_moves(dice: random.Random) -> list[Move]:
     moves: list[Move] = [Writer.transaction, Writer.transaction, Writer.statement]
     moves += [Writer.innodb_ddl] * dice.choice((0, 1, 1, 2, 2))
     moves += [Writer.xa] * dice.choice((0, 1))
-    others: list[Move] = [Writer.other_statement, Writer.other_ddl]
-    return moves + others[: dice.choice((0, 1, 2, 2))]
+    others: list[Move] = [Writer.other_statement, *[Writer.other_statement_or_ddl] * 2]
+    return moves + dice.sample(others, dice.choice((0, 1, 1, 1)))
 
 
 def load(seed: int) -> Scenario:
@@ -127,6 +130,9 @@ def load(seed: int) -> Scenario:
                 at_start = ledger.entries(db.server)
                 entry = db.backup_at_full_speed(streamed)
                 entry["ledger"] = [at_start, ledger.entries(db.server)]
+        history = states.history(db.server)
+        for entry in db.sets:
+            entry["states"] = history
         held = db.held()
         for key in FILTERS.get(chosen, []):
             del held[key]

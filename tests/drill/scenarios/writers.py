@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import ledger
+import states
 from process import wait_until
 from server import Server
 
@@ -134,9 +135,11 @@ class Writer:
         return self.dice.choice(moves)
 
     def other_statement(self) -> list[str]:
-        return [self.change(self.dice.choice((*NOT_INNODB, "aria_parts")))[1]]
+        return [self.change(self.dice.choice(states.TABLES))[1], *states.NOTE]
 
-    def other_ddl(self) -> list[str]:
+    def other_statement_or_ddl(self) -> list[str]:
+        if self.dice.random() < 0.7:
+            return self.other_statement()
         table, other = self.dice.sample(NOT_INNODB, 2)
         n = self.dice.randint(0, 2)
         moves = [
@@ -152,7 +155,7 @@ class Writer:
             [f"CREATE OR REPLACE PROCEDURE p{n}() DO {self.dice.randint(1, 999)}"],
             [f"CREATE OR REPLACE VIEW v{n} AS SELECT 1"],
         ]
-        return [*self.dice.choice(moves), "DO SLEEP(0.1)"]
+        return [batch for change in self.dice.choice(moves) for batch in (change, *states.NOTE)]
 
 
 # A move is a list of batches. An error, such as a deadlock, ends its batch, and the next one runs.
