@@ -24,9 +24,10 @@ static bool note_file(void *context, const char *file, enum entry_type type, str
         return true;
 
     const char *name = arena_printf(&view->arena, STATE_FOLDER "/%s", file);
-    log.name = kept_log_name(&view->arena, base, log.last_lsn);
-    return (name && log.name && vec_push(&view->kept.names, name) &&
-            (set_is_raw(base) || !same_text(name, log.name) || vec_push(&view->kept.own, log))) ||
+    log.entry.path = kept_log_name(&view->arena, base, log.last_lsn);
+    return (name && log.entry.path && vec_push(&view->kept.names, name) &&
+            (set_is_raw(base) || !same_text(name, log.entry.path) ||
+             vec_push(&view->kept.own, log))) ||
            error_no_memory(err);
 }
 
@@ -39,19 +40,17 @@ static int compare_ages(const void *a, const void *b)
 static bool read_log(struct view *view, struct kept_log *log, struct error *err)
 {
     bool is_newest = log + 1 == view->kept.own.items + view->kept.own.count;
-    struct path path;
     struct source source = {0};
     struct log_input input = {&source, &log->header, log->last_lsn,
                               is_newest ? view->sets[1].set->log.checkpoint_lsn : 0};
-    bool ok = path_join(&path, view_base(view)->store.path, log->name, err) &&
-              source_open_file(&source, view->context->fs, path.text, FILE_INSIDE, err) &&
+    bool ok = store_open_entry(&view_base(view)->store, &log->entry, &source, err) &&
               log_read_header(&source, &log->header, err) &&
               redo_index_add(view->redo, &input, view->chain->keys, &log->summary, err);
     view->bytes_read += source.size;
     source_close(&source);
     if (!ok && error_is_damage(err))
         err->hint = "remove that file: only the table of an ALTER that was running needs it";
-    return ok || error_wrap(err, "%s", log->name);
+    return ok || error_wrap(err, "%s", log->entry.path);
 }
 
 bool kept_logs_read(struct view *view, struct error *err)

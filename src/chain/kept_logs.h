@@ -11,7 +11,7 @@
 struct view;
 
 struct kept_log {
-    const char *name; /* inside the base */
+    struct store_entry entry; /* of the base, whose own list leaves this folder out */
     uint64_t last_lsn;
     struct log_header header; /* these two are zero until it is read */
     struct log_summary summary;

@@ -166,15 +166,11 @@ static void add_kept_logs(struct listing *listing)
     uint64_t from_lsn = view->sets[view->set_count - 1].unbroken_lsn;
     uint64_t kept_lsn = 0;
     vec_each (log, &view->kept.own) {
-        struct result_file file = {
-            .name = kept_log_name(arena, listing->last, log->last_lsn),
-            .path = arena_printf(arena, "%s/%s", view_base(view)->store.path, log->name),
-            .kind = RESULT_REMNANT,
-        };
         if (log->header.checkpoint_lsn < from_lsn)
             continue;
-        listing->failed |= !file.name || !file.path || !vec_push(&listing->result->files, file);
         kept_lsn = log->last_lsn;
+        add_entry(listing, RESULT_REMNANT, kept_log_name(arena, listing->last, kept_lsn),
+                  view_base(view), &log->entry);
     }
     for (size_t i = 0; i < view->set_count; i++) {
         const struct set *set = view->sets[i].set;
@@ -225,13 +221,12 @@ const struct result_file *result_find(const struct result *result, const char *n
 bool result_write(const struct result_file *file, const struct fs *fs, const char *path,
                   const struct owner *owner, uint8_t *buffer, uint64_t *written, struct error *err)
 {
-    if (!file->entry && !file->path) {
+    if (!file->entry) {
         *written += file->size;
         return fs_write_file(fs, path, file->bytes, file->size, owner, err);
     }
     struct source source;
-    if (file->path ? !source_open_file(&source, fs, file->path, FILE_INSIDE, err)
-                   : !store_open_entry(file->store, file->entry, &source, err))
+    if (!store_open_entry(file->store, file->entry, &source, err))
         return false;
     bool ok = write_copy(fs, path, owner, &source, buffer, err);
     *written += source.size;

@@ -16,8 +16,7 @@ enum result_kind {
 struct result_file {
     const char *name;
     const struct store *store;
-    const struct store_entry *entry; /* NULL if the content is that of `path`, or else `bytes` */
-    const char *path;
+    const struct store_entry *entry; /* NULL if the content is `bytes` */
     const void *bytes;
     uint32_t size;
     enum result_kind kind;

@@ -48,7 +48,7 @@ void salvage_prune(struct result *result, const struct report *report)
                 mark_left_out(result, finding->place.table, suffixes[i]);
     size_t kept = 0;
     vec_each (file, &result->files)
-        if (file->entry || file->path || file->bytes)
+        if (file->entry || file->bytes)
             result->files.items[kept++] = *file;
     result->files.count = kept;
 }
