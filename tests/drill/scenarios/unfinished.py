@@ -5,7 +5,7 @@ from __future__ import annotations
 import contents
 from process import wait_until
 from recorder import Recorder
-from scenarios.common import churn, create, fill
+from scenarios.common import ENCRYPT_ALL, churn, create, fill
 from scenarios.registry import scenario
 from server import Connection
 
@@ -85,6 +85,7 @@ def load_unfinished(db: Recorder) -> None:
     db.backup()
 
 
+@scenario("unfinished", *ENCRYPT_ALL, name="alter_across_encrypted", series=("10.11",))
 @scenario("unfinished")
 def alter_across_backups(db: Recorder) -> None:
     """An ALTER starts during the base and ends after inc1. Only their logs hold its early pages."""
