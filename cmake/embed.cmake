@@ -2,7 +2,7 @@
 # `embedded_page_css`. This runs when CMake configures, which a change to one of them sets off.
 set(embedded "")
 foreach(name page.html page.css page.js)
-  set(file ${PROJECT_SOURCE_DIR}/src/inspect/${name})
+  set(file ${PROJECT_SOURCE_DIR}/src/commands/inspect/${name})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} bytes HEX)
   string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${bytes}")

@@ -5,7 +5,7 @@ endif()
 include(GNUInstallDirs)
 
 add_executable(xbprepare_generate packaging/generate.c packaging/manual.c packaging/completion.c
-               src/cli/commands.c src/support/codes.c)
+               src/cli/args/commands.c src/support/codes.c)
 target_include_directories(xbprepare_generate PRIVATE src)
 
 set(share ${PROJECT_BINARY_DIR}/share)

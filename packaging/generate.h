@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cli/commands.h"
+#include "cli/args/commands.h"
 #include "support/codes.h"
 
 void generate_man_page(FILE *out);

@@ -4,7 +4,7 @@
  * check/history.h weighs this together with the logs and the pages. */
 #pragma once
 
-#include "meta/set.h"
+#include "meta/backup.h"
 
 /* Whether one run of one server, with no restart, gave both. Then they share one history. */
 bool set_same_run(const struct set *a, const struct set *b);

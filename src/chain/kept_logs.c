@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "chain/view.h"
 #include "meta/text.h"
 #include "support/path.h"
+#include "view/view.h"
 
 #define NAME_START "alter-log-v1-"
 

@@ -5,8 +5,8 @@
  * Each log is kept as it is, encrypted or not, where no server or vendor's program looks. */
 #pragma once
 
-#include "meta/set.h"
-#include "redo/index.h"
+#include "meta/backup.h"
+#include "redo/index/index.h"
 
 struct view;
 

@@ -1,8 +1,8 @@
 /* Judges a view. Whatever is wrong becomes a finding in the view's report. */
 #pragma once
 
-#include "chain/reader.h"
-#include "check/survey.h"
+#include "check/summary.h"
+#include "view/reader.h"
 
 /* Lets a writer share the check's one pass over the pages. */
 struct page_sink {

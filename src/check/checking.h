@@ -5,9 +5,9 @@
 #pragma once
 
 #include "check/check.h"
-#include "check/leftovers.h"
 #include "check/levels.h"
 #include "meta/filter.h"
+#include "tables/leftovers.h"
 
 struct checking {
     struct view *view;

@@ -1,8 +1,8 @@
 /* Tablespaces whose pages cannot be found or judged, for the way that they were copied. */
 #include <inttypes.h>
 
-#include "chain/lineage.h"
 #include "check/checking.h"
+#include "view/lineage.h"
 
 /* MySQL 8 gives the ids from here on to its undo and dictionary tablespaces. */
 #define RESERVED_SPACES UINT32_C(0xF0000000)

@@ -6,7 +6,7 @@
  * have, or a page that both have at the same LSN. */
 #pragma once
 
-#include "chain/reader.h"
+#include "view/reader.h"
 
 struct history;
 

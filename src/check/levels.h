@@ -2,7 +2,7 @@
  * pages, so threads can share the work, and a level takes the same memory however large it is. */
 #pragma once
 
-#include "page/page.h"
+#include "innodb/page/page.h"
 #include "support/vec.h"
 
 enum { SEGMENT_HEADER_SIZE = 10 };

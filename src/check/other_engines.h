@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/checking.h"
-#include "tables/aria_log.h"
+#include "tables/engines/aria_log.h"
 
 /* Reports what is wrong with the last set's log. `log` starts zeroed; the caller frees it. */
 bool read_aria_log(const struct checking *checking, struct aria_log *log, struct error *err);

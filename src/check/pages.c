@@ -4,10 +4,10 @@
 #include <stdalign.h>
 #include <stdio.h>
 
-#include "chain/page_fault.h"
-#include "chain/sweep.h"
 #include "check/checking.h"
 #include "check/history.h"
+#include "view/page_fault.h"
+#include "view/sweep.h"
 
 /* One thread's counts, on a cache line of their own. */
 struct tally {

@@ -1,5 +1,5 @@
 /* RocksDB's folder: CURRENT names the MANIFEST, which lists each .sst with its length. */
-#include "tables/rocksdb.h"
+#include "tables/engines/rocksdb.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * pages are in the base. That is true of that base alone, so it is proven again at each use. */
 #pragma once
 
-#include "chain/view.h"
+#include "view/view.h"
 
 /* Follows the empty page list of such a delta. */
 #define STAND_IN_MARK "in base"

@@ -1,6 +1,6 @@
 #include "check/stored.h"
 
-#include "page/codec.h"
+#include "innodb/page/codec.h"
 
 bool stored_open(struct stored *stored, const struct set *set, const struct copy *copy,
                  uint32_t page_size, struct error *err)

@@ -3,14 +3,14 @@
 #include <stdio.h>
 
 #include "check/other_engines.h"
-#include "meta/sql_name.h"
+#include "findings/sql_name.h"
 #include "support/path.h"
 #include "support/workers.h"
-#include "tables/archive.h"
-#include "tables/aria_table.h"
-#include "tables/csv.h"
-#include "tables/frm.h"
-#include "tables/text_definition.h"
+#include "tables/engines/archive.h"
+#include "tables/engines/aria_table.h"
+#include "tables/engines/csv.h"
+#include "tables/engines/frm.h"
+#include "tables/engines/text_definition.h"
 
 struct pass {
     const struct checking *checking;

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "chain/lineage.h"
-#include "chain/space_load.h"
 #include "check/checking.h"
-#include "meta/sql_name.h"
+#include "findings/sql_name.h"
 #include "support/path.h"
+#include "view/lineage.h"
+#include "view/space_load.h"
 
 struct file_name {
     char text[PATH_IN_SET_MAX + sizeof ".ibd"];

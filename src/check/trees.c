@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "chain/page_fault.h"
 #include "check/checking.h"
 #include "support/workers.h"
+#include "view/page_fault.h"
 
 /* Its free list keeps pages that look like the tree's. */
 #define CHANGE_BUFFER_INDEX UINT64_C(0xFFFFFFFF00000000)

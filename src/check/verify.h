@@ -1,8 +1,8 @@
 /* The verify command, and the search for a backup to fall back on. */
 #pragma once
 
-#include "chain/view.h"
-#include "check/survey.h"
+#include "check/summary.h"
+#include "view/view.h"
 
 struct verify_request {
     const char *const *paths;

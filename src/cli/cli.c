@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
+#include "cli/args/help.h"
 #include "cli/dispatch.h"
-#include "cli/help.h"
-#include "cli/json.h"
-#include "cli/text.h"
+#include "cli/output/json.h"
+#include "cli/output/text.h"
 
 /* A report that did not arrive must not pass for a good one. */
 static enum exit_code deliver(const struct cli_environment *environment, bool printed,

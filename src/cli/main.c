@@ -2,8 +2,8 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cli/args/commands.h"
 #include "cli/cli.h"
-#include "cli/commands.h"
 
 /* If one were closed, a tablespace could get its number, and then our messages. */
 static bool fill_standard_descriptors(void)

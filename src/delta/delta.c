@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "page/page.h"
+#include "innodb/page/page.h"
 
 /* Adds the list of a cluster after which the file has `left` more pages. */
 static bool parse_cluster(const uint8_t *list, uint32_t page_size, uint64_t left,

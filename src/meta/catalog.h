@@ -2,8 +2,8 @@
  * ends the backup. Nothing is renamed to find that out. */
 #pragma once
 
-#include "meta/set.h"
-#include "redo/index.h"
+#include "meta/backup.h"
+#include "redo/index/index.h"
 
 enum copy_kind {
     COPY_WHOLE,

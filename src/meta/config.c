@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "innodb/page/page.h"
 #include "meta/text.h"
-#include "page/page.h"
 #include "support/path.h"
 
 /* Far above what anyone configures, and still a matter of seconds. */

@@ -1,7 +1,7 @@
 #include "meta/delta_meta.h"
 
+#include "innodb/page/page.h"
 #include "meta/text.h"
-#include "page/page.h"
 #include "support/path.h"
 
 struct delta_meta delta_meta_parse(char *text)

@@ -1,8 +1,8 @@
 /* A server's option file, read as the server reads it. */
 #pragma once
 
+#include "findings/report.h"
 #include "support/fs.h"
-#include "support/report.h"
 
 enum option_line_kind {
     OPTION_LINE_EMPTY, /* or a comment, or a directive that no server knows */

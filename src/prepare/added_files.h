@@ -5,7 +5,7 @@
  * it. The result has the newest copy of each, which is also what one backup at a time gives. */
 #pragma once
 
-#include "chain/view.h"
+#include "view/view.h"
 
 #define DISPLACED_FOLDER STATE_FOLDER "/displaced"
 

@@ -5,7 +5,7 @@
  * own fence starts again. For one that finds the fence gone, see finished.h. */
 #pragma once
 
-#include "prepare/fence.h"
+#include "prepare/journal/fence.h"
 #include "prepare/layout.h"
 #include "support/path.h"
 

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "chain/accepted.h"
 #include "check/verify.h"
-#include "prepare/execute.h"
-#include "prepare/note.h"
+#include "prepare/journal/execute.h"
+#include "prepare/journal/note.h"
 #include "prepare/planner.h"
 #include "support/path.h"
+#include "view/accepted.h"
 
 /* For the journal, folders, and the file system's own records. */
 #define SPARE_ROOM (2 * MIB)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "prepare/note.h"
+#include "prepare/journal/note.h"
 #include "prepare/salvage.h"
 #include "prepare/watch.h"
 #include "prepare/writing.h"

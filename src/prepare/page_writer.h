@@ -1,7 +1,7 @@
 /* Writes batches of pages into whole tablespace files. One thread's; a zeroed one is ready. */
 #pragma once
 
-#include "chain/reader.h"
+#include "view/reader.h"
 
 struct page_writer {
     const struct space_file *open_for;

@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-#include "prepare/fence.h"
+#include "prepare/journal/fence.h"
 #include "prepare/salvage.h"
 #include "support/path.h"
 

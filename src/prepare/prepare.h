@@ -3,8 +3,8 @@
 #pragma once
 
 #include "chain/chain.h"
-#include "check/survey.h"
-#include "prepare/plan.h"
+#include "check/summary.h"
+#include "prepare/journal/plan.h"
 
 struct prepare_request {
     const char *const *paths;

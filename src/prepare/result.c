@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "chain/accepted.h"
 #include "prepare/salvage.h"
 #include "prepare/writing.h"
 #include "support/path.h"
+#include "view/accepted.h"
 
 #define INNODB_POSITION_FILE "xtrabackup_binlog_pos_innodb"
 enum { SPENT_LOG_SIZE = 2048 };

@@ -1,9 +1,9 @@
 /* The files of a prepared chain that are not tablespaces. */
 #pragma once
 
-#include "chain/view.h"
-#include "check/survey.h"
+#include "check/summary.h"
 #include "prepare/added_files.h"
+#include "view/view.h"
 
 enum result_kind {
     RESULT_OTHER,

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "check/rivals.h"
-#include "meta/sql_name.h"
+#include "check/duplicates.h"
+#include "findings/sql_name.h"
 
 struct loss {
     const char *table;

@@ -1,8 +1,8 @@
 /* Where a server keeps its files, by its option file. */
 #pragma once
 
+#include "findings/report.h"
 #include "support/fs.h"
-#include "support/report.h"
 
 enum server_folder {
     FOLDER_DATA,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "prepare/fingerprint.h"
+#include "prepare/journal/fingerprint.h"
 #include "prepare/writing.h"
 #include "support/crc.h"
 #include "support/path.h"

@@ -4,7 +4,7 @@
  * changes exists nowhere else, and goes into STAGE_FOLDER, as does each file that is new. */
 #pragma once
 
-#include "prepare/journal.h"
+#include "prepare/journal/journal.h"
 #include "prepare/page_writer.h"
 #include "prepare/result.h"
 #include "prepare/run.h"

@@ -2,7 +2,7 @@
  * logical ones. Containers and the index know records only through this. */
 #pragma once
 
-#include "page/format.h"
+#include "innodb/page/format.h"
 #include "support/error.h"
 #include "support/vec.h"
 

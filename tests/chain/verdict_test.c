@@ -12,7 +12,7 @@
 #include "helpers/harm.h"
 #include "helpers/rows.h"
 #include "helpers/scratch.h"
-#include "page/page.h"
+#include "innodb/page/page.h"
 #include "support/path.h"
 
 #define P(pages) ((int64_t)(pages)*PAGE_SIZE_DEFAULT)

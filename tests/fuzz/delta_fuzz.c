@@ -1,7 +1,7 @@
 /* The input is the start of a .delta. It is read at each page size, cut or padded to whole pages,
  * and once more as it is. */
 #include "delta/delta.h"
-#include "page/page.h"
+#include "innodb/page/page.h"
 #include "store_support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

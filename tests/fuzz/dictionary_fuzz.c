@@ -1,8 +1,8 @@
 /* The input is the start of a page of the dictionary, a rollback segment or an undo log. */
 #include <stdlib.h>
 
-#include "chain/sys_rows.h"
-#include "check/undo_pages.h"
+#include "tables/undo_pages.h"
+#include "view/sys_rows.h"
 
 enum { SIZE = 4096, UNDO_AT_PREVIOUS = 44 };
 

@@ -2,9 +2,9 @@
  * the rest is put under good checksums; or it says that the rest is the file itself. */
 #include <stdlib.h>
 
-#include "page/page.h"
-#include "redo/index.h"
-#include "redo/layout.h"
+#include "innodb/page/page.h"
+#include "redo/container/layout.h"
+#include "redo/index/index.h"
 #include "support/bytes.h"
 #include "support/crc.h"
 

@@ -2,12 +2,12 @@
  * backup-my.cnf; and as a server's option file. */
 #include <stdlib.h>
 
+#include "innodb/page/page.h"
 #include "meta/checkpoints.h"
 #include "meta/config.h"
 #include "meta/delta_meta.h"
 #include "meta/filter.h"
 #include "meta/option_file.h"
-#include "page/page.h"
 #include "support/path.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -2,8 +2,8 @@
  * read as page 0, decoded, and also sealed as if it were plain: that must give a sound page. */
 #include <stdlib.h>
 
-#include "page/codec.h"
-#include "page/stored.h"
+#include "innodb/page/codec.h"
+#include "innodb/page/stored_form.h"
 
 enum { OPTION_MYSQL = 1, OPTION_ENCRYPTED = 2, OPTION_CTR = 4, OPTION_FIX_SUM = 8 };
 enum { INPUT_AT_FLAGS = 1, INPUT_AT_PAGE = 5 };

@@ -2,7 +2,7 @@
  * plan that is accepted may reach outside its folder or its buffer. */
 #include <stdlib.h>
 
-#include "prepare/plan_file.h"
+#include "prepare/journal/plan_file.h"
 #include "support/bytes.h"
 #include "support/crc.h"
 #include "support/path.h"

@@ -2,7 +2,7 @@
  * is laid over an empty index page, so that even a short input reaches the code for rows. */
 #include <stdlib.h>
 
-#include "redo/legacy/zip.h"
+#include "innodb/record/zip.h"
 #include "redo/records.h"
 
 enum { OPTION_LEGACY = 1, OPTION_MYSQL = 2, OPTION_ZIP = 4, OPTION_REDUNDANT = 64 };

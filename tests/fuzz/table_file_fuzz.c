@@ -1,11 +1,11 @@
 /* The input is any file of a table. Its first half also serves as the header of its second. */
 #include "store_support.h"
-#include "tables/archive.h"
-#include "tables/aria_table.h"
-#include "tables/csv.h"
-#include "tables/frm.h"
-#include "tables/rocksdb.h"
-#include "tables/text_definition.h"
+#include "tables/engines/archive.h"
+#include "tables/engines/aria_table.h"
+#include "tables/engines/csv.h"
+#include "tables/engines/frm.h"
+#include "tables/engines/rocksdb.h"
+#include "tables/engines/text_definition.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,10 +1,10 @@
 /* The parsers of dictionary and undo pages, and the sums over index pages. */
 #include <criterion/criterion.h>
 
-#include "chain/sys_rows.h"
 #include "check/levels.h"
-#include "check/undo_pages.h"
 #include "helpers/scratch.h"
+#include "tables/undo_pages.h"
+#include "view/sys_rows.h"
 
 enum { SIZE = PAGE_SIZE_DEFAULT, FIRST_ROW_AT = 99, AFTER_SLOTS = 72 + SIZE / 4 };
 

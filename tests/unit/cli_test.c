@@ -2,10 +2,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli/invocation.h"
+#include "cli/args/invocation.h"
 #include "cli/machine.h"
-#include "cli/meter.h"
-#include "cli/units.h"
+#include "cli/output/meter.h"
+#include "cli/output/units.h"
 #include "helpers/scratch.h"
 #include "support/bytes.h"
 #include "support/path.h"

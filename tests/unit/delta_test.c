@@ -2,7 +2,7 @@
 
 #include "delta/delta.h"
 #include "helpers/scratch.h"
-#include "page/page.h"
+#include "innodb/page/page.h"
 
 enum { SIZE = 1024, FULL = SIZE / 4 - 1 };
 

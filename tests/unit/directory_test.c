@@ -1,7 +1,7 @@
 /* Sorting the chunks of many runs by page, whatever the number of threads. */
 #include <criterion/criterion.h>
 
-#include "redo/run.h"
+#include "redo/index/sorted_run.h"
 
 enum { RUNS = 60, ENTRIES_MAX = 6000, KEYS = 5000 };
 

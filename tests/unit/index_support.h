@@ -5,8 +5,8 @@
 
 #include "crypto/cipher.h"
 #include "helpers/scratch.h"
-#include "page/page.h"
-#include "redo/index.h"
+#include "innodb/page/page.h"
+#include "redo/index/index.h"
 #include "support/bytes.h"
 #include "support/crc.h"
 

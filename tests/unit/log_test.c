@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "helpers/scratch.h"
-#include "redo/log.h"
+#include "redo/container/log.h"
 #include "support/bytes.h"
 #include "support/crc.h"
 

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
-#include "page/codec.h"
-#include "page/stored.h"
+#include "innodb/page/codec.h"
+#include "innodb/page/stored_form.h"
 
 enum { SPACE = 5, NUMBER = 3, KEY_ID = 7, FLIPS = 200 };
 enum { FULL = 0x15, OLD = 0x21, ZIP = 0x27, FULL_ZLIB = 0x35, OLD_COMPRESSED = 0x10021 };

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
-#include "page/checksum.h"
-#include "page/format.h"
+#include "innodb/page/checksum.h"
+#include "innodb/page/format.h"
 
 static uint8_t page[PAGE_SIZE_MAX];
 

@@ -1,7 +1,7 @@
 /* The rules that make it harmless to repeat a phase. */
 #include <criterion/criterion.h>
 
-#include "prepare/plan.h"
+#include "prepare/journal/plan.h"
 
 static bool is_valid(struct plan *plan)
 {

@@ -1,4 +1,4 @@
-#include "redo/legacy/zip.h"
+#include "innodb/record/zip.h"
 #include "unit/records_support.h"
 
 /* A clustered index: a key of 4 bytes, the system columns, and 2 bytes that may be NULL. */

@@ -1,7 +1,7 @@
 /* Random inserts and deletes, in every format, against a plain list of rows. After each one the
  * page must hold that list, with a valid directory and every byte of its heap accounted for. */
-#include "redo/legacy/zip.h"
-#include "redo/rows/directory.h"
+#include "innodb/record/page_directory.h"
+#include "innodb/record/zip.h"
 #include "unit/records_support.h"
 
 /* A row is a key, the system columns, and a text whose length is its one byte of header. */

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "meta/sql_name.h"
+#include "findings/sql_name.h"
 #include "support/bytes.h"
 
 Test(sql_name, decodes_file_names)

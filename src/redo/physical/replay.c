@@ -1,8 +1,8 @@
 /* Applies the physical records of MariaDB 10.5 and later to a page. */
+#include "innodb/record/index_page.h"
+#include "innodb/undo/undo_page.h"
 #include "redo/physical/physical.h"
-#include "redo/rows/index_page.h"
-#include "redo/rows/pieces.h"
-#include "redo/rows/undo_page.h"
+#include "redo/pieces.h"
 
 enum { FILE_ADDRESS_SIZE = 6 }; /* a page number and an offset */
 enum { PREFETCH_AHEAD = 16 };

@@ -1,6 +1,6 @@
 /* Cuts an mtr of physical records into pieces and file records. */
 #include "redo/physical/physical.h"
-#include "redo/rows/pieces.h"
+#include "redo/pieces.h"
 
 enum file_record_type {
     FILE_RECORD_CREATE = 0x00,

@@ -1,0 +1,122 @@
+#include "check/duplicates.h"
+
+#include "check/stored.h"
+#include "innodb/page/codec.h"
+#include "support/path.h"
+
+struct side {
+    struct rival *rival;
+    struct stored stored;
+    uint64_t lsn; /* of the page at hand; 0 if it is not sound */
+    bool damaged;
+    uint8_t page[PAGE_SIZE_MAX];
+};
+
+struct contest {
+    const struct view_set *member;
+    struct space_format format;
+    struct page_codec *codec;
+    struct side sides[2];
+};
+
+static bool read_page(struct contest *contest, struct side *side, uint32_t number,
+                      struct error *err)
+{
+    struct page_result result;
+    if (!stored_read(&side->stored, number, side->page, err) ||
+        !page_decode(contest->codec, &contest->format, number, side->page, &result, err))
+        return false;
+    bool sound = result.state == PAGE_SOUND || result.state == PAGE_LOCKED;
+    side->lsn = sound ? page_lsn(side->page) : 0;
+    side->damaged = !sound && result.state != PAGE_EMPTY;
+    if (side->lsn > contest->member->end_lsn) {
+        side->rival->wrong++;
+        side->lsn = 0;
+    }
+    return true;
+}
+
+static void score(const struct contest *contest, const struct side *side, const struct side *other)
+{
+    const struct set *set = contest->member->set;
+    struct rival *rival = side->rival;
+    uint64_t logged = set_is_raw(set) ? set->log.checkpoint_lsn : contest->member->end_lsn;
+    bool left_out = rival->copy->kind == COPY_DELTA && other->lsn <= set->checkpoints.from_lsn;
+    if (side->lsn < other->lsn && !left_out) {
+        rival->behind++;
+        rival->wrong += side->damaged || other->lsn <= logged;
+    } else if (side->lsn && side->lsn == other->lsn) {
+        size_t size = page_stored_size(&contest->format, side->page);
+        rival->wrong += memcmp(side->page, other->page, size) != 0;
+    }
+}
+
+static bool compare_pages(struct contest *contest, struct error *err)
+{
+    struct side *a = &contest->sides[0];
+    struct side *b = &contest->sides[1];
+    uint32_t size = contest->format.physical_size;
+    bool ok = true;
+    for (struct side *side = a; ok && side <= b; side++) {
+        ok =
+            !size || stored_open(&side->stored, contest->member->set, side->rival->copy, size, err);
+        side->rival->wrong += !side->stored.copy;
+    }
+    for (uint32_t at = 0; ok && a->stored.copy && b->stored.copy; at++) {
+        at = (uint32_t)min_u64(stored_next(&a->stored, at), stored_next(&b->stored, at));
+        if (at == PAGE_NONE)
+            break;
+        ok = read_page(contest, a, at, err) && read_page(contest, b, at, err);
+        score(contest, a, b);
+        score(contest, b, a);
+    }
+    stored_close(&a->stored);
+    stored_close(&b->stored);
+    return ok;
+}
+
+bool rivals_compare(const struct view *view, size_t set, struct rival rivals[2], struct error *err)
+{
+    uint32_t id = rivals->copy->space;
+    const struct space *space = view_find_space(view, id);
+    struct contest *contest = calloc(1, sizeof *contest);
+    if (!contest)
+        return error_no_memory(err);
+    contest->member = &view->sets[set];
+    contest->codec = page_codec_new(view->chain->keys);
+    if (space && space->size)
+        contest->format = space->format;
+
+    bool ok = contest->codec || error_no_memory(err);
+    for (size_t i = 0; i < 2; i++) {
+        contest->sides[i].rival = &rivals[i];
+        ok = ok &&
+             (contest->format.physical_size ||
+              stored_read_format(contest->member->set, rivals[i].copy, id, &contest->format, err));
+    }
+    ok = ok && compare_pages(contest, err);
+    if (contest->codec)
+        page_codec_free(contest->codec);
+    free(contest);
+    return ok;
+}
+
+bool duplicate_is_harmless(const struct view *view, const struct finding *finding, bool *harmless,
+                           struct error *err)
+{
+    const struct space *space = view_find_space(view, finding->place.space);
+    *harmless = false;
+    if (!space || space->state != SPACE_READABLE || !finding->place.set)
+        return true;
+    for (size_t set = 0; set < view->set_count; set++) {
+        size_t count;
+        const struct copy *copies = catalog_find(&view->sets[set].catalog, space->id, &count);
+        if (count != 2 || !same_text(view->sets[set].set->name, finding->place.set))
+            continue;
+        struct rival rivals[2] = {{.copy = &copies[0]}, {.copy = &copies[1]}};
+        if (!rivals_compare(view, set, rivals, err))
+            return false;
+        *harmless = !rivals[0].wrong;
+    }
+    return true;
+}

@@ -1,0 +1,19 @@
+/* One space id under two names, as when tables swap names while a backup copies them. Two copies
+ * made during one backup differ only in changes that its log has, so either will do. Any other
+ * difference shows which of them is not the backup's. */
+#pragma once
+
+#include "view/view.h"
+
+struct rival {
+    const struct copy *copy;
+    uint64_t wrong;  /* pages that no copy made by this backup would have so */
+    uint64_t behind; /* pages that the other has in a later version */
+};
+
+/* Compares two copies in one set of the view, page by page. The caller fills in `copy`. */
+bool rivals_compare(const struct view *view, size_t set, struct rival rivals[2], struct error *err);
+
+/* For a CODE_SPACE_DUPLICATE finding: whether the copy that the view reads is proven right. */
+bool duplicate_is_harmless(const struct view *view, const struct finding *finding, bool *harmless,
+                           struct error *err);

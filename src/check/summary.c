@@ -1,0 +1,44 @@
+#include "check/summary.h"
+
+#include <stdio.h>
+
+#include "chain/chain.h"
+#include "meta/text.h"
+
+/* FILE, POSITION and GTIDS, between tabs. MySQL's GTIDs may go on over further lines. */
+static void read_binlog_info(const struct set *set, struct restore_point *out)
+{
+    char *text;
+    struct error ignored;
+    if (!set_read_text(set, set_find_metadata(set, "binlog_info"), &text, &ignored))
+        return;
+    char *cursor = text;
+    char *rest = text_next_line(&cursor);
+    const char *file = strsep(&rest, "\t");
+    const char *position = strsep(&rest, "\t");
+    uint64_t number;
+    if (position && text_to_u64(position, &number)) {
+        snprintf(out->binlog_file, sizeof out->binlog_file, "%s", file);
+        out->binlog_position = number;
+        *out->gtid = '\0';
+        for (; rest; rest = text_next_line(&cursor)) {
+            size_t length = strlen(out->gtid);
+            snprintf(out->gtid + length, sizeof out->gtid - length, "%s", rest);
+        }
+    }
+    free(text);
+}
+
+void restore_point_of_set(const struct set *set, struct restore_point *out)
+{
+    *out = (struct restore_point){
+        .lsn = set_end_lsn(set),
+        .binlog_position = set->info.binlog_position,
+    };
+    snprintf(out->set, sizeof out->set, "%s", set->name);
+    set_describe_producer(set, out->producer, sizeof out->producer);
+    snprintf(out->time, sizeof out->time, "%s", set->info.end_time);
+    snprintf(out->binlog_file, sizeof out->binlog_file, "%s", set->info.binlog_file);
+    snprintf(out->gtid, sizeof out->gtid, "%s", set->info.gtid);
+    read_binlog_info(set, out);
+}

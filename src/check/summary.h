@@ -1,0 +1,44 @@
+/* What a check learned about a chain, besides its findings. */
+#pragma once
+
+#include <limits.h>
+
+#include "meta/backup.h"
+
+enum { BINLOG_NAME_MAX = 512 };
+
+/* The moment that a chain restores. A text is "" where the backup does not tell. */
+struct restore_point {
+    char set[PATH_MAX]; /* the last backup, as it was named; "" if there is no such point */
+    char producer[64];
+    char time[32]; /* the server's local time, "YYYY-MM-DD HH:MM:SS" */
+    uint64_t lsn;
+    char binlog_file[BINLOG_NAME_MAX];
+    uint64_t binlog_position;
+    char gtid[4096];
+};
+
+/* What InnoDB itself recorded at its last commit. */
+struct commit_position {
+    bool known;                        /* the rollback segments could be read */
+    char binlog_file[BINLOG_NAME_MAX]; /* as stored, like "./bl.000001"; "" if there is none */
+    uint64_t binlog_position;
+    char galera[64]; /* "UUID:SEQNO"; "" if there is none */
+};
+
+struct survey {
+    struct restore_point point;
+    struct restore_point fallback; /* of a broken chain: the newest backup that does restore */
+    struct commit_position commit;
+    bool full;        /* every page was read */
+    bool lacked_keys; /* for a log or a page that apply would need them for */
+    bool prepared;    /* there is no log left to replay */
+    uint64_t sets;
+    uint64_t spaces;
+    uint64_t pages_checked;
+    uint64_t pages_replayed;
+    uint64_t bytes_read;
+};
+
+/* The moment at which a set ends, as far as its own files tell. */
+void restore_point_of_set(const struct set *set, struct restore_point *out);

@@ -1,9 +1,0 @@
-/* --help. */
-#pragma once
-
-#include <stdio.h>
-
-#include "cli/commands.h"
-
-/* With COMMAND_NONE, the overview. */
-void help_print(enum command command, FILE *out);

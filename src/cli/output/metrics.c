@@ -1,0 +1,139 @@
+#include "cli/output/metrics.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "support/path.h"
+#include "support/printable.h"
+
+struct sheet {
+    FILE *out;
+    const char *chain; /* the label that tells the files of several chains apart */
+    const char *name;  /* of the current metric */
+};
+
+static void declare(struct sheet *sheet, const char *name, const char *help)
+{
+    sheet->name = name;
+    fprintf(sheet->out, "# HELP xbprepare_%s %s\n# TYPE xbprepare_%s gauge\n", name, help, name);
+}
+
+/* `labels` is "" or begins with a comma. */
+static void sample(const struct sheet *sheet, const char *labels, double value)
+{
+    fprintf(sheet->out, "xbprepare_%s{chain=\"", sheet->name);
+    for (const char *at = sheet->chain; *at; at++) {
+        if (*at == '"' || *at == '\\' || *at == '\n')
+            fputc('\\', sheet->out);
+        fputc(*at == '\n' ? 'n' : *at, sheet->out);
+    }
+    fprintf(sheet->out, "\"%s} %.15g\n", labels, value);
+}
+
+static void gauge(struct sheet *sheet, const char *name, const char *help, double value)
+{
+    declare(sheet, name, help);
+    sample(sheet, "", value);
+}
+
+static void print_findings(struct sheet *sheet, const struct conclusion *result)
+{
+    char labels[128];
+    declare(sheet, "findings", "Findings, by severity.");
+    for (enum severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
+        snprintf(labels, sizeof labels, ",severity=\"%s\"", severity_name(severity));
+        sample(sheet, labels, (double)report_count(&result->report, severity));
+    }
+    declare(sheet, "findings_by_code", "Findings, for each code that has any.");
+    for (enum code code = 0; code < CODE_COUNT; code++) {
+        size_t count = conclusion_count(result, code);
+        snprintf(labels, sizeof labels, ",code=\"%s\"", code_info(code)->text);
+        if (count)
+            sample(sheet, labels, (double)count);
+    }
+}
+
+/* A backup has its server's local time, with no zone, so ours is taken. */
+static void print_point(struct sheet *sheet, const struct restore_point *point, time_t now)
+{
+    struct tm parts = {.tm_isdst = -1};
+    if (!*point->set || !strptime(point->time, "%Y-%m-%d %H:%M:%S", &parts))
+        return;
+    time_t then = mktime(&parts);
+    gauge(sheet, "restore_point_timestamp_seconds",
+          "When the newest backup that restores was taken.", (double)then);
+    gauge(sheet, "restore_point_age_seconds", "Its age at the time of the check.",
+          difftime(now, then));
+}
+
+static void print_metrics(struct sheet *sheet, const struct conclusion *result)
+{
+    const struct survey *survey = &result->outcome.survey;
+    enum exit_code code = conclusion_exit_code(result);
+    time_t now = time(NULL);
+    gauge(sheet, "restorable", "1 if the whole chain passed the check.", code == EXIT_OK);
+    gauge(sheet, "exit_code", "0: good, 1: damaged, 3: the check could not be finished.", code);
+    gauge(sheet, "full_check", "1 if every page was read.", survey->full);
+    print_findings(sheet, result);
+    print_point(sheet, code == EXIT_OK ? &survey->point : &survey->fallback, now);
+    gauge(sheet, "check_timestamp_seconds", "When the check ended.", (double)now);
+    gauge(sheet, "check_duration_seconds", "How long it took.",
+          (double)(uint64_t)(result->seconds * 1000) / 1000);
+    gauge(sheet, "read_bytes", "How much it read.", (double)survey->bytes_read);
+}
+
+static bool replace_file(const struct fs *fs, const char *path, const char *text, size_t size,
+                         struct error *err)
+{
+    /* The collector runs as another user, and reads only names that end in ".prom". */
+    struct owner owner = {geteuid(), getegid(), 0644};
+    struct path temporary;
+    struct file file = {0};
+    struct error ignored;
+    if (!path_format(&temporary, err, "%s.%ld.tmp", path, (long)getpid()))
+        return false;
+    bool ok = fs_remove(fs, temporary.text, err) &&
+              file_create(&file, fs, temporary.text, &owner, err) &&
+              file_write(&file, text, size, 0, err) && file_sync(&file, err) &&
+              fs_rename(fs, temporary.text, path, err);
+    file_close(&file);
+    if (!ok)
+        fs_remove(fs, temporary.text, &ignored);
+    return ok;
+}
+
+/* A collector rejects two files with the same labels, so a piped chain is named for its file. */
+static json_t *name_chain(const struct fs *fs, const char *base, const char *metrics_path)
+{
+    struct path resolved;
+    struct error ignored;
+    if (same_text(base, "-"))
+        return printable_json(path_name(metrics_path));
+    return printable_json(fs_resolve(fs, base, resolved.text, &ignored) ? resolved.text : base);
+}
+
+bool metrics_write(const struct fs *fs, const char *path, const struct conclusion *result,
+                   struct error *err)
+{
+    struct stat status;
+    bool found;
+    if (!fs_stat(fs, path, &status, &found, err))
+        return false;
+    /* A rename would replace /dev/stdout itself. */
+    if (found && !S_ISREG(status.st_mode))
+        return error_set(err, CODE_DESTINATION, "--metrics: %s is not a regular file", path);
+
+    json_t *chain = name_chain(fs, result->invocation->paths.items[0], path);
+    char *text = NULL;
+    size_t size = 0;
+    struct sheet sheet = {.out = open_memstream(&text, &size), .chain = json_string_value(chain)};
+    bool ok = sheet.out && sheet.chain;
+    if (ok)
+        print_metrics(&sheet, result);
+    if (sheet.out)
+        ok = fclose(sheet.out) == 0 && ok;
+    ok = ok ? replace_file(fs, path, text, size, err) : error_no_memory(err);
+    free(text);
+    json_decref(chain);
+    return ok;
+}

@@ -1,0 +1,197 @@
+#include "commands/decompress.h"
+
+#include <stdio.h>
+
+#include "prepare/journal/journal.h"
+#include "support/bytes.h"
+#include "support/path.h"
+#include "support/workers.h"
+
+enum { COPY_STEP = 1024 * 1024, CHECKPOINTS_FILE_MAX = 64 * 1024 };
+
+struct unpacked {
+    const struct store_entry *entry;
+    uint64_t size;
+};
+
+struct decompression {
+    const struct context *context;
+    struct journal journal; /* for its lock and its staging folder; no plan is begun */
+    struct store store;
+    VEC(struct unpacked) files;
+};
+
+/* A prepare may have dropped or renamed a table, whose packed file would bring it back. */
+static bool is_prepared(const struct store *store, bool *prepared, struct error *err)
+{
+    const struct store_entry *entry = store_find(store, "xtrabackup_checkpoints");
+    entry = entry ? entry : store_find(store, "mariadb_backup_checkpoints");
+    *prepared = false;
+    if (!entry)
+        return store->has_packed ||
+               error_set(err, CODE_NOT_A_BACKUP, "%s has no checkpoints file and no packed files",
+                         store->path);
+    uint8_t *text;
+    size_t size;
+    struct checkpoints checkpoints;
+    struct error ignored;
+    if (!store_read_entry(store, entry, CHECKPOINTS_FILE_MAX, &text, &size, err))
+        return false;
+    *prepared = checkpoints_parse((char *)text, &checkpoints, &ignored) &&
+                checkpoints.type != BACKUP_FULL && checkpoints.type != BACKUP_INCREMENTAL;
+    free(text);
+    return true;
+}
+
+static bool unpack(struct decompression *run, const struct decompress_request *request,
+                   struct error *err)
+{
+    if (request->key)
+        return store_unpack(&run->store, (const uint8_t *)request->key, strlen(request->key), err);
+    struct set_options options;
+    bool ok = chain_set_options(run->context, &request->chain, &options, err) &&
+              store_unpack(&run->store, options.decrypt_key, options.decrypt_key_size, err);
+    chain_set_options_free(&options);
+    return ok;
+}
+
+static bool staged_path(const struct decompression *run, size_t index, struct path *out,
+                        struct error *err)
+{
+    return path_format(out, err, "%s/" STAGE_FOLDER "/%zu", run->store.path, index);
+}
+
+static bool copy(const struct context *context, const struct source *source,
+                 const struct file *file, struct error *err)
+{
+    uint8_t *buffer = malloc(min_u64(source->size, COPY_STEP) + 1);
+    bool ok = buffer || error_no_memory(err);
+    for (uint64_t at = 0; ok && at < source->size; at += COPY_STEP) {
+        size_t size = min_u64(source->size - at, COPY_STEP);
+        ok = source_read(source, buffer, size, at, err) && file_write(file, buffer, size, at, err);
+        progress_advance(context, size);
+    }
+    free(buffer);
+    /* The spool shrinks as the files grow, so that the disk need not hold all of it twice. */
+    for (size_t i = 0; ok && i < source->piece_count; i++)
+        ok = file_punch(&source->file, source->pieces[i].size, source->pieces[i].at, err);
+    return ok;
+}
+
+static bool stage_file(void *context, unsigned worker, size_t index, struct error *err)
+{
+    (void)worker;
+    struct decompression *run = context;
+    struct unpacked *unpacked = &run->files.items[index];
+    const struct fs *fs = run->context->fs;
+    struct path path;
+    struct stat packed;
+    bool found;
+    if (!path_join(&path, run->store.path, store_entry_packed_path(unpacked->entry), err) ||
+        !fs_stat(fs, path.text, &packed, &found, err))
+        return false;
+    struct owner owner = run->journal.file_owner;
+    if (found)
+        owner = (struct owner){packed.st_uid, packed.st_gid, packed.st_mode & 0777};
+
+    struct source source = {0};
+    struct file file = {0};
+    bool ok = staged_path(run, index, &path, err) &&
+              store_open_entry(&run->store, unpacked->entry, &source, err) &&
+              file_create(&file, fs, path.text, &owner, err) &&
+              copy(run->context, &source, &file, err);
+    unpacked->size = source.size;
+    file_close(&file);
+    source_close(&source);
+    return ok;
+}
+
+/* A plain name appears only with all its bytes, and a packed file goes only after that. */
+static bool publish(const struct decompression *run, bool remove_packed, struct error *err)
+{
+    const struct fs *fs = run->context->fs;
+    struct file folder;
+    struct path staged;
+    struct path path;
+    bool ok = file_open(&folder, fs, run->store.path, FILE_FOLDER, err) &&
+              file_sync_file_system(&folder, err);
+    for (size_t i = 0; ok && i < run->files.count; i++)
+        ok = staged_path(run, i, &staged, err) &&
+             path_join(&path, run->store.path, run->files.items[i].entry->path, err) &&
+             fs_rename(fs, staged.text, path.text, err);
+    ok = ok && file_sync_file_system(&folder, err);
+    for (size_t i = 0; ok && remove_packed && i < run->files.count; i++)
+        ok = path_join(&path, run->store.path, store_entry_packed_path(run->files.items[i].entry),
+                       err) &&
+             fs_remove(fs, path.text, err);
+    file_close(&folder);
+    return ok;
+}
+
+static bool write_files(struct decompression *run, bool remove_packed, struct outcome *outcome,
+                        struct error *err)
+{
+    for (size_t i = 0; i < run->store.count; i++)
+        if (store_entry_packed_path(&run->store.entries[i]) &&
+            !vec_push(&run->files, (struct unpacked){&run->store.entries[i], 0}))
+            return error_no_memory(err);
+    if (!run->files.count)
+        return true;
+    progress_begin(run->context, "writing", run->context->spool->size);
+    if (!journal_stage(&run->journal, err) ||
+        !workers_run(run->context->threads, run->files.count, stage_file, run, err))
+        return false;
+    vec_each (file, &run->files)
+        outcome->bytes_written += file->size;
+    bool ok = publish(run, remove_packed, err);
+    outcome->change = ok ? CHANGE_DONE : CHANGE_UNFINISHED;
+    return ok;
+}
+
+static void report_left_packed(const struct store *store, bool prepared, struct report *report)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < store->count; i++)
+        count += is_packed_name(store->entries[i].path);
+    if (count)
+        report_add(report, CODE_NOT_CHECKED, &(struct place){.set = store->path},
+                   "packed files left as they are, because %s: %zu",
+                   prepared ? "the backup is already prepared"
+                            : "their plain names exist or they are no part of a backup",
+                   count);
+}
+
+static bool open_folder(struct decompression *run, const char *folder, struct error *err)
+{
+    if (!fs_is_folder(run->context->fs, folder))
+        return error_set(err, CODE_NOT_A_BACKUP, "%s is not a folder", folder);
+    if (!journal_open(&run->journal, run->context, folder, false, err))
+        return false;
+    if (run->journal.begun)
+        return error_set(err, CODE_UNFINISHED, "an earlier run on %s did not finish", folder);
+    return store_open(&run->store, run->context, folder, err);
+}
+
+uint64_t decompress_in_place(const struct context *context,
+                             const struct decompress_request *request, struct report *report,
+                             struct outcome *outcome)
+{
+    struct decompression run = {.context = context};
+    struct error err;
+    bool prepared = false;
+    snprintf(outcome->destination, sizeof outcome->destination, "%s", request->folder);
+    bool ok =
+        open_folder(&run, request->folder, &err) && is_prepared(&run.store, &prepared, &err) &&
+        (prepared ||
+         (unpack(&run, request, &err) && write_files(&run, request->remove_packed, outcome, &err)));
+    if (ok)
+        report_left_packed(&run.store, prepared, report);
+    else
+        report_failure(report, NULL, &err);
+    uint64_t count = ok ? run.files.count : 0;
+    vec_free(&run.files);
+    store_close(&run.store);
+    if (run.journal.context)
+        journal_close(&run.journal);
+    return count;
+}

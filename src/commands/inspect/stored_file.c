@@ -1,0 +1,237 @@
+#include "commands/inspect/stored_file.h"
+
+#include "support/path.h"
+
+enum { SAMPLE_SLOTS = 64 };
+
+/* The layouts to try, the plain ones first. From FULL_COMPRESSED on, there is one for each
+ * algorithm, which only the flags tell. */
+enum { FULL, CLASSIC, ZIP, CLASSIC_COMPRESSED, FULL_COMPRESSED, LAYOUTS = FULL_COMPRESSED + 6 };
+enum { FLAGS_ALGORITHM_SHIFT = 5 };
+
+static void use_format(struct stored_file *file, const struct space_format *format)
+{
+    uint64_t pages = min_u64(file->source.size / format->physical_size, PAGE_NONE);
+    uint64_t cluster = delta_cluster_pages(format->physical_size) + 1;
+    file->format = *format;
+    file->slot_count = (uint32_t)(file->is_delta ? pages - (pages + cluster - 1) / cluster : pages);
+    file->list_at = PAGE_NONE;
+}
+
+static bool slot_number(struct stored_file *file, uint32_t slot, uint32_t *out, struct error *err)
+{
+    uint32_t size = file->format.physical_size;
+    uint32_t first = slot - slot % delta_cluster_pages(size);
+    if (file->is_delta && file->list_at != first &&
+        !source_read(&file->source, file->list, size, delta_offset(size, first) - size, err))
+        return false;
+    file->list_at = first;
+    *out = file->first_page +
+           (file->is_delta ? get_be32(file->list + (size_t)4 * (slot - first + 1)) : slot);
+    return true;
+}
+
+static bool load_slot(struct stored_file *file, uint32_t slot, struct stored_page *out,
+                      struct error *err)
+{
+    uint32_t size = file->format.physical_size;
+    *out = (struct stored_page){.offset = file->is_delta ? delta_offset(size, slot)
+                                                         : (uint64_t)slot * size};
+    return slot_number(file, slot, &out->number, err) &&
+           source_read(&file->source, file->bytes, size, out->offset, err);
+}
+
+bool stored_file_read(struct stored_file *file, uint32_t slot, struct stored_page *out,
+                      struct error *err)
+{
+    static const enum page_fate fates[] = {
+        [PAGE_SOUND] = FATE_SOUND,     [PAGE_EMPTY] = FATE_EMPTY,
+        [PAGE_DAMAGED] = FATE_DAMAGED, [PAGE_MISFILED] = FATE_MISFILED,
+        [PAGE_LOCKED] = FATE_LOCKED,   [PAGE_UNDECIPHERABLE] = FATE_UNDECIPHERABLE,
+    };
+    if (!load_slot(file, slot, out, err) ||
+        !page_decode(file->codec, &file->format, out->number, file->bytes, &out->result, err))
+        return false;
+    out->fate = fates[out->result.state];
+    if (out->fate != FATE_SOUND)
+        out->result.plain = NULL;
+
+    if (file->format.id == SPACE_NONE && out->fate == FATE_MISFILED &&
+        page_number(file->bytes) == out->number)
+        out->fate = FATE_SOUND; /* there is no id to hold against it */
+
+    /* The doublewrite buffer is taken to be where it usually is. */
+    uint32_t extent = space_extent_pages(&file->format);
+    if (file->format.id == SPACE_SYSTEM && out->fate >= FATE_DAMAGED && out->number >= extent &&
+        out->number < 3 * extent)
+        out->fate = FATE_EXEMPT;
+    return true;
+}
+
+bool stored_file_find(struct stored_file *file, uint32_t number, uint32_t *slot, struct error *err)
+{
+    *slot = file->is_delta ? 0 : (uint32_t)min_u64(number - file->first_page, file->slot_count);
+    for (uint32_t listed; *slot < file->slot_count; ++*slot) {
+        if (!slot_number(file, *slot, &listed, err))
+            return false;
+        if (listed == number)
+            break;
+    }
+    return true;
+}
+
+/* A later file of the system tablespace counts its pages on from the one before. */
+static bool find_first_page(struct stored_file *file, struct error *err)
+{
+    file->first_page = 0;
+    for (uint32_t slot = 0; slot < min_u64(file->slot_count, SAMPLE_SLOTS); slot++) {
+        struct stored_page page;
+        if (!load_slot(file, slot, &page, err))
+            return false;
+        if (page_lsn(file->bytes)) {
+            uint32_t first = page_number(file->bytes) - page.number;
+            bool whole_mib = (uint64_t)first * file->format.physical_size % MIB == 0;
+            file->first_page = whole_mib ? first : 0;
+            break;
+        }
+    }
+    return true;
+}
+
+/* In the full_crc32 layout, the space id is encrypted or compressed with the rest. */
+static bool hides_id(const struct space_format *format, const uint8_t *page)
+{
+    return format->full_crc32 && (get_be32(page) || page_type(page) & 0x8000);
+}
+
+/* How many of the first pages are intact if the file has this format. */
+static bool try_format(struct stored_file *file, struct space_format format, unsigned *score,
+                       struct error *err)
+{
+    use_format(file, &format);
+    *score = 0;
+    if (format.id == SPACE_SYSTEM && !find_first_page(file, err))
+        return false;
+    for (uint32_t slot = 0; slot < min_u64(file->slot_count, SAMPLE_SLOTS); slot++) {
+        struct stored_page page;
+        if (!load_slot(file, slot, &page, err))
+            return false;
+        if (page_number(file->bytes) != page.number || all_zero(file->bytes, PAGE_HEAD_SIZE))
+            continue;
+        bool tries_id = file->format.id == SPACE_NONE && !hides_id(&format, file->bytes);
+        if (tries_id)
+            file->format.id = get_be32(file->bytes + PAGE_AT_SPACE);
+        if (!stored_file_read(file, slot, &page, err))
+            return false;
+        if (tries_id && page.fate >= FATE_DAMAGED)
+            file->format.id = SPACE_NONE;
+        *score += page.fate == FATE_SOUND || page.fate == FATE_LOCKED;
+    }
+    return true;
+}
+
+static struct space_format make_format(unsigned layout, uint32_t size, enum dialect dialect)
+{
+    return (struct space_format){
+        .flags =
+            layout < FULL_COMPRESSED ? 0 : (layout - FULL_COMPRESSED + 1) << FLAGS_ALGORITHM_SHIFT,
+        .logical_size = layout == ZIP ? PAGE_SIZE_DEFAULT : size,
+        .physical_size = size,
+        .dialect = layout == CLASSIC || layout == ZIP ? dialect : DIALECT_MARIADB,
+        .full_crc32 = layout == FULL || layout >= FULL_COMPRESSED,
+        .zip = layout == ZIP,
+        .page_compressed = layout >= CLASSIC_COMPRESSED,
+        .crypt = CRYPT_MARIADB,
+    };
+}
+
+static bool guess_format(struct stored_file *file, uint32_t id, enum dialect dialect,
+                         struct error *err)
+{
+    struct space_format best = {0};
+    unsigned best_score = 0;
+    file->guessed = true;
+    /* With no crypt data, no key is of use. */
+    page_codec_free(file->codec);
+    if (!(file->codec = page_codec_new(NULL)))
+        return error_no_memory(err);
+
+    for (uint32_t size = PAGE_SIZE_MIN; size <= PAGE_SIZE_MAX; size *= 2)
+        for (unsigned layout = 0; layout < LAYOUTS; layout++) {
+            unsigned score;
+            struct space_format format = make_format(layout, size, dialect);
+            format.id = id;
+            if (format.zip ? size > PAGE_SIZE_DEFAULT : size < 4 * KIB)
+                continue;
+            if (!try_format(file, format, &score, err) && err->code != CODE_LIBRARY_MISSING)
+                return false;
+            best = score > best_score ? file->format : best;
+            best_score = score > best_score ? score : best_score;
+        }
+    if (!best_score)
+        return error_set(err, CODE_SPACE_UNKNOWN, "no intact page is in its first part");
+    use_format(file, &best);
+    return true;
+}
+
+/* Leaves `out` as it is unless the file has a page 0 that is sound by its own flags. */
+static bool read_format(struct stored_file *file, const struct set *set, struct space_format *out,
+                        struct error *err)
+{
+    for (uint32_t size = PAGE_SIZE_MIN; size <= PAGE_SIZE_MAX; size *= 2) {
+        uint64_t offset = file->is_delta ? size : 0;
+        struct space_format format;
+        struct page_result result;
+        if (offset + size > file->source.size)
+            break;
+        if (!source_read(&file->source, file->bytes, size, offset, err))
+            return false;
+        enum dialect dialect = set->store.kind == STORE_FILE
+                                   ? space_format_guess_dialect(file->bytes, size)
+                                   : set->dialect;
+        if (!space_format_parse(file->bytes, dialect, 0, &format) || format.physical_size != size)
+            continue;
+        if (!page_decode(file->codec, &format, 0, file->bytes, &result, err))
+            return false;
+        if (result.state == PAGE_SOUND) {
+            space_format_read_crypt(&format, result.plain);
+            *out = format;
+            break;
+        }
+    }
+    return true;
+}
+
+bool stored_file_open(struct stored_file *file, const struct set *set, const struct copy *copy,
+                      const struct keyring *keys, struct space_format *format, struct error *err)
+{
+    *file = (struct stored_file){
+        .codec = page_codec_new(keys),
+        .is_delta = copy->kind == COPY_DELTA,
+        .list = malloc(PAGE_SIZE_MAX),
+        .bytes = malloc(PAGE_SIZE_MAX),
+    };
+    if (!file->codec || !file->list || !file->bytes)
+        return error_no_memory(err);
+    if (!store_open_entry(&set->store, copy->entry, &file->source, err) ||
+        (!format->physical_size && !read_format(file, set, format, err)))
+        return false;
+
+    bool is_system = copy->space == SPACE_SYSTEM || starts_with(copy->name, "ibdata");
+    if (format->physical_size)
+        use_format(file, format);
+    else if (file->is_delta && copy->page_size && file->source.size == copy->page_size)
+        return true; /* nothing changed, so it holds no page */
+    else if (!guess_format(file, is_system ? SPACE_SYSTEM : copy->space, set->dialect, err))
+        return false;
+    return file->format.id != SPACE_SYSTEM || find_first_page(file, err);
+}
+
+void stored_file_close(struct stored_file *file)
+{
+    source_close(&file->source);
+    if (file->codec)
+        page_codec_free(file->codec);
+    free(file->list);
+    free(file->bytes);
+}

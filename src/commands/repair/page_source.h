@@ -1,0 +1,37 @@
+/* Every backup that can tell something about a page: the view's sets, the sets that were given and
+ * are not needed, and the donors. */
+#pragma once
+
+#include "commands/repair/pass.h"
+
+struct witness {
+    const struct set *set;
+    const struct catalog *catalog;
+    const struct redo_index *redo; /* has its log; NULL if that cannot be used */
+    uint64_t current_lsn;          /* its pages lack no change before this; 0 if not known */
+    uint64_t end_lsn;
+
+    /* Up to here its history is proven to be the chain's. A clone of the server shares pages, ids
+     * and LSNs with it, so nothing that it says of a later time counts. */
+    uint64_t shared_lsn;
+    char kinship[160]; /* how that is known, or what speaks against it */
+    bool foreign;
+
+    struct outsider *outsider; /* what it owns, if it is not in the view */
+};
+
+/* Fills `round->witnesses`, the view's sets first, unless that is done. Needs a traced view. */
+bool witnesses_read(struct round *round, struct error *err);
+void witnesses_free(struct round *round);
+
+/* Until this has run, only a copy of one of the view's sets has a `shared_lsn`. It reads all the
+ * pages of the others. */
+bool witnesses_trace_history(struct round *round, struct error *err);
+
+/* Its one live copy of a space, or NULL. `name` picks a file of the system tablespace. */
+const struct copy *witness_copy(const struct witness *witness, uint32_t space, const char *name);
+
+/* The view's format of a space, or failing that the one on the newest page 0 of a witness.
+ * `out->physical_size` is 0 if there is none. */
+bool witnesses_find_format(struct round *round, uint32_t space, const char *name,
+                           struct space_format *out, struct error *err);

@@ -1,0 +1,272 @@
+/* Drafts fixes round by round until a round finds none, then makes them all in one run. */
+#include "commands/repair/repair.h"
+
+#include <stdio.h>
+
+#include "check/verify.h"
+#include "commands/repair/commit.h"
+#include "commands/repair/pass.h"
+#include "commands/repair/undo.h"
+#include "support/path.h"
+
+/* Each round is a whole check. Real repairs take two to five. */
+enum { ROUNDS_MAX = 64 };
+
+static bool run_kinds(struct round *round, struct error *err)
+{
+    static bool (*const kinds[])(struct round * round, struct error * err) = {
+        repair_from_copies, repair_checkpoints, repair_vendor_end,    repair_metas,
+        repair_duplicates,  repair_page_lists,  repair_vendor_deltas, repair_files,
+        repair_pages,       repair_orphans,     repair_names,
+    };
+    const struct set *base = &round->chain.members[0].set;
+    if (base->used || (base->sound && !set_is_backup(base)))
+        return round_refuse(round, &(struct place){.set = base->name},
+                            "a server has run on it, and may still: repair changes only backups");
+
+    size_t edits = round->repair->draft.edits;
+    for (size_t i = 0; i < COUNT_OF(kinds) && round->repair->draft.edits == edits; i++) {
+        if (kinds[i](round, err))
+            continue;
+        /* A fix that broke off must not be made in part. */
+        if (!error_is_damage(err) || round->repair->draft.edits != edits)
+            return false;
+        round_refuse(round, NULL, "%s", err->text);
+    }
+    return true;
+}
+
+static void report_surroundings(struct report *report, const struct report *found)
+{
+    vec_each (finding, &found->findings) {
+        enum code_kind kind = code_info(finding->code)->kind;
+        if (kind == KIND_SURROUNDINGS || kind == KIND_USAGE)
+            report_add(report, finding->code, &finding->place, "%s", finding->message);
+    }
+    report->out_of_memory |= found->out_of_memory;
+}
+
+/* If there will be a fresh start, that repeats all refusals but those about what is now barred. */
+static bool end_rounds(struct round *round, struct error *err)
+{
+    struct repair *repair = round->repair;
+    size_t barred = repair->barred.count;
+    if (!round_bar_failed_claims(round, err))
+        return false;
+    vec_each (refusal, &round->refusals.findings)
+        if (repair->barred.count == barred || repair_is_barred(repair, &refusal->place))
+            report_add(&repair->refusals, refusal->code, &refusal->place, "%s", refusal->message);
+    return true;
+}
+
+static bool run_rounds(struct repair *repair, struct report *report)
+{
+    for (unsigned count = 0; count < ROUNDS_MAX; count++) {
+        struct round round;
+        struct error err;
+        size_t edits = repair->draft.edits;
+        bool ok = round_open(&round, repair);
+        if (!ok)
+            report_surroundings(report, &round.found);
+        ok = ok && (run_kinds(&round, &err) || report_failure(report, NULL, &err));
+        bool done = repair->draft.edits == edits;
+        if (ok && done)
+            ok = end_rounds(&round, &err) || report_failure(report, NULL, &err);
+        round_close(&round);
+        if (!ok || done)
+            return ok;
+    }
+    report_add(report, CODE_LIMIT, NULL, "the repairs had not come to an end after %d rounds",
+               ROUNDS_MAX);
+    return false;
+}
+
+static bool draft_fixes(struct repair *repair, struct report *report)
+{
+    const struct context *real = repair->draft.real;
+    for (;;) {
+        size_t barred = repair->barred.count;
+        if (!run_rounds(repair, report))
+            return false;
+        if (repair->barred.count == barred)
+            return true;
+        draft_free(&repair->draft);
+        draft_init(&repair->draft, real, repair->paths[0]);
+        report_free(&repair->fixes);
+        report_init(&repair->fixes, report);
+        repair->claims.count = 0;
+    }
+}
+
+static bool open_donors(struct repair *repair, struct report *report)
+{
+    const struct repair_request *request = repair->request;
+    struct set_options options;
+    struct error err;
+    if (!(repair->donors = calloc(request->donor_count + 1, sizeof *repair->donors)))
+        return error_no_memory(&err) || report_failure(report, NULL, &err);
+    if (!chain_set_options(repair->draft.real, &request->chain, &options, &err))
+        return report_failure(report, NULL, &err);
+
+    bool ok = true;
+    while (ok && repair->donor_count < request->donor_count) {
+        struct report faults;
+        report_init(&faults, NULL);
+        set_open(&repair->donors[repair->donor_count], repair->draft.real,
+                 request->donors[repair->donor_count], &options, &faults);
+        repair->donor_count++;
+        /* A donor need not be sound, as long as it is there. */
+        ok = !report_has_error_of(&faults, KIND_SURROUNDINGS) &&
+             !report_has(&faults, CODE_NOT_A_BACKUP);
+        if (!ok)
+            report_copy(report, &faults);
+        report_free(&faults);
+    }
+    chain_set_options_free(&options);
+    return ok;
+}
+
+static void verify(const struct context *context, const struct repair *repair,
+                   struct report *report, struct outcome *outcome)
+{
+    struct verify_request request = {repair->paths, repair->request->count, repair->request->chain,
+                                     .without_keys = repair->request->without_keys};
+    verify_chain(context, &request, report, &outcome->survey);
+}
+
+static bool finish(struct journal *journal, struct outcome *outcome, struct error *err)
+{
+    outcome->change = CHANGE_UNFINISHED;
+    bool ok = journal_finish(journal, NULL, err);
+    outcome->bytes_written = journal->bytes_written;
+    if (ok)
+        outcome->change = CHANGE_DONE;
+    return ok;
+}
+
+static void fix(struct repair *repair, struct journal *journal, struct report *report,
+                struct outcome *outcome)
+{
+    struct error err;
+    watch_begin(&journal->watch, journal->context->fs, repair->paths, repair->request->count);
+    if (!open_donors(repair, report) || !draft_fixes(repair, report))
+        return;
+    bool dry_run = repair->request->dry_run;
+    if (repair->draft.edits && !(dry_run ? commit_describe(&repair->draft, &outcome->plan, &err)
+                                         : commit_begin(&repair->draft, journal, &err) &&
+                                               finish(journal, outcome, &err))) {
+        report_failure(report, NULL, &err);
+        return;
+    }
+    report_copy(report, &repair->fixes);
+    verify(dry_run ? &repair->context : journal->context, repair, report, outcome);
+    if (!report_count(report, SEVERITY_ERROR))
+        return;
+    report_copy(report, &repair->refusals);
+    if (!repair->refusals.findings.count)
+        report_add(report, CODE_NOT_REPAIRABLE, NULL,
+                   "nothing in these backups%s makes up for what is wrong",
+                   repair->donor_count ? " or donors" : "");
+}
+
+static bool undo(const struct repair *repair, struct journal *journal, struct outcome *outcome,
+                 struct error *err)
+{
+    struct plan *plan = &outcome->plan;
+    return undo_read(journal->context, journal->folder, plan, err) &&
+           (repair->request->dry_run ||
+            (journal_stage(journal, err) && journal_begin(journal, plan, UNDO_NOTE, err) &&
+             finish(journal, outcome, err)));
+}
+
+/* A repair that was cut off is finished even by --undo, which then takes it back. */
+static bool resume(const struct repair *repair, struct journal *journal, struct outcome *outcome,
+                   struct error *err)
+{
+    if (!same_text(journal->note, REPAIR_NOTE) && !same_text(journal->note, UNDO_NOTE))
+        return error_set(err, CODE_UNFINISHED,
+                         "an apply or a restore began here and did not finish; repair cannot");
+    if (repair->request->dry_run)
+        return error_set(err, CODE_UNFINISHED,
+                         "a repair began here and did not finish; run it without --dry-run");
+    outcome->resumed = true;
+    return finish(journal, outcome, err);
+}
+
+static void run(struct repair *repair, struct report *report, struct outcome *outcome)
+{
+    const struct repair_request *request = repair->request;
+    const struct context *real = repair->draft.real;
+    struct journal journal;
+    struct error err;
+    bool ok = journal_open(&journal, real, repair->paths[0], request->dry_run, &err) &&
+              journal_review(&journal, report, &err);
+    bool undone = ok && journal.begun && same_text(journal.note, UNDO_NOTE);
+    ok = ok && (!journal.begun || resume(repair, &journal, outcome, &err));
+    if (ok && outcome->resumed && !undone && !request->undo)
+        report_add(report, CODE_REPAIRED, &(struct place){.set = journal.folder},
+                   "finished a repair that had been interrupted");
+
+    if (!ok || (request->undo && !undone && !undo(repair, &journal, outcome, &err)))
+        report_failure(report, &(struct place){.set = repair->paths[0]}, &err);
+    else if (!request->undo)
+        fix(repair, &journal, report, outcome);
+    journal_close(&journal);
+}
+
+static bool take_paths(struct repair *repair, const struct context *context, struct error *err)
+{
+    const struct repair_request *request = repair->request;
+    if (!request->count || !(repair->paths = calloc(request->count, sizeof *repair->paths)))
+        return request->count ? error_no_memory(err) : error_set(err, CODE_USAGE, "name a backup");
+    for (size_t i = 0; i < request->count; i++) {
+        repair->paths[i] = request->paths[i];
+        if (same_text(request->paths[i], "-"))
+            return error_set(err, CODE_USAGE,
+                             "repair reads each backup more than once, so it "
+                             "cannot take one from standard input");
+    }
+
+    const char *base = request->paths[0];
+    size_t length = strlen(base);
+    while (length > 1 && base[length - 1] == '/')
+        length--;
+    if (!(repair->paths[0] = arena_strndup(&repair->texts, base, length)))
+        return error_no_memory(err);
+    if (fs_is_folder(context->fs, base))
+        return true;
+    return fs_exists(context->fs, base)
+               ? error_set(err, CODE_USAGE,
+                           "%s is not a folder, and repair keeps its fixes in the base: extract "
+                           "it first",
+                           base)
+               : error_set(err, CODE_NOT_A_BACKUP, "%s does not exist", base);
+}
+
+void repair_chain(const struct context *context, const struct repair_request *request,
+                  struct report *report, struct outcome *outcome)
+{
+    struct repair repair = {.request = request, .context = *context};
+    struct error err;
+    report_init(&repair.fixes, report);
+    report_init(&repair.refusals, NULL);
+    if (take_paths(&repair, context, &err)) {
+        draft_init(&repair.draft, context, repair.paths[0]);
+        repair.context.fs = &repair.draft.fs;
+        snprintf(outcome->destination, sizeof outcome->destination, "%s", repair.paths[0]);
+        run(&repair, report, outcome);
+    } else {
+        report_failure(report, NULL, &err);
+    }
+
+    for (size_t i = 0; i < repair.donor_count; i++)
+        set_close(&repair.donors[i]);
+    free(repair.donors);
+    free(repair.paths);
+    draft_free(&repair.draft);
+    report_free(&repair.fixes);
+    report_free(&repair.refusals);
+    vec_free(&repair.claims);
+    vec_free(&repair.barred);
+    arena_free(&repair.texts);
+}

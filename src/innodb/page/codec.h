@@ -1,0 +1,48 @@
+/* Between a page as it is stored and the plain page that the log and the checks work on. */
+#pragma once
+
+#include "innodb/page/format.h"
+#include "support/error.h"
+
+enum page_state {
+    PAGE_SOUND,
+    PAGE_EMPTY,          /* all zero */
+    PAGE_DAMAGED,        /* a checksum fails, or it does not decompress */
+    PAGE_MISFILED,       /* intact, but it has another page number or space id */
+    PAGE_LOCKED,         /* intact as far as can be seen without its key, which is absent */
+    PAGE_UNDECIPHERABLE, /* the stored bytes are intact, but the key does not decrypt them */
+};
+
+struct page_result {
+    enum page_state state;
+    const uint8_t *plain; /* if sound: the stored page itself, or the codec's buffer until its next
+                           * use; it has the physical size */
+    bool encrypted;       /* as stored */
+    bool unverified;      /* sound or locked, but no checksum vouches for its content */
+    char why[96];         /* if damaged, misfiled or undecipherable: what was expected and found */
+};
+
+/* One thread's buffers and cipher. */
+struct page_codec;
+
+/* `keys` may be NULL. Its mode is looked up at each use. NULL if memory ran out. */
+struct page_codec *page_codec_new(const struct keyring *keys);
+void page_codec_free(struct page_codec *codec);
+
+/* Judges page `number`, and decodes it. Damage is a result; this fails only if the surroundings
+ * do, as with CODE_LIBRARY_MISSING. */
+bool page_decode(struct page_codec *codec, const struct space_format *format, uint32_t number,
+                 const uint8_t *stored, struct page_result *out, struct error *err);
+
+/* Turns a plain page, whose LSN is already set, into its stored form, in place. A PAGE_COMPRESSED
+ * page is compressed again where its tablespace's algorithm is built in. Fails with
+ * CODE_KEY_MISSING rather than leave a page of an encrypted tablespace in clear. */
+bool page_seal(struct page_codec *codec, const struct space_format *format, uint32_t number,
+               uint8_t *page, struct error *err);
+
+/* How many leading bytes of a sound or locked stored page matter. The rest may be a hole. */
+uint32_t page_stored_size(const struct space_format *format, const uint8_t *stored);
+
+/* Records the LSN at which a server without a log starts, in page 0 of the system tablespace as
+ * it is stored. The page stays sound. */
+void page_stamp_flush_lsn(const struct space_format *format, uint8_t *page0, uint64_t lsn);

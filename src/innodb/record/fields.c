@@ -1,0 +1,148 @@
+#include "innodb/record/fields.h"
+
+#include <limits.h>
+
+enum {
+    TWO_BYTES = 0x80, /* in the first byte of a length, or of the count of added fields */
+    LENGTH_EXTERNAL = 0x40,
+    LENGTH_HIGH_MASK = 0x3F,
+    INFO_METADATA = ROW_INFO_MINIMUM | ROW_INFO_DELETED,
+    SYSTEM_FIELDS = 2,
+};
+
+struct header_reader {
+    struct header_bytes bytes;
+    uint32_t used; /* may pass the size, which is checked at the end */
+    uint32_t null_bitmap;
+    uint32_t null_bits_used;
+};
+
+static unsigned header_byte(const struct header_reader *reader, uint32_t index)
+{
+    const struct header_bytes *bytes = &reader->bytes;
+    return index < bytes->size ? bytes->first[(ptrdiff_t)index * bytes->step] : 0;
+}
+
+static unsigned next_byte(struct header_reader *reader)
+{
+    return header_byte(reader, reader->used++);
+}
+
+static bool next_is_null(struct header_reader *reader)
+{
+    uint32_t bit = reader->null_bits_used++;
+    return header_byte(reader, reader->null_bitmap + bit / CHAR_BIT) >> bit % CHAR_BIT & 1;
+}
+
+static struct field next_field(struct header_reader *reader, unsigned code)
+{
+    if (!(code & FIELD_NOT_NULL) && next_is_null(reader))
+        return (struct field){.null = true};
+    unsigned length = code & FIELD_LENGTH_MASK;
+    if (length != FIELD_SHORT && length != FIELD_LONG)
+        return (struct field){.size = (uint16_t)length};
+
+    unsigned first = next_byte(reader);
+    if (length == FIELD_SHORT || !(first & TWO_BYTES))
+        return (struct field){.size = (uint16_t)first};
+    return (struct field){.size = (uint16_t)((first & LENGTH_HIGH_MASK) << 8 | next_byte(reader)),
+                          .external = first & LENGTH_EXTERNAL};
+}
+
+static unsigned read_added_count(struct header_reader *reader)
+{
+    unsigned first = next_byte(reader);
+    return first & TWO_BYTES ? first - TWO_BYTES + TWO_BYTES * next_byte(reader) : first;
+}
+
+static void add_field(struct row_fields *row, struct field field)
+{
+    field.start = (uint16_t)row->size.data;
+    row->size.data += field.size;
+    row->fields[row->count++] = field;
+}
+
+unsigned layout_nullable(const struct row_layout *layout, unsigned count)
+{
+    unsigned nullable = 0;
+    for (unsigned i = 0; i < count; i++)
+        nullable += !(layout_code(layout, i) & FIELD_NOT_NULL);
+    return nullable;
+}
+
+bool fields_from_header(const struct row_layout *layout, unsigned status, unsigned info,
+                        struct header_bytes header, struct row_fields *out)
+{
+    struct header_reader reader = {.bytes = header};
+    /* The hidden row of an instantly altered table has a BLOB pointer that no layout lists. */
+    bool has_metadata = status == ROW_INSTANT && (info & INFO_METADATA) == INFO_METADATA;
+    unsigned in_bitmap = layout->core_count;
+    if (status == ROW_INSTANT)
+        in_bitmap += read_added_count(&reader) + (has_metadata ? 0 : 1);
+    else if (status != ROW_LEAF && status != ROW_NODE)
+        return false;
+    unsigned stored = status == ROW_NODE ? layout->key_count : in_bitmap;
+    if (in_bitmap > layout->count || stored > in_bitmap)
+        return false;
+
+    unsigned null_bits = layout_nullable(layout, in_bitmap) + layout->unlisted_nullable;
+    reader.null_bitmap = reader.used;
+    reader.used += (null_bits + CHAR_BIT - 1) / CHAR_BIT;
+    out->count = 0;
+    out->size.data = 0;
+    for (unsigned i = 0; i < stored; i++) {
+        add_field(out, next_field(&reader, layout_code(layout, i)));
+        if (has_metadata && i + 1 == layout->key_count + SYSTEM_FIELDS)
+            add_field(out, (struct field){.size = BLOB_POINTER_SIZE, .external = true});
+    }
+    if (status == ROW_NODE)
+        add_field(out, (struct field){.size = CHILD_POINTER_SIZE});
+    out->size.header = COMPACT_FIXED_SIZE + reader.used;
+    return reader.used <= header.size && out->size.data < PAGE_SIZE_MAX;
+}
+
+static bool fields_of_redundant_row(const struct index_page *page, uint32_t row,
+                                    struct row_fields *out)
+{
+    if (!redundant_row_size(page, row, &out->size))
+        return false;
+    out->count = redundant_field_count(page->bytes + row);
+    uint32_t start = 0;
+    for (unsigned i = 0; i < out->count; i++) {
+        uint32_t end = redundant_field_end(page, row, i);
+        if (end < start)
+            return false;
+        out->fields[i] = (struct field){
+            .start = (uint16_t)start,
+            .size = (uint16_t)(end - start),
+            .null = page->bytes[redundant_entry(page, row, i)] & REDUNDANT_NULL,
+        };
+        start = end;
+    }
+    return true;
+}
+
+bool fields_of_row(const struct index_page *page, const struct row_layout *layout, uint32_t row,
+                   struct row_fields *out)
+{
+    if (!page->compact)
+        return fields_of_redundant_row(page, row, out);
+    if (!index_has_user_row(page, row))
+        return false;
+    const uint8_t *flags = row_flags(page, row);
+    struct header_bytes header = {flags - 1, -1, row - page->fixed_size - page->heap_start};
+    return fields_from_header(layout, row_low_bits(page, row), *flags, header, out) &&
+           index_holds(page, row, out->size);
+}
+
+bool size_of_row(const struct index_page *page, const struct row_layout *layout, uint32_t row,
+                 struct row_size *out)
+{
+    if (!page->compact)
+        return redundant_row_size(page, row, out);
+    struct row_fields fields;
+    if (!fields_of_row(page, layout, row, &fields))
+        return false;
+    *out = fields.size;
+    return true;
+}

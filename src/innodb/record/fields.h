@@ -1,0 +1,75 @@
+/* Finds the fields of a row. A redundant row describes itself; a compact one needs a layout. */
+#pragma once
+
+#include "innodb/record/index_page.h"
+
+/* A field's code in a layout: one flag, and a fixed length or one of two kinds of variable one. */
+enum {
+    FIELD_CODE_SIZE = 2,
+    FIELD_NOT_NULL = 0x8000,
+    FIELD_LENGTH_MASK = 0x7FFF,
+    FIELD_SHORT = 0,
+    FIELD_LONG = 0x7FFF,
+};
+
+enum {
+    TRANSACTION_ID_SIZE = 6,
+    ROLL_POINTER_SIZE = 7,
+    SYSTEM_COLUMNS_SIZE = TRANSACTION_ID_SIZE + ROLL_POINTER_SIZE,
+    CHILD_POINTER_SIZE = 4,
+    BLOB_POINTER_SIZE = 20,
+};
+
+/* The fields of an index. Neither of the other counts is above `count`. */
+struct row_layout {
+    const uint8_t *codes; /* big-endian */
+    unsigned count;       /* at most ROW_FIELDS_MAX */
+    unsigned core_count;  /* before the first instant ALTER */
+    unsigned key_count;
+    unsigned unlisted_nullable; /* fields that have a NULL bit, but no code here */
+};
+
+struct field {
+    uint16_t start; /* from the origin */
+    uint16_t size;
+    bool null;
+    bool external; /* it ends in a BLOB pointer; not found for redundant rows */
+};
+
+struct row_fields {
+    struct row_size size;
+    unsigned count;
+    struct field fields[ROW_FIELDS_MAX + 1]; /* a child pointer, too, counts as a field */
+};
+
+/* The variable header of a compact row. A page has it downwards, a modification log upwards. */
+struct header_bytes {
+    const uint8_t *first;
+    int step;
+    uint32_t size; /* that may be read */
+};
+
+static inline unsigned layout_code(const struct row_layout *layout, unsigned field)
+{
+    return get_be16(layout->codes + (size_t)field * FIELD_CODE_SIZE);
+}
+
+static inline bool layout_is_clustered(const struct row_layout *layout)
+{
+    return layout->key_count < layout->count;
+}
+
+/* How many of the first `count` fields may be NULL. */
+unsigned layout_nullable(const struct row_layout *layout, unsigned count);
+
+/* For a compact row that has this status and these info bits. */
+bool fields_from_header(const struct row_layout *layout, unsigned status, unsigned info,
+                        struct header_bytes header, struct row_fields *out);
+
+/* False unless a user row can be at `row`, and all of it lies in the heap. */
+bool fields_of_row(const struct index_page *page, const struct row_layout *layout, uint32_t row,
+                   struct row_fields *out);
+
+/* The same, for the size alone. */
+bool size_of_row(const struct index_page *page, const struct row_layout *layout, uint32_t row,
+                 struct row_size *out);

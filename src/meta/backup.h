@@ -1,0 +1,107 @@
+/* One backup: its files, and what its own small files say about it. */
+#pragma once
+
+#include "findings/report.h"
+#include "meta/aria.h"
+#include "meta/checkpoints.h"
+#include "meta/config.h"
+#include "meta/info.h"
+#include "redo/container/log.h"
+#include "store/store.h"
+
+#define CONFIG_FILE "backup-my.cnf"
+#define LOG_FILE "ib_logfile0"
+#define XTRABACKUP_LOG_FILE "xtrabackup_logfile"
+#define CORRUPTED_PAGES_FILE "innodb_corrupted_pages"
+
+/* How the LOG_FILE that fences off an unfinished folder begins. */
+#define FENCE_TEXT "xbprepare unfinished"
+
+/* Repairs to an incremental are kept with the base, in a folder per set below this one. */
+#define FIXES_FOLDER STATE_FOLDER "/fixes"
+
+struct set_options {
+    const uint8_t *decrypt_key; /* for .xbcrypt files; may be NULL */
+    size_t decrypt_key_size;
+    const char *base; /* the folder whose fixes apply; may be NULL */
+};
+
+struct set {
+    struct store store;
+    const char *name; /* the path, as it was given */
+    bool sound;       /* nothing fatal was found in it so far */
+    bool dated;       /* its LSNs could be read, and its info file does not contradict them */
+
+    const char *prefix; /* of the metadata files: "xtrabackup" or "mariadb_backup" */
+    const struct store_entry *checkpoints_entry; /* each of these may be NULL */
+    const struct store_entry *info_entry;
+    const struct store_entry *config_entry;
+    const struct store_entry *log_entry;
+
+    struct checkpoints checkpoints;
+    struct info info;
+    struct config config;
+    struct log_header log; /* LOG_SPENT if there is none to read */
+    enum dialect dialect;
+    bool has_markers;    /* its producer records DDL in .del, .ren and .new files */
+    bool has_sys_tables; /* the dictionary is in the system tablespace, as before MySQL 8 */
+
+    uint64_t start_lsn; /* of a prepared set: the LSN at which a server would start on it */
+    bool used;          /* a server has run on it since it was prepared */
+
+    bool has_aria;
+    struct aria_control aria; /* with the last log that is there */
+    uint64_t aria_log_size;   /* of that log */
+
+    char *info_text;
+    char *config_text;
+    size_t config_size;
+};
+
+/* Reads all that it can, and reports what is wrong. The set must be closed in any case. */
+void set_open(struct set *set, const struct context *context, const char *path,
+              const struct set_options *options, struct report *report);
+void set_close(struct set *set);
+
+static inline bool set_is_backup(const struct set *set)
+{
+    return set->checkpoints.type != BACKUP_NONE;
+}
+
+/* Whether its log is still to be replayed. */
+static inline bool set_is_raw(const struct set *set)
+{
+    return set->checkpoints.type == BACKUP_FULL || set->checkpoints.type == BACKUP_INCREMENTAL;
+}
+
+/* Names the set whatever its path, for fixes and journals: 16 hex digits. It follows from the info
+ * file, or without one from the log's header. */
+struct set_key {
+    char text[17];
+};
+struct set_key set_key(const struct set *set);
+
+/* The entry "PREFIX_`name`", or NULL. */
+const struct store_entry *set_find_metadata(const struct set *set, const char *name);
+
+/* The entry whose path is `stem` (its first `length` bytes) and then `suffix`, or NULL. */
+const struct store_entry *set_find_sibling(const struct set *set, const char *stem, size_t length,
+                                           const char *suffix);
+
+/* Reads a small text file. `*text` is NULL if `entry` is; the caller frees it. */
+bool set_read_text(const struct set *set, const struct store_entry *entry, char **text,
+                   struct error *err);
+
+/* The files of the system tablespace: those of backup-my.cnf, or failing that ibdata1 and on. */
+bool set_system_files(const struct set *set, struct system_file out[SYSTEM_FILES_MAX],
+                      size_t *count, struct error *err);
+
+/* The LSN at which a server would start on the set, if it is prepared. */
+bool set_read_start_lsn(const struct set *set, uint64_t *lsn, struct error *err);
+
+/* "MariaDB 10.11.18", "Percona XtraBackup 2.4.7", or what else is known. */
+void set_describe_producer(const struct set *set, char *text, size_t size);
+
+/* Reports a failure about one of the set's files, and returns false. `file` may be NULL. */
+bool set_report_failure(const struct set *set, const char *file, const struct error *err,
+                        struct report *report);

@@ -1,0 +1,135 @@
+/* The container of 512-byte blocks, up to MariaDB 10.7. Blocks are checked and decrypted as they
+ * are loaded, and only their payloads stay in the window. */
+#include <inttypes.h>
+
+#include "redo/container/reader.h"
+#include "support/crc.h"
+
+#define NO_CHECKSUM UINT32_C(0xDEADBEEF) /* innodb_log_checksums=OFF */
+#define NUMBER_MASK UINT32_C(0x7FFFFFFF) /* the top bit marks the start of a write */
+#define NUMBER_PERIOD (UINT32_C(1) << 30)
+
+static bool check_block(struct reader *reader, const uint8_t *block, uint64_t lsn)
+{
+    const struct log_header *header = reader->log->header;
+    uint32_t stored = get_be32(block + BLOCK_CRC);
+    bool sound = stored == crc32c(0, block, BLOCK_CRC);
+    if (!sound && (stored != NO_CHECKSUM || header->family != LOG_LEGACY || header->encrypted))
+        return stop_damaged(&reader->wall, STOP_CHECKSUM,
+                            "fails a checksum in the block at LSN %" PRIu64, lsn);
+    if ((get_be32(block) & NUMBER_MASK) != lsn / BLOCK_SIZE % NUMBER_PERIOD + 1)
+        return stop_damaged(&reader->wall, STOP_CHECKSUM,
+                            "has a block from another place at LSN %" PRIu64, lsn);
+    reader->unverified |= !sound;
+    return true;
+}
+
+static bool decrypt_block(struct reader *reader, uint8_t *block, uint64_t lsn)
+{
+    const struct log_header *header = reader->log->header;
+    uint32_t version =
+        blocks_have_key_version(header) ? get_be32(block + BLOCK_KEY_VERSION) : header->key_version;
+    uint8_t iv[CIPHER_IV_SIZE];
+    put_be32(iv, get_be32(block) & NUMBER_MASK);
+    memcpy(iv + sizeof(uint32_t), header->nonce, sizeof header->nonce);
+    put_be64(iv + sizeof iv - sizeof lsn, lsn);
+    return reader_use_key(reader, version, &reader->wall) &&
+           reader_decrypt(reader, iv, block + BLOCK_USED, block_payload_end(header) - BLOCK_USED,
+                          &reader->wall);
+}
+
+/* Appends the payload to the window. False if no block can follow this one. */
+static bool add_block(struct reader *reader, uint8_t *block)
+{
+    const struct log_file *log = reader->log;
+    uint64_t lsn = reader->loaded_lsn;
+    if (!check_block(reader, block, lsn) ||
+        (log->header->encrypted && !log->locked && !decrypt_block(reader, block, lsn)))
+        return false;
+
+    unsigned payload_end = BLOCK_PAYLOAD + log->payload;
+    unsigned used = log->locked ? BLOCK_SIZE : get_be16(block + BLOCK_USED);
+    if (used != BLOCK_SIZE && (used < BLOCK_PAYLOAD || used >= payload_end))
+        return stop_damaged(&reader->wall, STOP_CONTENT,
+                            "has a block of the impossible length %u at LSN %" PRIu64, used, lsn);
+    unsigned first = log->locked ? BLOCK_PAYLOAD : get_be16(block + BLOCK_FIRST_MTR);
+    if (reader->first_start == POSITION_NONE && first >= BLOCK_PAYLOAD && first < payload_end)
+        reader->first_start = reader_end(reader) + first - BLOCK_PAYLOAD;
+
+    size_t size = min_u64(used, payload_end) - BLOCK_PAYLOAD;
+    memmove(reader->bytes.items + reader->bytes.count, block + BLOCK_PAYLOAD, size);
+    reader->bytes.count += size;
+    reader->loaded_lsn += used;
+    if (used == BLOCK_SIZE)
+        return true;
+    if (lsn + BLOCK_SIZE < log->header->size_lsn)
+        return stop_damaged(&reader->wall, STOP_SHORT_BLOCK,
+                            "breaks off at LSN %" PRIu64 ", before the end of the file",
+                            reader->loaded_lsn);
+    reader->wall.kind = STOP_FILE_END;
+    return false;
+}
+
+static void load(struct reader *reader, uint64_t end)
+{
+    const struct log_file *log = reader->log;
+    uint64_t count =
+        (min_u64(end, log->end) - reader_end(reader) + log->payload - 1) / log->payload;
+    if (!vec_reserve(&reader->bytes, reader->bytes.count + count * BLOCK_SIZE + 1)) {
+        (void)stop_no_memory(&reader->wall);
+        return;
+    }
+    uint8_t *blocks = reader->bytes.items + reader->bytes.count;
+    if (!source_read(log->source, blocks, count * BLOCK_SIZE,
+                     BLOCKS_START + (reader->loaded_lsn - log->base_lsn), &reader->wall.why)) {
+        reader->wall.kind = STOP_ERROR;
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!add_block(reader, blocks + i * BLOCK_SIZE))
+            return;
+    if (reader_end(reader) == log->end)
+        reader->wall.kind = STOP_FILE_END;
+}
+
+static uint64_t guess(struct reader *reader, uint64_t begin, uint64_t end)
+{
+    reader_seek(reader, begin);
+    load(reader, end);
+    return reader->first_start;
+}
+
+static enum mtr_status take(struct reader *reader, uint64_t position, size_t *size,
+                            struct stop *stop)
+{
+    const struct log_file *log = reader->log;
+    const uint8_t *bytes = reader->bytes.items + (position - reader->start);
+    size_t available = reader_end(reader) - position;
+    if (log->locked) {
+        /* Where mtrs end cannot be seen, so the rest of each block stands for one. */
+        *size = log->payload - position % log->payload;
+    } else if (bytes[0] == 0 && log->header->family == LOG_BLOCKS) {
+        *size = 1; /* an empty mtr, as MariaDB 10.5 writes behind each rename */
+    } else {
+        enum mtr_status status =
+            log->records->split(bytes, available, &reader->parts, size, &stop->why);
+        if (status != MTR_WHOLE)
+            return status == MTR_FAILED ? reader_bad_records(reader, position, stop) : status;
+        if (log->header->family == LOG_BLOCKS && bytes[*size - 1] != 0) {
+            error_format(&stop->why, CODE_REDO_DAMAGED, 0, "it ends as in a newer format");
+            return reader_bad_records(reader, position, stop);
+        }
+    }
+    reader->plain_size = *size;
+
+    /* An mtr that fills its block ends behind the header of the next, which must exist. */
+    bool ends_beyond =
+        *size == available && position_lsn(log, position + *size) > reader->loaded_lsn;
+    return ends_beyond ? MTR_INCOMPLETE : MTR_WHOLE;
+}
+
+const struct container *container_blocks(void)
+{
+    static const struct container container = {load, guess, take};
+    return &container;
+}

@@ -1,0 +1,340 @@
+#include "redo/logical/record.h"
+
+#include <limits.h>
+#include <zlib.h>
+
+#include "redo/pieces.h"
+
+enum {
+    LAYOUT_INSTANT = 0x8000,
+    FLAG_KEEP_SYSTEM_COLUMNS = 4,
+    UNDO_KIND_MAX = 2,
+    CRYPT_DATA_AT_SEED_SIZE = 7,
+    /* These two only let garbage fail early, instead of looking like the start of a huge record. */
+    CHANGES_MAX = 4 * ROW_FIELDS_MAX,
+    DIFFERENCES_SIZE_MAX = 4 * PAGE_SIZE_MAX,
+};
+
+#define LENGTH_NULL UINT32_MAX
+
+static void require(struct reader *in, bool condition)
+{
+    if (!condition && in->status == MTR_WHOLE)
+        in->status = MTR_FAILED;
+}
+
+static const uint8_t *take(struct reader *in, size_t size)
+{
+    if (in->status == MTR_WHOLE && size > (size_t)(in->end - in->at))
+        in->status = MTR_INCOMPLETE;
+    if (in->status != MTR_WHOLE)
+        return NULL;
+    in->at += size;
+    return in->at - size;
+}
+
+static struct bytes read_bytes(struct reader *in, uint32_t size)
+{
+    const uint8_t *at = take(in, size);
+    return (struct bytes){at, at ? size : 0};
+}
+
+static uint64_t read_fixed(struct reader *in, unsigned size)
+{
+    const uint8_t *at = take(in, size);
+    uint64_t value = 0;
+    for (unsigned i = 0; at && i < size; i++)
+        value = value << CHAR_BIT | at[i];
+    return value;
+}
+
+static uint32_t read_u8(struct reader *in)
+{
+    return (uint32_t)read_fixed(in, sizeof(uint8_t));
+}
+
+static uint32_t read_u16(struct reader *in)
+{
+    return (uint32_t)read_fixed(in, sizeof(uint16_t));
+}
+
+static uint32_t read_u32(struct reader *in)
+{
+    return (uint32_t)read_fixed(in, sizeof(uint32_t));
+}
+
+/* The leading ones of the first byte count the bytes that follow. */
+static uint32_t read_number(struct reader *in)
+{
+    uint32_t first = read_u8(in);
+    if (first < 0x80)
+        return first;
+    if (first < 0xC0)
+        return (first & 0x3F) << 8 | read_u8(in);
+    if (first < 0xE0)
+        return (first & 0x1F) << 16 | read_u16(in);
+    if (first < 0xF0)
+        return (first & 0x0F) << 24 | (uint32_t)read_fixed(in, 3);
+    require(in, first == 0xF0);
+    return read_u32(in);
+}
+
+static uint64_t read_long_number(struct reader *in)
+{
+    uint64_t high = read_number(in);
+    return high << 32 | read_u32(in);
+}
+
+static struct bytes read_string(struct reader *in)
+{
+    return read_bytes(in, read_u16(in));
+}
+
+/* Leaves out the final NUL. */
+static struct bytes read_path(struct reader *in, bool of_table)
+{
+    struct bytes path = read_string(in);
+    require(in, path.size > 0 && path.at[path.size - 1] == 0);
+    if (in->status != MTR_WHOLE)
+        return (struct bytes){0};
+    path.size--;
+    require(in, !of_table || is_tablespace_path(path.at, path.size));
+    return path;
+}
+
+static uint32_t read_row(struct reader *in)
+{
+    uint32_t row = read_u16(in);
+    require(in, row >= COMPACT_INFIMUM);
+    return row;
+}
+
+static void read_layout(struct reader *in, struct row_layout *layout)
+{
+    uint32_t first = read_u16(in);
+    layout->count = first & (LAYOUT_INSTANT - 1);
+    layout->core_count = first & LAYOUT_INSTANT ? read_u16(in) : layout->count;
+    layout->key_count = read_u16(in);
+    require(in, layout->count <= ROW_FIELDS_MAX && layout->core_count <= layout->count &&
+                    layout->key_count <= layout->core_count && layout->key_count > 0);
+    layout->codes = take(in, (size_t)layout->count * FIELD_CODE_SIZE);
+}
+
+static void read_system_columns(struct reader *in, uint32_t flags, struct system_columns *out)
+{
+    out->keep = flags & FLAG_KEEP_SYSTEM_COLUMNS;
+    out->field = read_number(in);
+    out->roll_pointer = take(in, ROLL_POINTER_SIZE);
+    out->transaction = read_long_number(in);
+}
+
+bool read_difference(struct reader *in, struct row_difference *out)
+{
+    uint32_t first = read_number(in);
+    *out = (struct row_difference){.same_form = !(first & 1)};
+    if (!out->same_form) {
+        out->bits = (uint8_t)read_u8(in);
+        out->header_size = read_number(in);
+        out->shared = read_number(in);
+    }
+    require(in, first >> 1 < PAGE_SIZE_MAX && out->header_size < PAGE_SIZE_MAX &&
+                    out->shared < PAGE_SIZE_MAX);
+    out->literal = read_bytes(in, first >> 1);
+    return in->status == MTR_WHOLE;
+}
+
+bool read_change(struct reader *in, struct field_change *out)
+{
+    out->field = read_number(in);
+    uint32_t length = read_number(in);
+    out->null = length == LENGTH_NULL;
+    /* A virtual column is not in the page, so its value may be longer than one. */
+    require(in, out->null || length < PAGE_SIZE_MAX || out->field >= ROW_FIELDS_MAX);
+    out->bytes = read_bytes(in, out->null ? 0 : length);
+    return in->status == MTR_WHOLE;
+}
+
+static struct bytes read_since(const struct reader *in, const uint8_t *start)
+{
+    return (struct bytes){start, (uint32_t)(in->at - start)};
+}
+
+static void read_insert(struct reader *in, struct legacy_record *out)
+{
+    out->offset = read_row(in);
+    const uint8_t *start = in->at;
+    struct row_difference difference;
+    read_difference(in, &difference);
+    out->bytes = read_since(in, start);
+}
+
+static void read_insert_list(struct reader *in, struct legacy_record *out)
+{
+    uint32_t size = read_u32(in);
+    require(in, size <= DIFFERENCES_SIZE_MAX);
+    out->bytes = read_bytes(in, size);
+    if (in->status != MTR_WHOLE)
+        return;
+    struct reader list = reader_of(out->bytes.at, size);
+    struct row_difference difference;
+    while (list.at < list.end && in->status == MTR_WHOLE)
+        require(in, read_difference(&list, &difference));
+}
+
+static void read_update(struct reader *in, struct legacy_record *out)
+{
+    read_system_columns(in, read_u8(in), &out->system);
+    out->offset = read_row(in);
+    out->value = read_u8(in);
+    out->length = read_number(in);
+    require(in, out->length <= CHANGES_MAX);
+    const uint8_t *start = in->at;
+    struct field_change change;
+    for (uint32_t i = 0; i < out->length && in->status == MTR_WHOLE; i++)
+        read_change(in, &change);
+    out->bytes = read_since(in, start);
+}
+
+static void read_file_body(struct reader *in, struct legacy_record *out)
+{
+    enum action action = out->type->action;
+    if (action == ACTION_TRUNCATE || action == ACTION_INDEX_LOAD) {
+        out->value = read_fixed(in, sizeof(uint64_t));
+        return;
+    }
+    /* MariaDB logs the truncation of an undo tablespace as a creation with a page number. */
+    bool of_table = out->page == 0;
+    require(in, out->space != SPACE_SYSTEM && (of_table || action == ACTION_FILE_CREATE));
+    if (action == ACTION_FILE_CREATE)
+        out->value = read_u32(in);
+    out->bytes = read_path(in, of_table);
+    if (action == ACTION_FILE_RENAME)
+        out->more = read_path(in, of_table);
+}
+
+static void read_page_body(struct reader *in, struct legacy_record *out)
+{
+    unsigned size = out->type->size;
+    switch (out->type->action) {
+    case ACTION_WRITE_NUMBER:
+        out->offset = read_u16(in);
+        out->length = size;
+        out->value = size == sizeof(uint64_t) ? read_long_number(in) : read_number(in);
+        require(in, size == sizeof(uint64_t) || out->value >> (size * CHAR_BIT) == 0);
+        break;
+    case ACTION_WRITE_STRING:
+        out->offset = read_u16(in);
+        out->bytes = read_string(in);
+        out->length = out->bytes.size;
+        break;
+    case ACTION_MEMSET:
+        out->offset = read_u16(in);
+        out->length = read_u16(in);
+        out->value = read_u8(in);
+        break;
+    case ACTION_CRYPT_DATA:
+        out->bytes = read_bytes(in, size);
+        require(in, out->bytes.at && out->bytes.at[CRYPT_DATA_AT_SEED_SIZE] == KEY_SEED_SIZE);
+        break;
+    case ACTION_UNDO_INIT:
+        out->value = read_number(in);
+        require(in, out->value <= UNDO_KIND_MAX);
+        break;
+    case ACTION_UNDO_APPEND:
+        out->bytes = read_string(in);
+        break;
+    case ACTION_UNDO_LOG_CREATE:
+    case ACTION_UNDO_LOG_REUSE:
+        out->value = read_long_number(in);
+        break;
+    default:
+        break;
+    }
+    require(in, out->offset + out->length <= PAGE_SIZE_MAX);
+}
+
+static void read_row_body(struct reader *in, struct legacy_record *out)
+{
+    uint32_t flags;
+    switch (out->type->action) {
+    case ACTION_INSERT:
+        read_insert(in, out);
+        break;
+    case ACTION_INSERT_LIST:
+        read_insert_list(in, out);
+        break;
+    case ACTION_UPDATE:
+        read_update(in, out);
+        break;
+    case ACTION_MARK_CLUSTERED:
+        flags = read_u8(in);
+        out->value = read_u8(in);
+        read_system_columns(in, flags, &out->system);
+        out->offset = read_row(in);
+        break;
+    case ACTION_MARK_SECONDARY:
+        out->value = read_u8(in);
+        out->offset = read_row(in);
+        break;
+    case ACTION_REORGANIZE:
+        break;
+    default:
+        out->offset = read_row(in);
+    }
+}
+
+static void read_zip_body(struct reader *in, struct legacy_record *out)
+{
+    uint32_t front_size, trailer_size;
+    switch (out->type->action) {
+    case ACTION_ZIP_IMAGE:
+        front_size = read_u16(in);
+        trailer_size = read_u16(in);
+        require(in, PAGE_AT_TYPE + front_size + trailer_size <= PAGE_SIZE_DEFAULT);
+        out->bytes = read_bytes(in, ZIP_IMAGE_LINKS_SIZE + front_size);
+        out->more = read_bytes(in, trailer_size);
+        break;
+    case ACTION_ZIP_WRITE_HEADER:
+        out->offset = read_u8(in);
+        out->length = read_u8(in);
+        require(in, out->offset + out->length <= INDEX_HEADER_END);
+        out->bytes = read_bytes(in, out->length);
+        break;
+    case ACTION_ZIP_WRITE_COLUMN:
+        out->offset = read_row(in);
+        read_u16(in); /* its place in the trailer, which is rebuilt anyway */
+        out->length = out->type->size;
+        out->bytes = read_bytes(in, out->length);
+        break;
+    default:
+        out->value = read_u8(in);
+        require(in, out->value <= Z_BEST_COMPRESSION);
+    }
+}
+
+bool read_legacy_record(struct reader *in, struct legacy_record *out)
+{
+    uint8_t first_byte = (uint8_t)read_u8(in);
+    *out = (struct legacy_record){.type = legacy_type_of(first_byte)};
+    enum action action = out->type->action;
+    if (action < ACTION_FIRST_ON_FILE) {
+        require(in, action != ACTION_INVALID && !(first_byte & LEGACY_SINGLE));
+        if (action == ACTION_CHECKPOINT)
+            out->value = read_fixed(in, sizeof(uint64_t));
+        return in->status == MTR_WHOLE;
+    }
+
+    out->space = read_number(in);
+    out->page = read_number(in);
+    if (out->type->form == FORM_COMPACT_WITH_LAYOUT)
+        read_layout(in, &out->layout);
+    if (action >= ACTION_FIRST_ON_ZIP)
+        read_zip_body(in, out);
+    else if (action >= ACTION_FIRST_ON_ROWS)
+        read_row_body(in, out);
+    else if (action >= ACTION_FIRST_ON_PAGE)
+        read_page_body(in, out);
+    else
+        read_file_body(in, out);
+    return in->status == MTR_WHOLE;
+}

@@ -1,0 +1,141 @@
+/* Decodes one legacy record. Records have no length, so only decoding one finds the next. */
+#pragma once
+
+#include "innodb/record/fields.h"
+#include "redo/records.h"
+
+/* The first byte of a record */
+enum { LEGACY_SINGLE = 0x80 /* it is a whole mtr */, LEGACY_TYPE_MASK = 0x7F };
+
+/* What a record does. Several types can share an action. */
+enum action {
+    ACTION_INVALID,
+
+    /* These name no page. */
+    ACTION_END,
+    ACTION_DUMMY,
+    ACTION_CHECKPOINT,
+
+    /* On a file */
+    ACTION_FILE_NAME,
+    ACTION_FILE_CREATE,
+    ACTION_FILE_RENAME,
+    ACTION_FILE_DELETE,
+    ACTION_TRUNCATE,
+    ACTION_INDEX_LOAD,
+
+    /* On the bytes of a page */
+    ACTION_INIT,
+    ACTION_INIT_ALWAYS, /* as MySQL 5.6 has it: it overrides even a newer image */
+    ACTION_FREE,
+    ACTION_WRITE_NUMBER,
+    ACTION_WRITE_STRING,
+    ACTION_MEMSET,
+    ACTION_BITMAP_INIT,
+    ACTION_CRYPT_DATA,
+    ACTION_UNDO_INIT,
+    ACTION_UNDO_APPEND,
+    ACTION_UNDO_ERASE_END,
+    ACTION_UNDO_LOG_CREATE,
+    ACTION_UNDO_LOG_REUSE,
+    ACTION_UNDO_LOG_DISCARD,
+    ACTION_CREATE_BTREE,
+    ACTION_CREATE_RTREE,
+
+    /* On its rows */
+    ACTION_INSERT,
+    ACTION_INSERT_LIST,
+    ACTION_DELETE,
+    ACTION_DELETE_TO_END,
+    ACTION_DELETE_FROM_START,
+    ACTION_REORGANIZE,
+    ACTION_MARK_MINIMUM,
+    ACTION_MARK_SECONDARY,
+    ACTION_MARK_CLUSTERED,
+    ACTION_UPDATE,
+
+    /* Only with ROW_FORMAT=COMPRESSED */
+    ACTION_ZIP_IMAGE,
+    ACTION_ZIP_WRITE_HEADER,
+    ACTION_ZIP_WRITE_COLUMN,
+    ACTION_ZIP_COMPRESS,
+    ACTION_ZIP_REORGANIZE,
+
+    ACTION_FIRST_ON_FILE = ACTION_FILE_NAME,
+    ACTION_FIRST_ON_PAGE = ACTION_INIT,
+    ACTION_FIRST_ON_ROWS = ACTION_INSERT,
+    ACTION_FIRST_ON_ZIP = ACTION_ZIP_IMAGE,
+};
+
+/* The row format that a record needs its page to have. */
+enum row_form { FORM_ANY, FORM_REDUNDANT, FORM_COMPACT, FORM_COMPACT_WITH_LAYOUT };
+
+struct legacy_type {
+    const char *name;
+    enum action action;
+    enum row_form form;
+    unsigned size; /* of what it writes, where the type decides that */
+};
+
+/* Bytes that are still to be read. After the first failure, all reads yield zeros or NULL. */
+struct reader {
+    const uint8_t *at;
+    const uint8_t *end;
+    enum mtr_status status;
+};
+
+struct bytes {
+    const uint8_t *at;
+    uint32_t size;
+};
+
+/* New values for the system columns of a row. */
+struct system_columns {
+    bool keep; /* they are to be ignored */
+    uint32_t field;
+    uint64_t transaction;
+    const uint8_t *roll_pointer;
+};
+
+struct legacy_record {
+    const struct legacy_type *type;
+    uint32_t space;
+    uint32_t page;
+    struct row_layout layout;
+    uint32_t offset;    /* in the page: where to write, or the origin of a row */
+    uint32_t length;    /* of a range, or of a list of changes */
+    uint64_t value;     /* a number to write, LSN, id, flags, mark, info bits or zlib level */
+    struct bytes bytes; /* to write; a path; a list of differences or changes */
+    struct bytes more;  /* the new path; the trailer of an image */
+    struct system_columns system;
+};
+
+/* A new row, as the first bytes of its predecessor and then literal ones. */
+struct row_difference {
+    bool same_form;       /* as the predecessor; the next three are then not given */
+    uint8_t bits;         /* info bits and status */
+    uint32_t header_size; /* all of it */
+    uint32_t shared;
+    struct bytes literal;
+};
+
+struct field_change {
+    uint32_t field;
+    bool null;
+    struct bytes bytes;
+};
+
+enum { ZIP_IMAGE_LINKS_SIZE = 8 }; /* an image begins with the links to the neighbouring pages */
+
+static inline struct reader reader_of(const uint8_t *bytes, size_t size)
+{
+    return (struct reader){bytes, bytes + size, MTR_WHOLE};
+}
+
+/* Never NULL, but the action may be ACTION_INVALID. */
+const struct legacy_type *legacy_type_of(uint8_t first_byte);
+
+/* Each is false, with the reason in `in->status`, unless it has read a whole, valid item. */
+bool read_legacy_record(struct reader *in, struct legacy_record *out);
+bool read_difference(struct reader *in, struct row_difference *out);
+bool read_change(struct reader *in, struct field_change *out);

@@ -1,0 +1,92 @@
+/* The record types of MySQL 5.7 and of MariaDB 10.2 to 10.4. No number has two meanings. */
+#include "redo/logical/record.h"
+
+#define TYPE(name, action)                 \
+    {                                      \
+        name, ACTION_##action, FORM_ANY, 0 \
+    }
+#define SIZED(name, action, size)             \
+    {                                         \
+        name, ACTION_##action, FORM_ANY, size \
+    }
+#define REDUNDANT(name, action)                  \
+    {                                            \
+        name, ACTION_##action, FORM_REDUNDANT, 0 \
+    }
+#define COMPACT(name, action)                  \
+    {                                          \
+        name, ACTION_##action, FORM_COMPACT, 0 \
+    }
+#define WITH_LAYOUT(name, action)                          \
+    {                                                      \
+        name, ACTION_##action, FORM_COMPACT_WITH_LAYOUT, 0 \
+    }
+
+enum { CRYPT_DATA_SIZE = 33 };
+
+static const struct legacy_type types[LEGACY_TYPE_MASK + 1] = {
+    [0] = TYPE("of an unknown type", INVALID),
+    [1] = SIZED("1BYTE", WRITE_NUMBER, 1),
+    [2] = SIZED("2BYTES", WRITE_NUMBER, 2),
+    [4] = SIZED("4BYTES", WRITE_NUMBER, 4),
+    [8] = SIZED("8BYTES", WRITE_NUMBER, 8),
+    [9] = REDUNDANT("REC_INSERT", INSERT),
+    [10] = REDUNDANT("REC_CLUST_DELETE_MARK", MARK_CLUSTERED),
+    [11] = TYPE("REC_SEC_DELETE_MARK", MARK_SECONDARY),
+    [13] = REDUNDANT("REC_UPDATE_IN_PLACE", UPDATE),
+    [14] = REDUNDANT("REC_DELETE", DELETE),
+    [15] = REDUNDANT("LIST_END_DELETE", DELETE_TO_END),
+    [16] = REDUNDANT("LIST_START_DELETE", DELETE_FROM_START),
+    [17] = REDUNDANT("LIST_END_COPY_CREATED", INSERT_LIST),
+    [18] = REDUNDANT("PAGE_REORGANIZE", REORGANIZE),
+    [19] = REDUNDANT("PAGE_CREATE", CREATE_BTREE),
+    [20] = TYPE("UNDO_INSERT", UNDO_APPEND),
+    [21] = TYPE("UNDO_ERASE_END", UNDO_ERASE_END),
+    [22] = TYPE("UNDO_INIT", UNDO_INIT),
+    [23] = TYPE("UNDO_HDR_DISCARD", UNDO_LOG_DISCARD),
+    [24] = TYPE("UNDO_HDR_REUSE", UNDO_LOG_REUSE),
+    [25] = TYPE("UNDO_HDR_CREATE", UNDO_LOG_CREATE),
+    [26] = REDUNDANT("REC_MIN_MARK", MARK_MINIMUM),
+    [27] = TYPE("IBUF_BITMAP_INIT", BITMAP_INIT),
+    [29] = TYPE("INIT_FILE_PAGE", INIT_ALWAYS),
+    [30] = TYPE("WRITE_STRING", WRITE_STRING),
+    [31] = TYPE("MULTI_REC_END", END),
+    [32] = TYPE("DUMMY", DUMMY),
+    [35] = TYPE("FILE_DELETE", FILE_DELETE),
+    [36] = COMPACT("COMP_REC_MIN_MARK", MARK_MINIMUM),
+    [37] = COMPACT("COMP_PAGE_CREATE", CREATE_BTREE),
+    [38] = WITH_LAYOUT("COMP_REC_INSERT", INSERT),
+    [39] = WITH_LAYOUT("COMP_REC_CLUST_DELETE_MARK", MARK_CLUSTERED),
+    [40] = WITH_LAYOUT("COMP_REC_SEC_DELETE_MARK", MARK_SECONDARY),
+    [41] = WITH_LAYOUT("COMP_REC_UPDATE_IN_PLACE", UPDATE),
+    [42] = WITH_LAYOUT("COMP_REC_DELETE", DELETE),
+    [43] = WITH_LAYOUT("COMP_LIST_END_DELETE", DELETE_TO_END),
+    [44] = WITH_LAYOUT("COMP_LIST_START_DELETE", DELETE_FROM_START),
+    [45] = WITH_LAYOUT("COMP_LIST_END_COPY_CREATED", INSERT_LIST),
+    [46] = WITH_LAYOUT("COMP_PAGE_REORGANIZE", REORGANIZE),
+    [47] = TYPE("FILE_CREATE2", FILE_CREATE),
+    [48] = SIZED("ZIP_WRITE_NODE_PTR", ZIP_WRITE_COLUMN, CHILD_POINTER_SIZE),
+    [49] = SIZED("ZIP_WRITE_BLOB_PTR", ZIP_WRITE_COLUMN, BLOB_POINTER_SIZE),
+    [50] = TYPE("ZIP_WRITE_HEADER", ZIP_WRITE_HEADER),
+    [51] = TYPE("ZIP_PAGE_COMPRESS", ZIP_IMAGE),
+    [52] = WITH_LAYOUT("ZIP_PAGE_COMPRESS_NO_DATA", ZIP_COMPRESS),
+    [53] = WITH_LAYOUT("ZIP_PAGE_REORGANIZE", ZIP_REORGANIZE),
+    [54] = TYPE("FILE_RENAME2", FILE_RENAME),
+    [55] = TYPE("FILE_NAME", FILE_NAME),
+    [56] = TYPE("CHECKPOINT", CHECKPOINT),
+    [57] = REDUNDANT("PAGE_CREATE_RTREE", CREATE_RTREE),
+    [58] = COMPACT("COMP_PAGE_CREATE_RTREE", CREATE_RTREE),
+    [59] = TYPE("INIT_FILE_PAGE2", INIT),
+    [60] = TYPE("TRUNCATE", TRUNCATE),
+    [61] = TYPE("INDEX_LOAD", INDEX_LOAD),
+    [62] = SIZED("ZIP_WRITE_TRX_ID", ZIP_WRITE_COLUMN, SYSTEM_COLUMNS_SIZE),
+    [63] = TYPE("MEMSET", MEMSET),
+    [64] = TYPE("INIT_FREE_PAGE", FREE),
+    [100] = SIZED("FILE_WRITE_CRYPT_DATA", CRYPT_DATA, CRYPT_DATA_SIZE),
+};
+
+const struct legacy_type *legacy_type_of(uint8_t first_byte)
+{
+    const struct legacy_type *type = &types[first_byte & LEGACY_TYPE_MASK];
+    return type->name ? type : &types[0];
+}

@@ -1,0 +1,62 @@
+/* InnoDB's own list of tables and indexes: SYS_TABLES and SYS_INDEXES. MySQL 8 has neither.
+ *
+ * A prepare rolls nothing back, so a row counts for sure only if it is settled. */
+#pragma once
+
+#include "tables/transactions.h"
+
+struct dictionary_table {
+    const char *name; /* "db/t", in the encoding of file names; untrusted */
+    uint64_t id;
+    uint32_t space;
+    bool deleted;     /* delete-marked */
+    bool uncommitted; /* by a transaction that is still open */
+    bool rolled_back; /* that transaction inserted the row, and a server will undo it */
+    bool discarded;   /* it has no tablespace, on purpose */
+    bool remote;      /* DATA DIRECTORY */
+};
+
+enum index_type {
+    INDEX_CLUSTERED = 1,
+    INDEX_UNIQUE = 2,
+    INDEX_CORRUPT = 16,
+    INDEX_FULLTEXT = 32,
+    INDEX_SPATIAL = 64,
+};
+
+struct dictionary_index {
+    const char *name;
+    uint64_t id;
+    uint64_t table;
+    uint32_t space;
+    uint32_t root;  /* PAGE_NONE if it has no tree */
+    uint32_t type;  /* bits of `enum index_type` */
+    bool settled;   /* committed, not delete-marked, and not being built or dropped */
+    bool abandoned; /* its creation had not ended, and a server will drop it */
+};
+
+/* A zeroed one is empty. Rows whose deletion is committed are left out. */
+struct dictionary {
+    VEC(struct dictionary_table) tables;  /* by name */
+    VEC(struct dictionary_index) indexes; /* by space, then id */
+    struct arena names;
+};
+
+/* Whether the view has a dictionary that can be read at all. */
+bool view_has_dictionary(const struct view *view);
+
+/* These read the state at the end of `reader->last_set`. Without `transactions`, every row is taken
+ * for committed. They fail with CODE_DICTIONARY_DAMAGED or CODE_KEY_MISSING. */
+bool dictionary_read_tables(struct dictionary *dictionary, struct view_reader *reader,
+                            const struct transactions *transactions, struct error *err);
+bool dictionary_read_indexes(struct dictionary *dictionary, struct view_reader *reader,
+                             const struct transactions *transactions, struct error *err);
+void dictionary_free(struct dictionary *dictionary);
+
+/* The table "db/t" whose name is the first `length` bytes of `path`, or NULL. */
+const struct dictionary_table *dictionary_find_table(const struct dictionary *dictionary,
+                                                     const char *path, size_t length);
+
+/* The indexes that are in a space. */
+const struct dictionary_index *dictionary_space_indexes(const struct dictionary *dictionary,
+                                                        uint32_t space, size_t *count);

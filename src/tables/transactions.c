@@ -1,0 +1,242 @@
+#include "tables/transactions.h"
+
+#include <inttypes.h>
+
+#include "view/page_fault.h"
+
+enum {
+    TRX_SYS_AT_SEGMENTS = 56,
+    SEGMENTS = 128,
+    /* MySQL 5.7 lists the segments of its temporary tablespace in these slots, from 1 on. */
+    TEMPORARY_SEGMENTS = 32,
+
+    SEGMENT_AT_HISTORY_LENGTH = 46,
+    SEGMENT_AT_HISTORY_FIRST = 50,
+    SEGMENT_AT_HISTORY_LAST = 56,
+    SEGMENT_AT_SPACE = 62,
+    SEGMENT_AT_SLOTS = 72,
+};
+
+struct scan {
+    struct transactions *out;
+    struct view_reader *reader;
+    struct commit_search commit;
+    bool prepared;    /* the undo log that is being read is */
+    uint8_t *trx_sys; /* copies, as the reader keeps one page */
+    uint8_t *segment;
+};
+
+static bool read_used_page(struct scan *scan, const struct space *space, uint32_t number,
+                           struct page *page, struct error *err)
+{
+    enum page_use use;
+    *page = (struct page){0};
+    bool ok = view_page_use(scan->reader, space, number, &use, err) &&
+              view_need_page(scan->reader, space, number, CODE_UNDO_DAMAGED, page, err);
+    scan->out->fault = view_place(scan->reader->view, space, page->image.layer);
+    return ok && (use != USE_FREE ||
+                  error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " is marked as free", number));
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct undo_change *a = left;
+    const struct undo_change *b = right;
+    return a->table != b->table ? compare_u64(a->table, b->table) : a->empties - b->empties;
+}
+
+static void sort_changes(struct transactions *transactions)
+{
+    size_t kept = 0;
+    vec_sort(&transactions->changes, compare_changes);
+    vec_each (change, &transactions->changes)
+        if (!kept || compare_changes(&transactions->changes.items[kept - 1], change) != 0)
+            transactions->changes.items[kept++] = *change;
+    transactions->changes.count = kept;
+}
+
+/* Repeats go whenever the list is full, so that it grows with the tables and not with the rows. */
+static bool add_change(void *context, struct undo_change change, struct error *err)
+{
+    const struct scan *scan = context;
+    struct transactions *out = scan->out;
+    /* A prepared transaction may yet be committed, and then its load stays. */
+    change.empties &= !scan->prepared;
+    if (out->changes.count == out->changes.capacity) {
+        sort_changes(out);
+        if (!vec_reserve(&out->changes, 2 * out->changes.count))
+            return error_no_memory(err);
+    }
+    return vec_push(&out->changes, change) || error_no_memory(err);
+}
+
+/* Each page must point back, so none comes twice. */
+static bool read_changes(struct scan *scan, const struct space *space, uint32_t number,
+                         struct error *err)
+{
+    for (uint32_t previous = PAGE_NONE, next; number != PAGE_NONE; number = next) {
+        struct page page;
+        if (!read_used_page(scan, space, number, &page, err))
+            return false;
+        if (!undo_page_changes(page.plain, space->format.physical_size, previous, &next, add_change,
+                               scan, err))
+            return error_wrap(err, "page %" PRIu32, number);
+        previous = number;
+    }
+    return true;
+}
+
+static bool read_undo_log(struct scan *scan, const struct space *space, uint32_t number,
+                          struct error *err)
+{
+    struct page page;
+    uint64_t id;
+    if (!read_used_page(scan, space, number, &page, err))
+        return false;
+    enum undo_state state = undo_log_state(page.plain, space->format.physical_size, &id);
+    if (state == UNDO_INVALID)
+        return error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " does not begin an undo log",
+                         number);
+    if (state == UNDO_FINISHED)
+        return true;
+    if (!vec_push(&scan->out->open, (struct transaction){id, state == UNDO_PREPARED}))
+        return error_no_memory(err);
+    scan->prepared = state == UNDO_PREPARED;
+    return read_changes(scan, space, number, err);
+}
+
+/* Its two ends are what a server reads first. */
+static bool check_history(struct scan *scan, const struct space *space, struct error *err)
+{
+    uint32_t ends[] = {get_be32(scan->segment + SEGMENT_AT_HISTORY_FIRST),
+                       get_be32(scan->segment + SEGMENT_AT_HISTORY_LAST)};
+    size_t count = !get_be32(scan->segment + SEGMENT_AT_HISTORY_LENGTH) ? 0
+                   : ends[0] == ends[1]                                 ? 1
+                                                                        : 2;
+    for (size_t i = 0; i < count; i++) {
+        struct page page;
+        if (!read_used_page(scan, space, ends[i], &page, err))
+            return error_wrap(err, "its history");
+        if (page_type(page.plain) != PAGE_TYPE_UNDO)
+            return error_set(err, CODE_UNDO_DAMAGED,
+                             "its history leads to page %" PRIu32 ", which is no undo page",
+                             ends[i]);
+    }
+    return true;
+}
+
+static bool read_segment(struct scan *scan, const struct space *space, uint32_t number,
+                         struct error *err)
+{
+    uint32_t size = space->format.physical_size;
+    struct page page;
+    if (!read_used_page(scan, space, number, &page, err))
+        return false;
+    /* Very old servers left the type unset. */
+    if (size != scan->reader->view->page_size ||
+        get_be32(page.plain + SEGMENT_AT_SPACE) != space->id ||
+        (space->id != SPACE_SYSTEM && page_type(page.plain) != PAGE_TYPE_SYSTEM))
+        return error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " is not its header", number);
+    memcpy(scan->segment, page.plain, size);
+    if (scan->reader->view->dialect == DIALECT_MARIADB)
+        commit_search_segment(&scan->commit, scan->segment, size);
+
+    for (size_t slot = 0; slot < size / 16; slot++) {
+        uint32_t first = get_be32(scan->segment + SEGMENT_AT_SLOTS + 4 * slot);
+        if (first != PAGE_NONE && !read_undo_log(scan, space, first, err))
+            return false;
+    }
+    return check_history(scan, space, err);
+}
+
+static bool read_segments(struct scan *scan, struct error *err)
+{
+    const struct view *view = scan->reader->view;
+    struct page page;
+    if (!read_used_page(scan, view->spaces.items, PAGE_TRX_SYS, &page, err))
+        return false;
+    memcpy(scan->trx_sys, page.plain, view->page_size);
+
+    for (size_t slot = 0; slot < SEGMENTS; slot++) {
+        uint32_t id = get_be32(scan->trx_sys + TRX_SYS_AT_SEGMENTS + 8 * slot);
+        uint32_t number = get_be32(scan->trx_sys + TRX_SYS_AT_SEGMENTS + 8 * slot + 4);
+        const struct space *space = view_find_space(view, id);
+        bool usable = space && space->state == SPACE_READABLE && !space_is_table(space);
+        if (number == PAGE_NONE || (!usable && slot >= 1 && slot <= TEMPORARY_SEGMENTS))
+            continue;
+        if (!usable) {
+            scan->out->fault = (struct place){.has_space = true, .space = id};
+            return error_set(err, CODE_FILE_MISSING,
+                             "rollback segment %zu is in the undo tablespace with id %" PRIu32,
+                             slot, id);
+        }
+        if (!read_segment(scan, space, number, err))
+            return error_wrap(err, "rollback segment %zu", slot);
+    }
+    commit_search_trx_sys(&scan->commit, scan->trx_sys, view->page_size);
+    return true;
+}
+
+static int compare_transactions(const void *a, const void *b)
+{
+    return compare_u64(((const struct transaction *)a)->id, ((const struct transaction *)b)->id);
+}
+
+/* Older servers keep two undo logs for a transaction. */
+static void drop_repeats(struct transactions *transactions)
+{
+    size_t kept = 0;
+    vec_sort(&transactions->open, compare_transactions);
+    vec_each (transaction, &transactions->open)
+        if (!kept || transactions->open.items[kept - 1].id != transaction->id)
+            transactions->open.items[kept++] = *transaction;
+    transactions->open.count = kept;
+}
+
+bool transactions_read(struct transactions *out, struct view_reader *reader, struct error *err)
+{
+    *out = (struct transactions){0};
+    uint8_t *copies = malloc((size_t)2 * PAGE_SIZE_MAX);
+    if (!copies)
+        return error_no_memory(err);
+    struct scan scan = {out, reader, .trx_sys = copies, .segment = copies + PAGE_SIZE_MAX};
+
+    bool ok = read_segments(&scan, err);
+    free(copies);
+    drop_repeats(out);
+    sort_changes(out);
+    if (ok) {
+        out->commit = scan.commit.position;
+        out->commit.known = true;
+    }
+    return ok;
+}
+
+void transactions_free(struct transactions *transactions)
+{
+    vec_free(&transactions->open);
+    vec_free(&transactions->changes);
+}
+
+static const struct transaction *find_open(const struct transactions *transactions, uint64_t id)
+{
+    return id ? vec_search(&transactions->open, &(struct transaction){.id = id},
+                           compare_transactions)
+              : NULL;
+}
+
+bool transaction_is_open(const struct transactions *transactions, uint64_t id)
+{
+    return find_open(transactions, id);
+}
+
+bool transaction_is_active(const struct transactions *transactions, uint64_t id)
+{
+    const struct transaction *transaction = find_open(transactions, id);
+    return transaction && !transaction->prepared;
+}
+
+bool transactions_have_change(const struct transactions *transactions, struct undo_change change)
+{
+    return vec_search(&transactions->changes, &change, compare_changes);
+}

@@ -1,0 +1,220 @@
+#include "view/keys.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "support/path.h"
+#include "view/reader.h"
+
+enum {
+    PASSWORD_FILE_MAX = 4096,
+    LOG_KEY_ID = 1,
+    /* So many intact pages that do not decrypt, and none that does, condemn a key. */
+    FAILURES_ENOUGH = 8,
+};
+
+static void wipe(uint8_t *bytes, size_t size)
+{
+    if (bytes)
+        explicit_bzero(bytes, size);
+    free(bytes);
+}
+
+/* A path out of a backup could name a pipe or a device, and reading that might never end. */
+static bool read_secret(const struct fs *fs, const char *path, bool trusted, size_t limit,
+                        uint8_t **bytes, size_t *size, struct error *err)
+{
+    struct path resolved;
+    struct stat status = {0};
+    bool found;
+    if (!trusted && (!fs_resolve(fs, path, resolved.text, err) ||
+                     !fs_stat(fs, resolved.text, &status, &found, err)))
+        return false;
+    if (!trusted && !S_ISREG(status.st_mode))
+        return error_set(err, CODE_KEY_FILE, "%s is not a file", path);
+    return fs_read_file(fs, path, limit, bytes, size, err);
+}
+
+static bool read_password(const struct fs *fs, const struct config *config,
+                          const struct chain_options *options, uint8_t **text, size_t *size,
+                          struct error *err)
+{
+    const char *path = options->key_password_file;
+    if (!path && starts_with(config->key_password, "FILE:"))
+        path = config->key_password + strlen("FILE:");
+    if (!path)
+        return true;
+    if (!read_secret(fs, path, options->key_password_file, PASSWORD_FILE_MAX, text, size, err))
+        return false;
+    for (size_t end = *size; end && ((*text)[end - 1] == '\n' || (*text)[end - 1] == '\r');)
+        (*text)[--end] = '\0';
+    return true;
+}
+
+static bool load(struct chain *chain, const struct config *config,
+                 const struct chain_options *options, struct error *err)
+{
+    const struct fs *fs = chain->context->fs;
+    const char *path = options->key_file ? options->key_file : config->key_file;
+    uint8_t *bytes = NULL;
+    uint8_t *password_text = NULL;
+    size_t size = 0;
+    size_t password_size = 0;
+
+    bool ok = read_secret(fs, path, options->key_file, KEY_FILE_MAX, &bytes, &size, err) &&
+              (!starts_with((char *)bytes, "Salted__") ||
+               read_password(fs, config, options, &password_text, &password_size, err));
+    if (ok) {
+        struct key_password password = {
+            .text = password_text           ? (char *)password_text
+                    : *config->key_password ? config->key_password
+                                            : NULL,
+            .digest = *config->key_digest ? config->key_digest : NULL,
+            .pbkdf2_rounds = config->key_pbkdf2_rounds,
+        };
+        ok =
+            keyring_parse(bytes, size, &password, &chain->keys, err) || error_wrap(err, "%s", path);
+    }
+    wipe(bytes, size);
+    wipe(password_text, password_size);
+    if (ok)
+        keyring_set_mode(chain->keys, config->cipher_mode);
+    else if (err->code != CODE_KEY_MISSING)
+        err->code = CODE_KEY_FILE;
+    return ok;
+}
+
+bool chain_load_keys(struct chain *chain, const struct chain_options *options, struct error *err)
+{
+    const struct config *config = &chain->members[0].set.config;
+    for (size_t i = 1; i < chain->count && !*config->key_file; i++)
+        if (*chain->members[i].set.config.key_file)
+            config = &chain->members[i].set.config;
+
+    if (!options->key_file && !*config->key_file) {
+        bool managed = strstr(config->plugins, "key_management");
+        snprintf(chain->no_keys, sizeof chain->no_keys, "%s",
+                 managed
+                     ? "the server had its keys from a key manager that cannot be read from here"
+                     : "no key file was given");
+        return true;
+    }
+    if (load(chain, config, options, err))
+        return true;
+    snprintf(chain->no_keys, sizeof chain->no_keys, "the key file of " CONFIG_FILE ": %s",
+             err->text);
+    return !options->key_file && !options->key_password_file;
+}
+
+bool view_key_is_proven(const struct view *view, uint32_t key_id)
+{
+    vec_each (key, &view->keys)
+        if (key->id == key_id)
+            return key->proven;
+    return false;
+}
+
+static struct key_proof *find_proof(struct view *view, uint32_t key_id)
+{
+    vec_each (key, &view->keys)
+        if (key->id == key_id)
+            return key;
+    if (!vec_push(&view->keys, (struct key_proof){.id = key_id}))
+        return NULL;
+    return &view->keys.items[view->keys.count - 1];
+}
+
+/* A page with no checksum decodes under any key, but the first inode has a magic number. */
+static bool proves_key(const struct space *space, uint32_t number, const struct page_result *page)
+{
+    enum { FIRST_INODE = 50 };
+    struct segment_inode inode;
+    return page->state == PAGE_SOUND && page->encrypted &&
+           (!page->unverified ||
+            (number == PAGE_FIRST_INODES &&
+             space_read_inode(&space->format, page->plain, FIRST_INODE, &inode)));
+}
+
+/* No backup records the mode beyond doubt, so until one key is proven both are tried. */
+static bool try_image(struct view *view, struct view_reader *reader, const struct space *space,
+                      const struct image *image, struct key_proof *key, struct error *err)
+{
+    struct keyring *keys = view->chain->keys;
+    enum cipher_mode configured = keyring_mode(keys);
+    bool mode_known = false;
+    vec_each (other, &view->keys)
+        mode_known |= other->proven;
+
+    struct page_result page;
+    if (!view_decode_image(reader, space, image, image->number, &page, err))
+        return false;
+    if (page.state == PAGE_UNDECIPHERABLE && !mode_known) {
+        keyring_set_mode(keys, configured == CIPHER_CBC ? CIPHER_CTR : CIPHER_CBC);
+        if (!view_decode_image(reader, space, image, image->number, &page, err))
+            return false;
+        if (!proves_key(space, image->number, &page))
+            keyring_set_mode(keys, configured);
+    }
+    key->proven = proves_key(space, image->number, &page);
+    if (page.state == PAGE_UNDECIPHERABLE && !key->failures++)
+        key->failed_on = space;
+    return true;
+}
+
+static bool try_space(struct view *view, struct view_reader *reader, const struct space *space,
+                      struct error *err)
+{
+    /* Every tablespace has these, and background encryption begins with them. */
+    static const uint32_t samples[] = {PAGE_FIRST_INODES, 1, 3};
+    struct key_proof *key = find_proof(view, space->format.key_id);
+    if (!key)
+        return error_no_memory(err);
+
+    for (size_t i = 0; i < COUNT_OF(samples) && !key->proven && key->failures < FAILURES_ENOUGH;
+         i++) {
+        struct image image = view_find_image(space, samples[i], view->set_count - 1);
+        if (image.layer && !try_image(view, reader, space, &image, key, err))
+            return false;
+    }
+    key->encrypts |=
+        space->format.encrypts && redo_index_next_page(view->redo, space->id, 1) != PAGE_NONE;
+    return true;
+}
+
+bool view_judge_keys(struct view *view, struct error *err)
+{
+    vec_each (key, &view->keys) {
+        if (!key->proven && key->failures)
+            return error_set(err, CODE_KEY_WRONG,
+                             "key %" PRIu32 " does not decrypt %s, whose pages are intact", key->id,
+                             key->failed_on->files[0].name);
+        if (!key->proven && key->encrypts)
+            report_add(view->report, CODE_KEY_UNPROVEN, NULL,
+                       "key %" PRIu32 " encrypts pages that only the log has so far", key->id);
+    }
+    return true;
+}
+
+bool view_try_keys(struct view *view, size_t first, size_t end, struct error *err)
+{
+    if (!view->chain->keys)
+        return true;
+    for (size_t i = 0; i < view->set_count; i++) {
+        if (!view->replayed || !view->sets[i].set->log.encrypted)
+            continue;
+        struct key_proof *key = find_proof(view, LOG_KEY_ID);
+        if (!key)
+            return error_no_memory(err);
+        key->proven = true;
+    }
+
+    struct view_reader reader;
+    bool ok = view_reader_init(&reader, view, err);
+    for (struct space *space = view->spaces.items + first; space < view->spaces.items + end;
+         space++)
+        if (ok && space->state == SPACE_READABLE && space->format.crypt == CRYPT_MARIADB &&
+            keyring_newest_version(view->chain->keys, space->format.key_id))
+            ok = try_space(view, &reader, space, err);
+    view_reader_free(&reader);
+    return ok;
+}

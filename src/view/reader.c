@@ -1,0 +1,372 @@
+#include "view/reader.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define BAD_SECTOR "the disk cannot read it"
+
+bool view_reader_init(struct view_reader *reader, const struct view *view, struct error *err)
+{
+    *reader = (struct view_reader){
+        .view = view,
+        .last_set = view->set_count - 1,
+        .codec = page_codec_new(view->chain->keys),
+        .single_bytes = malloc(PAGE_SIZE_MAX),
+        .descriptors = malloc(PAGE_SIZE_MAX),
+    };
+    return (reader->codec && reader->single_bytes && reader->descriptors) || error_no_memory(err);
+}
+
+void view_reader_free(struct view_reader *reader)
+{
+    if (reader->view)
+        ((struct view *)reader->view)->bytes_read += reader->bytes_read;
+    if (reader->codec)
+        page_codec_free(reader->codec);
+    redo_cursor_free(&reader->cursor);
+    replay_scratch_free(&reader->scratch);
+    source_close(&reader->source);
+    free(reader->batch_bytes);
+    free(reader->batch_pages);
+    free(reader->single_bytes);
+    free(reader->descriptors);
+    *reader = (struct view_reader){0};
+}
+
+struct view_reader *view_readers_new(const struct view *view, struct error *err)
+{
+    /* A zeroed one ends the array. */
+    struct view_reader *readers = calloc(view->context->threads + 1, sizeof *readers);
+    bool ok = readers || error_no_memory(err);
+    for (unsigned i = 0; ok && i < view->context->threads; i++)
+        ok = view_reader_init(&readers[i], view, err);
+    if (!ok)
+        view_readers_free(readers);
+    return ok ? readers : NULL;
+}
+
+void view_readers_free(struct view_reader *readers)
+{
+    for (struct view_reader *reader = readers; reader && reader->view; reader++)
+        view_reader_free(reader);
+    free(readers);
+}
+
+/* Images */
+
+bool view_read_image(struct view_reader *reader, const struct image *image, void *buffer,
+                     size_t size, struct error *err)
+{
+    const struct copy *copy = image->layer->copy;
+    if (reader->open_copy != copy) {
+        const struct set *set = reader->view->sets[image->layer->set].set;
+        source_close(&reader->source);
+        reader->open_copy = NULL;
+        if (!store_open_entry(&set->store, copy->entry, &reader->source, err))
+            return false;
+        reader->open_copy = copy;
+    }
+    reader->bytes_read += size;
+    return source_read(&reader->source, buffer, size, image->offset, err);
+}
+
+bool view_decode_image(struct view_reader *reader, const struct space *space,
+                       const struct image *image, uint32_t number, struct page_result *out,
+                       struct error *err)
+{
+    if (view_read_image(reader, image, reader->single_bytes, space->format.physical_size, err))
+        return page_decode(reader->codec, &space->format, number, reader->single_bytes, out, err);
+    *out = (struct page_result){.state = PAGE_DAMAGED, .why = BAD_SECTOR};
+    return err->bad_sector;
+}
+
+static bool read_stored_bytes(struct view_reader *reader, const struct space *space,
+                              struct page *page, struct error *err)
+{
+    if (view_read_image(reader, &page->image, page->bytes, space->format.physical_size, err))
+        return true;
+    memset(page->bytes, 0, space->format.physical_size);
+    page->fate = FATE_UNREADABLE;
+    strcpy(page->why, BAD_SECTOR);
+    return err->bad_sector;
+}
+
+/* Replay */
+
+static bool judge_image(struct view_reader *reader, const struct space *space, struct page *page,
+                        struct error *err)
+{
+    static const enum page_fate fates[] = {
+        [PAGE_SOUND] = FATE_SOUND,     [PAGE_EMPTY] = FATE_EMPTY,
+        [PAGE_DAMAGED] = FATE_DAMAGED, [PAGE_MISFILED] = FATE_MISFILED,
+        [PAGE_LOCKED] = FATE_LOCKED,   [PAGE_UNDECIPHERABLE] = FATE_UNDECIPHERABLE,
+    };
+    struct page_result result;
+    if (!page->image.layer) {
+        page->fate = FATE_ABSENT;
+        return true;
+    }
+    if (page->fate == FATE_UNREADABLE)
+        return true;
+    if (!page_decode(reader->codec, &space->format, page->image.number, page->bytes, &result, err))
+        return error_wrap(err, "%s", space->files[0].name);
+    page->fate = fates[result.state];
+    page->unverified = result.unverified;
+    page->plain = result.state == PAGE_SOUND ? result.plain : NULL;
+    if (page->fate >= FATE_DAMAGED)
+        snprintf(page->why, sizeof page->why, "%s", result.why);
+    return true;
+}
+
+static bool read_records(struct view_reader *reader, const struct space *space,
+                         const struct image *image, struct error *err)
+{
+    const struct view *view = reader->view;
+    uint64_t floor = image->layer ? view->sets[image->layer->set].floor_lsn : space->absent_lsn;
+    uint64_t ceiling =
+        reader->last_set + 1 < view->set_count ? view->sets[reader->last_set].end_lsn : UINT64_MAX;
+    return redo_index_read(view->redo, &reader->cursor, space->id, image->number,
+                           max_u64(floor, space->floor_lsn), ceiling, err);
+}
+
+static struct redo_selection select_records(const struct view_reader *reader, uint64_t image_lsn)
+{
+    if (!reader->cursor.pieces.count)
+        return (struct redo_selection){0};
+    return reader->view->records->select(reader->cursor.pieces.items, reader->cursor.pieces.count,
+                                         image_lsn);
+}
+
+static bool initialises(struct redo_selection selection)
+{
+    return selection.count && selection.pieces[0].kind == PIECE_INIT;
+}
+
+static bool apply_records(struct view_reader *reader, const struct space *space, struct page *page,
+                          struct redo_selection selection, struct error *err)
+{
+    size_t size = space->format.physical_size;
+    if (!initialises(selection) && page->plain && page->plain != page->bytes)
+        memcpy(page->bytes, page->plain, size);
+    if (reader->view->records->apply(&reader->scratch, &space->format, page->image.number,
+                                     selection, page->bytes, err)) {
+        page->fate = FATE_SOUND;
+        page->replayed = true;
+        page->unverified = false;
+        page->plain = page->bytes;
+        return true;
+    }
+    if (!error_is_damage(err))
+        return false;
+
+    /* What is left of the page must never reach a disk, least of all in clear. */
+    page->fate = FATE_MISMATCH;
+    page->plain = NULL;
+    snprintf(page->why, sizeof page->why, "%s", err->text);
+    memset(page->bytes, 0, size);
+    return !page->image.layer || read_stored_bytes(reader, space, page, err);
+}
+
+static bool replay(struct view_reader *reader, const struct space *space, struct page *page,
+                   struct error *err)
+{
+    if (!read_records(reader, space, &page->image, err))
+        return false;
+
+    /* An image that the log starts afresh does not matter, whatever state it is in; unless the
+     * page may have been filled since without logging. */
+    struct redo_selection selection = select_records(reader, page->image_lsn);
+    if (initialises(selection) && !space->partly_unlogged)
+        return apply_records(reader, space, page, selection, err);
+    if (!judge_image(reader, space, page, err))
+        return false;
+
+    if (page->fate == FATE_LOCKED && !initialises(selection)) {
+        page->needs_key = selection.count;
+        return true;
+    }
+    if (page->fate != FATE_SOUND && page->fate != FATE_LOCKED) {
+        selection = select_records(reader, 0);
+        if (!initialises(selection) || (space->partly_unlogged && page->fate >= FATE_DAMAGED))
+            return true;
+    }
+    return !selection.count || apply_records(reader, space, page, selection, err);
+}
+
+/* XtraBackup's own prepare merges buffered changes into pages, which then fit no later log. */
+static uint64_t lsn_limit(const struct view *view, const struct page *page)
+{
+    const struct set *base = view_base(view);
+    bool own_prepare = view->set_count > 1 && base->dialect == DIALECT_MYSQL && !set_is_raw(base);
+    return own_prepare && !page->replayed && page->image.layer->set == 0 ? view->sets[0].end_lsn
+                                                                         : view->end_lsn;
+}
+
+static bool finish_page(struct view_reader *reader, const struct space *space, struct page *page,
+                        struct error *err)
+{
+    const struct view *view = reader->view;
+    if (view_is_doublewrite(view, space, page->image.number)) {
+        page->fate = page->image.layer ? FATE_EXEMPT : FATE_ABSENT;
+        return true;
+    }
+    page->image_lsn = page->image.layer ? page_lsn(page->bytes) : 0;
+    if (!(page->has_records ? replay : judge_image)(reader, space, page, err))
+        return false;
+    if ((page->fate == FATE_SOUND || page->fate == FATE_LOCKED) &&
+        page_lsn(page->bytes) > lsn_limit(view, page)) {
+        page->fate = FATE_FUTURE;
+        snprintf(page->why, sizeof page->why,
+                 "its LSN is %" PRIu64 ", but the log ends at %" PRIu64, page_lsn(page->bytes),
+                 lsn_limit(view, page));
+    }
+    if (page->plain)
+        memcpy(page->head, page->plain, sizeof page->head);
+    return true;
+}
+
+bool view_read_page(struct view_reader *reader, const struct space *space, uint32_t number,
+                    struct page *out, struct error *err)
+{
+    *out = (struct page){
+        .image = view_find_image(space, number, reader->last_set),
+        .has_records = redo_index_next_page(reader->view->redo, space->id, number) == number,
+        .bytes = reader->single_bytes,
+    };
+    return (!out->image.layer || read_stored_bytes(reader, space, out, err)) &&
+           finish_page(reader, space, out, err);
+}
+
+/* Batches */
+
+static void locate_batch(const struct view_reader *reader, struct batch *batch)
+{
+    const struct space *space = batch->space;
+    const struct space_file *file = batch->file;
+    uint32_t relative = batch->first - file->first_page;
+
+    for (uint32_t i = 0; i < batch->count; i++) {
+        struct page *page = &batch->pages[i];
+        memset(page, 0, offsetof(struct page, head));
+        page->image = view_layer_image(space, file, &file->whole, batch->first + i);
+        page->bytes = reader->batch_bytes + (size_t)i * space->format.physical_size;
+    }
+    for (uint32_t k = file->delta_count; k--;) {
+        const struct layer *delta = &file->deltas[k];
+        for (uint32_t at = delta_seek(&delta->index, relative);
+             at < delta->index.count && delta->index.pages[at] - relative < batch->count; at++) {
+            struct image *image = &batch->pages[delta->index.pages[at] - relative].image;
+            image->layer = delta;
+            image->offset = delta_offset(delta->copy->page_size, at);
+        }
+    }
+    for (uint32_t number = batch->first;
+         (number = redo_index_next_page(reader->view->redo, space->id, number)) - batch->first <
+         batch->count;
+         number++)
+        batch->pages[number - batch->first].has_records = true;
+}
+
+static bool is_wanted(const struct batch *batch, const struct page *page)
+{
+    return batch->scope == READ_ALL || page->has_records ||
+           page->image.layer != &batch->file->whole;
+}
+
+/* One layer at a time, so that its file is opened once, with one read for each run of pages. */
+static bool read_layer(struct view_reader *reader, const struct batch *batch,
+                       const struct layer *layer, struct error *err)
+{
+    size_t size = batch->space->format.physical_size;
+    const struct page *end = batch->pages + batch->count;
+    for (struct page *page = batch->pages; page < end;) {
+        size_t run = 0;
+        while (page + run < end && page[run].image.layer == layer && is_wanted(batch, page + run) &&
+               page[run].image.offset == page->image.offset + run * size)
+            run++;
+        if (run && !view_read_image(reader, &page->image, page->bytes, run * size, err)) {
+            if (!err->bad_sector)
+                return false;
+            /* Its neighbours may well be readable. */
+            for (size_t i = 0; i < run; i++)
+                if (!read_stored_bytes(reader, batch->space, page + i, err))
+                    return false;
+        }
+        page += run ? run : 1;
+    }
+    return true;
+}
+
+static bool seal(struct view_reader *reader, const struct space *space, struct page *page,
+                 struct error *err)
+{
+    const struct space_format *format = &space->format;
+    page->plain = NULL;
+    page->needs_key =
+        format->crypt == CRYPT_KEYRING ||
+        (format->encrypts && !keyring_newest_version(reader->view->chain->keys, format->key_id));
+    return page->needs_key || !reader->seals ||
+           page_seal(reader->codec, format, page->image.number, page->bytes, err);
+}
+
+static void keep_descriptors(struct view_reader *reader, const struct space *space,
+                             const struct page *page)
+{
+    if (page->plain)
+        memcpy(reader->descriptors, page->plain, space_descriptors_end(&space->format));
+    reader->described_space = space;
+    reader->descriptor_number = page->image.number;
+    reader->descriptor_fate = page->plain ? FATE_SOUND : page->fate;
+}
+
+bool view_read_batch(struct view_reader *reader, struct batch *batch, struct error *err)
+{
+    if (!reader->batch_bytes)
+        reader->batch_bytes = aligned_alloc(4096, BATCH_BYTES);
+    if (!reader->batch_pages)
+        reader->batch_pages = calloc(BATCH_PAGES, sizeof *reader->batch_pages);
+    if (!reader->batch_bytes || !reader->batch_pages)
+        return error_no_memory(err);
+    batch->pages = reader->batch_pages;
+    locate_batch(reader, batch);
+
+    if (!read_layer(reader, batch, &batch->file->whole, err))
+        return false;
+    for (uint32_t k = 0; k < batch->file->delta_count; k++)
+        if (!read_layer(reader, batch, &batch->file->deltas[k], err))
+            return false;
+
+    for (struct page *page = batch->pages; page < batch->pages + batch->count; page++) {
+        if (!is_wanted(batch, page))
+            continue;
+        if (!finish_page(reader, batch->space, page, err))
+            return false;
+        if (page == batch->pages &&
+            space_descriptor_page(&batch->space->format, batch->first) == batch->first)
+            keep_descriptors(reader, batch->space, page);
+        if (page->replayed && !seal(reader, batch->space, page, err))
+            return false;
+    }
+    return true;
+}
+
+bool view_page_use(struct view_reader *reader, const struct space *space, uint32_t number,
+                   enum page_use *out, struct error *err)
+{
+    *out = USE_FREE;
+    if (number >= space->size || number >= space->free_limit)
+        return true;
+
+    uint32_t wanted = space_descriptor_page(&space->format, number);
+    if (reader->described_space != space || reader->descriptor_number != wanted) {
+        struct page page;
+        if (!view_read_page(reader, space, wanted, &page, err))
+            return false;
+        keep_descriptors(reader, space, &page);
+    }
+    if (reader->descriptor_fate != FATE_SOUND)
+        *out = reader->descriptor_fate == FATE_LOCKED ? USE_LOCKED : USE_UNKNOWN;
+    else if (space_descriptor_in_use(&space->format, reader->descriptors, number))
+        *out = USE_IN_USE;
+    return true;
+}

@@ -1,0 +1,258 @@
+#include "view/view.h"
+
+#include <inttypes.h>
+
+#include "support/path.h"
+#include "view/accepted.h"
+#include "view/keys.h"
+#include "view/lineage.h"
+#include "view/space_load.h"
+#include "view/vendor_traces.h"
+
+static int compare_spaces(const void *a, const void *b)
+{
+    return compare_u64(((const struct space *)a)->id, ((const struct space *)b)->id);
+}
+
+struct space *view_find_space(const struct view *view, uint32_t id)
+{
+    return vec_search(&view->spaces, &(struct space){.id = id}, compare_spaces);
+}
+
+bool space_is_table(const struct space *space)
+{
+    const char *name = space->files[0].name;
+    return space->id != SPACE_SYSTEM && ends_with(name, ".ibd") && !same_text(name, "mysql.ibd");
+}
+
+bool view_file_is_in_base(const struct view *view, const struct space_file *file)
+{
+    return file->whole.copy && file->whole.set == 0 &&
+           store_entry_is_plain(&view_base(view)->store, file->whole.copy->entry);
+}
+
+struct place view_place(const struct view *view, const struct space *space,
+                        const struct layer *layer)
+{
+    struct place place = {
+        .table = space_is_table(space) ? space->files[0].name : NULL,
+        .has_space = true,
+        .space = space->id,
+    };
+    if (layer && layer->copy) {
+        place.set = view->sets[layer->set].set->name;
+        place.file = layer->copy->entry ? layer->copy->entry->path : layer->copy->name;
+    } else {
+        place.file = space->files[0].name;
+    }
+    return place;
+}
+
+static bool select_sets(struct view *view, size_t members)
+{
+    const struct set **sets = calloc(members, sizeof(const struct set *));
+    view->sets = calloc(members, sizeof *view->sets);
+    if (!sets || !view->sets) {
+        free(sets);
+        report_add(view->report, CODE_NO_MEMORY, NULL, "out of memory");
+        return false;
+    }
+    view->member_count = members;
+    bool ok = chain_select(view->chain, members, sets, &view->set_count, view->report);
+    for (size_t i = 0; i < view->set_count; i++)
+        view->sets[i] = (struct view_set){.set = sets[i], .end_lsn = set_end_lsn(sets[i])};
+    free(sets);
+    view->dialect = view_last(view)->dialect;
+    return ok;
+}
+
+enum code view_replay_code(const struct view *view, enum code cause)
+{
+    bool excused = view->need == REPLAY_OPTIONAL ||
+                   (view->need == REPLAY_WITHOUT_KEYS && cause == CODE_KEY_MISSING);
+    return excused ? CODE_NOT_CHECKED : cause;
+}
+
+/* Finds out whether the logs can be replayed. False if that leaves no view. */
+static bool decide_replay(struct view *view)
+{
+    bool optional = view->need != REPLAY_NEEDED;
+    view->replayed = true;
+    for (size_t i = 0; i < view->set_count && view->replayed; i++) {
+        const struct set *set = view->sets[i].set;
+        bool foreign = set->log.family == LOG_FOREIGN;
+        bool locked = set->log.encrypted && !keyring_newest_version(view->chain->keys, 1);
+        if (!set_is_raw(set) || (!foreign && !locked))
+            continue;
+
+        struct place place = {.set = set->name, .file = set->log_entry->path};
+        const char *result =
+            optional ? "; it was not replayed, so only the stored pages were checked" : "";
+        view->replayed = false;
+        view->lacks_log_key = !foreign;
+        if (foreign)
+            report_add(view->report, view_replay_code(view, CODE_REDO_FORMAT), &place,
+                       "this release cannot replay a log of %s%s", set->log.description, result);
+        else
+            report_add(view->report, view_replay_code(view, CODE_KEY_MISSING), &place,
+                       "the log is encrypted with key id 1, and %s%s",
+                       view->chain->keys ? "the key file lacks it" : view->chain->no_keys, result);
+    }
+    return view->replayed || optional;
+}
+
+static bool read_log(struct view *view, size_t index, struct error *err)
+{
+    struct view_set *member = &view->sets[index];
+    const struct set *set = member->set;
+    struct source source;
+    if (!store_open_entry(&set->store, set->log_entry, &source, err))
+        return false;
+
+    struct log_input input = {
+        .source = &source,
+        .header = &set->log,
+        .last_lsn = set->checkpoints.last_lsn,
+        .next_checkpoint_lsn =
+            index + 1 < view->set_count ? view->sets[index + 1].set->log.checkpoint_lsn : 0,
+    };
+    bool ok = view->replayed
+                  ? redo_index_add(view->redo, &input, view->chain->keys, &member->log, err)
+                  : redo_check_locked(view->context, &input, err);
+    view->bytes_read += source.size;
+    source_close(&source);
+    if (!ok || !view->replayed)
+        return ok;
+    if (member->log.end_lsn < set->checkpoints.to_lsn)
+        return error_set(err, CODE_REDO_CUT, "ends at LSN %" PRIu64 ", before to_lsn %" PRIu64,
+                         member->log.end_lsn, set->checkpoints.to_lsn);
+    member->end_lsn = member->log.end_lsn;
+    view->records = log_records(set->log.family);
+    return true;
+}
+
+static void judge_overlap(struct view *view, size_t index)
+{
+    const struct view_set *parent = &view->sets[index - 1];
+    struct view_set *child = &view->sets[index];
+    struct place place = {.set = child->set->name};
+
+    uint64_t logged_lsn = set_is_raw(parent->set) ? parent->end_lsn : view->kept.end_lsn;
+    if (child->floor_lsn <= logged_lsn)
+        child->unbroken_lsn = min_u64(parent->unbroken_lsn, child->floor_lsn);
+    if (child->log.diverges)
+        report_add(view->report, CODE_CHAIN_FOREIGN, &place,
+                   "its log and that of %s hold different changes at the same LSNs",
+                   parent->set->name);
+}
+
+static bool read_logs(struct view *view)
+{
+    struct error err;
+    uint64_t total = 0;
+    for (size_t i = 0; i < view->set_count; i++) {
+        const struct log_header *log = &view->sets[i].set->log;
+        if (set_is_raw(view->sets[i].set) && log->size_lsn > log->checkpoint_lsn)
+            total += log->size_lsn - log->checkpoint_lsn;
+    }
+    progress_begin(view->context, "reading logs", total);
+
+    view->redo = redo_index_new(view->context);
+    if (!view->redo && !error_no_memory(&err))
+        return report_failure(view->report, NULL, &err);
+    if (!kept_logs_read(view, &err))
+        return set_report_failure(view_base(view), NULL, &err, view->report);
+    for (size_t i = 0; i < view->set_count; i++) {
+        struct view_set *member = &view->sets[i];
+        const struct set *set = member->set;
+        if (!set_is_raw(set) || set->log.family == LOG_FOREIGN)
+            continue;
+        if (!read_log(view, i, &err))
+            return set_report_failure(set, set->log_entry->path, &err, view->report);
+        if (member->log.unverified)
+            report_add(view->report, CODE_NOT_CHECKED,
+                       &(struct place){.set = set->name, .file = set->log_entry->path},
+                       "the log was written without checksums");
+        member->floor_lsn = member->unbroken_lsn = set->log.checkpoint_lsn;
+        if (i)
+            judge_overlap(view, i);
+    }
+    return redo_index_finish(view->redo, &err) || report_failure(view->report, NULL, &err);
+}
+
+static uint64_t find_end_lsn(const struct view *view)
+{
+    const struct set *last = view_last(view);
+    if (!set_is_backup(last) || last->used || last->log.family == LOG_FOREIGN)
+        return UINT64_MAX;
+    uint64_t end = last->start_lsn;
+    for (size_t i = 0; i < view->set_count; i++)
+        end = max_u64(end, view->sets[i].end_lsn);
+    return end;
+}
+
+static bool read_catalogs(struct view *view)
+{
+    progress_begin(view->context, "finding tablespaces", 0);
+    for (size_t i = 0; i < view->set_count; i++) {
+        struct view_set *member = &view->sets[i];
+        struct error err;
+        if (!catalog_read(&member->catalog, member->set, &member->log, &err))
+            return set_report_failure(member->set, member->catalog.faulty, &err, view->report);
+    }
+    return true;
+}
+
+static bool build(struct view *view, const struct view_options *options)
+{
+    struct report *report = view->report;
+    struct error err;
+    if (!accepted_load(&view->chain->members[0].set, view->context->fs, report, &err))
+        return report_failure(report, NULL, &err);
+    if (!select_sets(view, options->members ? options->members : view->chain->count) ||
+        !decide_replay(view) || !read_logs(view) || !read_catalogs(view))
+        return false;
+    view->end_lsn = find_end_lsn(view);
+
+    if (!view_trace_spaces(view, &err))
+        return report_failure(report, NULL, &err);
+    if (!view_load_system_space(view))
+        return false;
+    if (!view_try_keys(view, 0, 1, &err) || !view_load_system_facts(view, &err))
+        return report_failure(report, NULL, &err);
+    return view_load_other_spaces(view) &&
+           ((view_try_keys(view, 1, view->spaces.count, &err) && view_judge_keys(view, &err)) ||
+            report_failure(report, NULL, &err));
+}
+
+bool view_open(struct view *view, const struct chain *chain, const struct view_options *options,
+               struct report *report)
+{
+    *view = (struct view){
+        .chain = chain, .context = chain->context, .report = report, .need = options->need};
+    bool ok = build(view, options);
+    view_report_vendor_traces(view);
+    return ok;
+}
+
+void view_close(struct view *view)
+{
+    vec_each (space, &view->spaces)
+        for (uint32_t i = 0; i < space->file_count; i++)
+            for (uint32_t k = 0; k < space->files[i].delta_count; k++)
+                delta_index_free(&space->files[i].deltas[k].index);
+    for (size_t i = 0; i < view->set_count; i++) {
+        catalog_free(&view->sets[i].catalog);
+        vec_free(&view->sets[i].work_spaces);
+    }
+    if (view->redo)
+        redo_index_free(view->redo);
+    free(view->sets);
+    vec_free(&view->spaces);
+    vec_free(&view->keys);
+    vec_free(&view->kept.own);
+    vec_free(&view->kept.names);
+    vec_free(&view->doublewrite.blank);
+    arena_free(&view->arena);
+    *view = (struct view){0};
+}
