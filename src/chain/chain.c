@@ -5,34 +5,37 @@
 
 enum { DECRYPT_KEY_MAX = 4096 };
 
-uint64_t set_end_lsn(const struct set *set)
+uint64_t backup_end_lsn(const struct backup *backup)
 {
     /* The vendor leaves last_lsn stale if to_lsn did not grow. XtraBackup's stamp is no help, as
      * its prepare writes log of its own. */
-    bool stamped = set->checkpoints.type == BACKUP_PREPARED && set->dialect == DIALECT_MARIADB;
-    return max_u64(set->checkpoints.last_lsn, stamped && !set->used ? set->start_lsn : 0);
+    bool stamped =
+        backup->checkpoints.type == BACKUP_PREPARED && backup->dialect == DIALECT_MARIADB;
+    return max_u64(backup->checkpoints.last_lsn,
+                   stamped && !backup->server_ran ? backup->start_lsn : 0);
 }
 
-enum set_link set_link(const struct set *parent, const struct set *child)
+enum backup_link backup_link(const struct backup *parent, const struct backup *child)
 {
     uint64_t from = child->checkpoints.from_lsn;
-    if (from > set_end_lsn(parent))
+    if (from > backup_end_lsn(parent))
         return LINK_GAP;
     return from == parent->checkpoints.to_lsn ? LINK_EXACT : LINK_OVERLAP;
 }
 
-int set_compare_age(const struct set *a, const struct set *b)
+int backup_compare_age(const struct backup *a, const struct backup *b)
 {
-    int order = compare_u64(set_end_lsn(a), set_end_lsn(b));
-    /* The vendor's prepare adds to the Aria log, so a prepared set's tells nothing. */
-    if (!order && set_same_aria_log(a, b) && set_is_raw(a) && set_is_raw(b)) {
+    int order = compare_u64(backup_end_lsn(a), backup_end_lsn(b));
+    /* The vendor's prepare adds to the Aria log, so a prepared backup's tells nothing. */
+    if (!order && backup_same_aria_log(a, b) && backup_is_unprepared(a) &&
+        backup_is_unprepared(b)) {
         order = compare_u64(a->aria.last_log, b->aria.last_log);
         order = order ? order : compare_u64(a->aria_log_size, b->aria_log_size);
     }
-    return order ? order : set_compare_time(a, b);
+    return order ? order : backup_compare_time(a, b);
 }
 
-bool set_is_same(const struct set *a, const struct set *b)
+bool backup_is_same(const struct backup *a, const struct backup *b)
 {
     if (*a->info.uuid && *b->info.uuid)
         return same_text(a->info.uuid, b->info.uuid) &&
@@ -40,22 +43,22 @@ bool set_is_same(const struct set *a, const struct set *b)
     return same_text(a->name, b->name);
 }
 
-/* A set whose LSNs cannot be read goes last, so that all before it can still be restored. */
+/* A backup whose LSNs cannot be read goes last, so that all before it can still be restored. */
 static int compare_members(const void *left, const void *right)
 {
     const struct member *a = left;
     const struct member *b = right;
-    int order =
-        compare_u64(!a->set.dated || !set_is_raw(&a->set), !b->set.dated || !set_is_raw(&b->set));
-    order = order ? order : set_compare_age(&a->set, &b->set);
+    int order = compare_u64(!a->backup.has_lsns || !backup_is_unprepared(&a->backup),
+                            !b->backup.has_lsns || !backup_is_unprepared(&b->backup));
+    order = order ? order : backup_compare_age(&a->backup, &b->backup);
     return order ? order : compare_u64(a->given, b->given);
 }
 
-bool chain_set_options(const struct context *context, const struct chain_options *options,
-                       struct set_options *out, struct error *err)
+bool chain_backup_options(const struct context *context, const struct chain_options *options,
+                          struct backup_options *out, struct error *err)
 {
     uint8_t *key = NULL;
-    *out = (struct set_options){0};
+    *out = (struct backup_options){0};
     if (options->decrypt_key_file &&
         !fs_read_file(context->fs, options->decrypt_key_file, DECRYPT_KEY_MAX, &key,
                       &out->decrypt_key_size, err)) {
@@ -66,26 +69,26 @@ bool chain_set_options(const struct context *context, const struct chain_options
     return true;
 }
 
-void chain_set_options_free(struct set_options *options)
+void chain_backup_options_free(struct backup_options *options)
 {
     if (options->decrypt_key)
         explicit_bzero((void *)options->decrypt_key, options->decrypt_key_size);
     free((void *)options->decrypt_key);
-    *options = (struct set_options){0};
+    *options = (struct backup_options){0};
 }
 
 bool chain_open(struct chain *chain, const struct context *context, const char *const *paths,
                 size_t count, const struct chain_options *options, struct report *report)
 {
     struct error err;
-    struct set_options set_options;
+    struct backup_options backup_options;
     *chain = (struct chain){.context = context};
-    if (count == 0 || count > CHAIN_SETS_MAX) {
-        report_add(report, CODE_USAGE, NULL, "a chain has 1 to %d backups", CHAIN_SETS_MAX);
+    if (count == 0 || count > CHAIN_BACKUPS_MAX) {
+        report_add(report, CODE_USAGE, NULL, "a chain has 1 to %d backups", CHAIN_BACKUPS_MAX);
         return false;
     }
     chain->members = calloc(count, sizeof *chain->members);
-    if (chain->members ? !chain_set_options(context, options, &set_options, &err)
+    if (chain->members ? !chain_backup_options(context, options, &backup_options, &err)
                        : !error_no_memory(&err))
         return report_failure(report, NULL, &err);
 
@@ -93,10 +96,11 @@ bool chain_open(struct chain *chain, const struct context *context, const char *
         struct member *member = &chain->members[chain->count];
         member->given = chain->count;
         report_init(&member->faults, report);
-        set_open(&member->set, context, paths[chain->count], &set_options, &member->faults);
-        set_options.base = paths[0];
+        backup_open(&member->backup, context, paths[chain->count], &backup_options,
+                    &member->faults);
+        backup_options.base = paths[0];
     }
-    chain_set_options_free(&set_options);
+    chain_backup_options_free(&backup_options);
     qsort(chain->members + 1, count - 1, sizeof *chain->members, compare_members);
     return chain_load_keys(chain, options, &err) || report_failure(report, NULL, &err);
 }
@@ -104,7 +108,7 @@ bool chain_open(struct chain *chain, const struct context *context, const char *
 void chain_close(struct chain *chain)
 {
     for (size_t i = 0; i < chain->count; i++) {
-        set_close(&chain->members[i].set);
+        backup_close(&chain->members[i].backup);
         report_free(&chain->members[i].faults);
     }
     free(chain->members);

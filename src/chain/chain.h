@@ -3,7 +3,7 @@
 
 #include "chain/history.h"
 
-enum { CHAIN_SETS_MAX = 10000 };
+enum { CHAIN_BACKUPS_MAX = 10000 };
 
 struct chain_options {
     const char *key_file; /* each of these may be NULL */
@@ -12,8 +12,8 @@ struct chain_options {
 };
 
 struct member {
-    struct set set;
-    struct report faults; /* of the set alone; they count only if the view needs the set */
+    struct backup backup;
+    struct report faults; /* of the backup alone; they count only if the view needs the backup */
     size_t given;         /* its place on the command line */
 };
 
@@ -30,25 +30,25 @@ bool chain_open(struct chain *chain, const struct context *context, const char *
                 size_t count, const struct chain_options *options, struct report *report);
 void chain_close(struct chain *chain);
 
-/* Reads --decrypt-key-file into `options`, for set_open(). Release it with the next function. */
-bool chain_set_options(const struct context *context, const struct chain_options *options,
-                       struct set_options *out, struct error *err);
-void chain_set_options_free(struct set_options *options);
+/* Reads --decrypt-key-file into `options`, for backup_open(). Release it with the next function. */
+bool chain_backup_options(const struct context *context, const struct chain_options *options,
+                          struct backup_options *out, struct error *err);
+void chain_backup_options_free(struct backup_options *options);
 
-/* The LSN up to which a set, once prepared, holds every change. */
-uint64_t set_end_lsn(const struct set *set);
+/* The LSN up to which a backup, once prepared, holds every change. */
+uint64_t backup_end_lsn(const struct backup *backup);
 
 /* Where an incremental's LSNs begin, seen from a backup that may be its parent; worst first. */
-enum set_link { LINK_GAP, LINK_OVERLAP, LINK_EXACT };
-enum set_link set_link(const struct set *parent, const struct set *child);
+enum backup_link { LINK_GAP, LINK_OVERLAP, LINK_EXACT };
+enum backup_link backup_link(const struct backup *parent, const struct backup *child);
 
 /* Negative if `a` is the older backup, 0 if nothing tells. */
-int set_compare_age(const struct set *a, const struct set *b);
+int backup_compare_age(const struct backup *a, const struct backup *b);
 
 /* Whether the two are one backup, or one is a base that the other has been applied to. */
-bool set_is_same(const struct set *a, const struct set *b);
+bool backup_is_same(const struct backup *a, const struct backup *b);
 
-/* Picks the sets that lead to the state of member `count` - 1, and reports what is wrong with them
- * or between them. `out` has room for `count`. False if no view can be made of them. */
-bool chain_select(const struct chain *chain, size_t count, const struct set **out, size_t *selected,
-                  struct report *report);
+/* Picks the backups that lead to the state of member `count` - 1, and reports what is wrong with
+ * them or between them. `out` has room for `count`. False if no view can be made of them. */
+bool chain_select(const struct chain *chain, size_t count, const struct backup **out,
+                  size_t *selected, struct report *report);

@@ -11,9 +11,9 @@ enum { UUID_TIME_MIDDLE = 9, UUID_TIME_HIGH = 15, UUID_RUN = 19 };
 /* Since MariaDB 10.0, a table's .frm has an id that is drawn when the table is made or altered. */
 enum { FRM_AT_ID_TAG = 64, FRM_AT_ID = 66, FRM_ID_SIZE = 16, FRM_TRIES = 200 };
 
-static bool has_timed_uuid(const struct set *set)
+static bool has_timed_uuid(const struct backup *backup)
 {
-    const char *uuid = set->info.uuid;
+    const char *uuid = backup->info.uuid;
     for (const char *shape = UUID_SHAPE; *shape; shape++, uuid++)
         if (!*uuid || (*shape == 'x' ? !strchr("0123456789abcdef", *uuid) : *uuid != *shape))
             return false;
@@ -26,13 +26,13 @@ static uint64_t uuid_time(const char *uuid)
            strtoull(uuid + UUID_TIME_MIDDLE, NULL, 16) << 32 | strtoull(uuid, NULL, 16);
 }
 
-bool set_same_run(const struct set *a, const struct set *b)
+bool backup_same_run(const struct backup *a, const struct backup *b)
 {
     return has_timed_uuid(a) && has_timed_uuid(b) &&
            same_text(a->info.uuid + UUID_RUN, b->info.uuid + UUID_RUN);
 }
 
-int set_compare_time(const struct set *a, const struct set *b)
+int backup_compare_time(const struct backup *a, const struct backup *b)
 {
     if (has_timed_uuid(a) && has_timed_uuid(b))
         return compare_u64(uuid_time(a->info.uuid), uuid_time(b->info.uuid));
@@ -83,7 +83,7 @@ static struct gtid_changes compare_gtids(const char *before, const char *after)
     return changes;
 }
 
-enum binlog_course set_binlog_course(const struct set *parent, const struct set *child)
+enum binlog_course backup_binlog_course(const struct backup *parent, const struct backup *child)
 {
     const struct info *before = &parent->info;
     const struct info *after = &child->info;
@@ -102,20 +102,20 @@ enum binlog_course set_binlog_course(const struct set *parent, const struct set 
     /* A server begins a new file whenever it starts, so this is another file of the same name. But
      * a clock that was set back looks like a start too, so it takes a second sign. */
     bool restarted = has_timed_uuid(parent) && has_timed_uuid(child) &&
-                     !set_same_run(parent, child) && set_compare_time(parent, child) < 0;
+                     !backup_same_run(parent, child) && backup_compare_time(parent, child) < 0;
     return !order && restarted && (file == 1 || gtids.other_server) ? BINLOG_BEGAN_ANEW
                                                                     : BINLOG_GOES_ON;
 }
 
 /* The server */
 
-static bool read_table_id(const struct set *set, const char *path, uint8_t id[FRM_ID_SIZE])
+static bool read_table_id(const struct backup *backup, const char *path, uint8_t id[FRM_ID_SIZE])
 {
-    const struct store_entry *entry = store_find(&set->store, path);
+    const struct store_entry *entry = store_find(&backup->store, path);
     uint8_t head[FRM_AT_ID + FRM_ID_SIZE];
     struct source source = {0};
     struct error ignored;
-    bool found = entry && store_open_entry(&set->store, entry, &source, &ignored) &&
+    bool found = entry && store_open_entry(&backup->store, entry, &source, &ignored) &&
                  source.size >= sizeof head &&
                  source_read(&source, head, sizeof head, 0, &ignored) && head[0] == 0xFE &&
                  head[FRM_AT_ID_TAG] == 0 && head[FRM_AT_ID_TAG + 1] == FRM_ID_SIZE;
@@ -125,7 +125,7 @@ static bool read_table_id(const struct set *set, const char *path, uint8_t id[FR
     return found;
 }
 
-static bool share_a_table(const struct set *a, const struct set *b)
+static bool share_a_table(const struct backup *a, const struct backup *b)
 {
     unsigned tries = 0;
     for (size_t i = 0; i < a->store.count && tries < FRM_TRIES; i++) {
@@ -141,19 +141,19 @@ static bool share_a_table(const struct set *a, const struct set *b)
     return false;
 }
 
-bool set_same_aria_log(const struct set *a, const struct set *b)
+bool backup_same_aria_log(const struct backup *a, const struct backup *b)
 {
     return a->has_aria && b->has_aria && memcmp(a->aria.uuid, b->aria.uuid, ARIA_UUID_SIZE) == 0;
 }
 
-bool set_same_origin(const struct set *a, const struct set *b)
+bool backup_same_origin(const struct backup *a, const struct backup *b)
 {
-    return set_same_aria_log(a, b) ||
+    return backup_same_aria_log(a, b) ||
            (*a->config.server_uuid && same_text(a->config.server_uuid, b->config.server_uuid)) ||
            share_a_table(a, b);
 }
 
-const char *set_foreign_sign(const struct set *parent, const struct set *child)
+const char *backup_foreign_sign(const struct backup *parent, const struct backup *child)
 {
     if (parent->dialect != child->dialect)
         return "one is of MariaDB and the other of MySQL";
@@ -163,11 +163,11 @@ const char *set_foreign_sign(const struct set *parent, const struct set *child)
     if (*parent->config.server_uuid && *child->config.server_uuid &&
         !same_text(parent->config.server_uuid, child->config.server_uuid))
         return "their server_uuid differs";
-    if (!parent->has_aria || !child->has_aria || set_same_aria_log(parent, child))
+    if (!parent->has_aria || !child->has_aria || backup_same_aria_log(parent, child))
         return NULL;
 
     /* The id is drawn anew if the Aria log is removed while the server is down. The tables stay. */
-    if (set_same_run(parent, child))
+    if (backup_same_run(parent, child))
         return "their Aria logs have different ids, though the server was not restarted";
     return share_a_table(parent, child)
                ? NULL

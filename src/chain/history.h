@@ -7,11 +7,11 @@
 #include "meta/backup.h"
 
 /* Whether one run of one server, with no restart, gave both. Then they share one history. */
-bool set_same_run(const struct set *a, const struct set *b);
+bool backup_same_run(const struct backup *a, const struct backup *b);
 
 /* Negative if `a` ended first by the clock, 0 if nothing tells. Time zones do not count where the
  * backups allow it, but a clock that was set back does. */
-int set_compare_time(const struct set *a, const struct set *b);
+int backup_compare_time(const struct backup *a, const struct backup *b);
 
 enum binlog_course {
     BINLOG_UNKNOWN,    /* one of them has no position, or the files have other names */
@@ -19,12 +19,12 @@ enum binlog_course {
     BINLOG_BEGAN_ANEW, /* as it does after a restore, or after RESET MASTER */
 };
 
-enum binlog_course set_binlog_course(const struct set *parent, const struct set *child);
+enum binlog_course backup_binlog_course(const struct backup *parent, const struct backup *child);
 
-bool set_same_aria_log(const struct set *a, const struct set *b);
+bool backup_same_aria_log(const struct backup *a, const struct backup *b);
 
 /* Whether an id shows that both go back to one installation. A restored server keeps such ids. */
-bool set_same_origin(const struct set *a, const struct set *b);
+bool backup_same_origin(const struct backup *a, const struct backup *b);
 
 /* What speaks against one server having made both; NULL if nothing does. */
-const char *set_foreign_sign(const struct set *parent, const struct set *child);
+const char *backup_foreign_sign(const struct backup *parent, const struct backup *child);

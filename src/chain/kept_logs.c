@@ -8,16 +8,16 @@
 
 #define NAME_START "alter-log-v1-"
 
-const char *kept_log_name(struct arena *arena, const struct set *last, uint64_t last_lsn)
+const char *kept_log_name(struct arena *arena, const struct backup *last, uint64_t last_lsn)
 {
-    return arena_printf(arena, STATE_FOLDER "/" NAME_START "%s-%" PRIu64, set_key(last).text,
+    return arena_printf(arena, STATE_FOLDER "/" NAME_START "%s-%" PRIu64, backup_key(last).text,
                         last_lsn);
 }
 
 static bool note_file(void *context, const char *file, enum entry_type type, struct error *err)
 {
     struct view *view = context;
-    const struct set *base = view_base(view);
+    const struct backup *base = view_base(view);
     struct kept_log log = {0};
     if (type != ENTRY_FILE || !starts_with(file, NAME_START) ||
         !text_to_u64(strrchr(file, '-') + 1, &log.last_lsn))
@@ -26,7 +26,7 @@ static bool note_file(void *context, const char *file, enum entry_type type, str
     const char *name = arena_printf(&view->arena, STATE_FOLDER "/%s", file);
     log.entry.path = kept_log_name(&view->arena, base, log.last_lsn);
     return (name && log.entry.path && vec_push(&view->kept.names, name) &&
-            (set_is_raw(base) || !same_text(name, log.entry.path) ||
+            (backup_is_unprepared(base) || !same_text(name, log.entry.path) ||
              vec_push(&view->kept.own, log))) ||
            error_no_memory(err);
 }
@@ -42,7 +42,7 @@ static bool read_log(struct view *view, struct kept_log *log, struct error *err)
     bool is_newest = log + 1 == view->kept.own.items + view->kept.own.count;
     struct source source = {0};
     struct log_input input = {&source, &log->header, log->last_lsn,
-                              is_newest ? view->sets[1].set->log.checkpoint_lsn : 0};
+                              is_newest ? view->backups[1].backup->log.checkpoint_lsn : 0};
     bool ok = store_open_entry(&view_base(view)->store, &log->entry, &source, err) &&
               log_read_header(&source, &log->header, err) &&
               redo_index_add(view->redo, &input, view->chain->keys, &log->summary, err);
@@ -56,19 +56,19 @@ static bool read_log(struct view *view, struct kept_log *log, struct error *err)
 bool kept_logs_read(struct view *view, struct error *err)
 {
     struct kept_logs *kept = &view->kept;
-    struct view_set *base = &view->sets[0];
+    struct view_backup *base = &view->backups[0];
     struct path folder;
-    if (base->set->store.kind != STORE_FOLDER)
+    if (base->backup->store.kind != STORE_FOLDER)
         return true;
-    if (!path_join(&folder, base->set->store.path, STATE_FOLDER, err) ||
+    if (!path_join(&folder, base->backup->store.path, STATE_FOLDER, err) ||
         (fs_is_folder(view->context->fs, folder.text) &&
          !fs_list(view->context->fs, folder.text, note_file, view, err)))
         return false;
     vec_sort(&kept->own, compare_ages);
     if (kept->own.count &&
-        kept->own.items[kept->own.count - 1].last_lsn != base->set->checkpoints.last_lsn)
+        kept->own.items[kept->own.count - 1].last_lsn != base->backup->checkpoints.last_lsn)
         kept->own.count = 0;
-    if (view->set_count == 1 || !view->replayed)
+    if (view->backup_count == 1 || !view->replayed)
         return true;
 
     vec_each (log, &kept->own) {
@@ -78,7 +78,7 @@ bool kept_logs_read(struct view *view, struct error *err)
             base->unbroken_lsn = log->header.checkpoint_lsn;
         kept->end_lsn = max_u64(kept->end_lsn, log->summary.end_lsn);
         /* The base's own pages have these records already. */
-        base->floor_lsn = view->sets[1].set->log.checkpoint_lsn;
+        base->floor_lsn = view->backups[1].backup->log.checkpoint_lsn;
     }
     return true;
 }

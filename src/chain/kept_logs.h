@@ -29,4 +29,4 @@ bool kept_logs_read(struct view *view, struct error *err);
 
 /* The name for a log that ends at `last_lsn`, in a base that is prepared up to `last`. It holds the
  * version of this format, and the key of that backup. NULL if memory ran out. */
-const char *kept_log_name(struct arena *arena, const struct set *last, uint64_t last_lsn);
+const char *kept_log_name(struct arena *arena, const struct backup *last, uint64_t last_lsn);

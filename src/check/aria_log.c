@@ -1,4 +1,5 @@
-/* A server recovers Aria tables from the last set's log, and says nothing if a part is missing. */
+/* A server recovers Aria tables from the last backup's log, and says nothing if a part is missing.
+ */
 #include <inttypes.h>
 
 #include "check/other_engines.h"
@@ -9,21 +10,21 @@ enum { LOG_BUFFER_SIZE = MIB };
 
 /* Up to 10.3 no release is known to copy the log always. Until May 2023 the later ones left it out
  * if the server had aria_log_dir_path. */
-static bool always_copies_log(const struct set *set)
+static bool always_copies_log(const struct backup *backup)
 {
     static const unsigned first_releases[] = {100429, 100520, 100613, 100808,
                                               100906, 101004, 101103, 110002};
-    unsigned version = info_tool_version(&set->info);
+    unsigned version = info_tool_version(&backup->info);
     for (size_t i = 0; i < COUNT_OF(first_releases); i++)
         if (version / 100 == first_releases[i] / 100)
             return version >= first_releases[i];
     return version > first_releases[COUNT_OF(first_releases) - 1];
 }
 
-static bool has_file(const struct set *set, const char *prefix, const char *suffix)
+static bool has_file(const struct backup *backup, const char *prefix, const char *suffix)
 {
-    for (size_t i = 0; i < set->store.count; i++) {
-        const struct store_entry *entry = &set->store.entries[i];
+    for (size_t i = 0; i < backup->store.count; i++) {
+        const struct store_entry *entry = &backup->store.entries[i];
         if (entry->role != ROLE_STRAY && starts_with(entry->path, prefix) &&
             ends_with(entry->path, suffix))
             return true;
@@ -31,30 +32,31 @@ static bool has_file(const struct set *set, const char *prefix, const char *suff
     return false;
 }
 
-static bool explain_control(const struct set *set, struct error *err)
+static bool explain_control(const struct backup *backup, struct error *err)
 {
-    const struct store_entry *entry = store_find(&set->store, ARIA_CONTROL);
+    const struct store_entry *entry = store_find(&backup->store, ARIA_CONTROL);
     if (!entry)
         return error_set(err, CODE_ARIA_LOG, "it is missing");
     uint8_t *bytes = NULL;
     size_t size;
     struct aria_control control;
-    bool ok = store_read_entry(&set->store, entry, ARIA_CONTROL_MAX, &bytes, &size, err) &&
+    bool ok = store_read_entry(&backup->store, entry, ARIA_CONTROL_MAX, &bytes, &size, err) &&
               aria_control_parse(bytes, size, &control, err);
     free(bytes);
     return ok &&
-           error_set(err, CODE_IO, "%s/" ARIA_CONTROL " could not be read at first", set->name);
+           error_set(err, CODE_IO, "%s/" ARIA_CONTROL " could not be read at first", backup->name);
 }
 
 /* How much of a log the server is known to have written before the last backup began. */
 static uint64_t known_size(const struct view *view, uint32_t number)
 {
     const struct aria_control *control = &view_last(view)->aria;
-    const struct set *before = previous_set(view) ? previous_set(view)->set : NULL;
+    const struct backup *before = previous_backup(view) ? previous_backup(view)->backup : NULL;
     uint64_t size = ARIA_PAGE_SIZE;
     if (number == control->checkpoint_log)
         size = max_u64(size, control->checkpoint_offset + UINT64_C(1));
-    if (before && set_is_raw(before) && before->has_aria && before->aria.last_log == number &&
+    if (before && backup_is_unprepared(before) && before->has_aria &&
+        before->aria.last_log == number &&
         memcmp(before->aria.uuid, control->uuid, ARIA_UUID_SIZE) == 0)
         size = max_u64(size, before->aria_log_size - before->aria_log_size % ARIA_PAGE_SIZE);
     return size;
@@ -75,18 +77,18 @@ static bool check_length(uint64_t size, uint64_t needed, struct error *err)
 static bool open_log(void *context, uint32_t number, struct source *source, struct error *err)
 {
     const struct view *view = context;
-    const struct set *set = view_last(view);
-    const struct store_entry *entry = store_find(&set->store, aria_log_name(number).text);
+    const struct backup *backup = view_last(view);
+    const struct store_entry *entry = store_find(&backup->store, aria_log_name(number).text);
     if (!entry)
         return error_set(err, CODE_ARIA_LOG, "it is missing");
     struct aria_log_head head;
-    if (!store_open_entry(&set->store, entry, source, err) ||
+    if (!store_open_entry(&backup->store, entry, source, err) ||
         !check_length(source->size, known_size(view, number), err) ||
         !aria_log_read_head(source, &head, err))
         return false;
     if (!head.created)
         return error_set(err, CODE_ARIA_LOG, "it does not begin as an Aria log does");
-    return number < set->aria.last_log || !head.finished ||
+    return number < backup->aria.last_log || !head.finished ||
            error_set(err, CODE_ARIA_LOG, "the server went on to %s, which is missing",
                      aria_log_name(number + 1).text);
 }
@@ -101,18 +103,19 @@ static bool check_end(const struct view *view, const struct aria_log *log, struc
 
 /* The control file is copied first, so a newer log beyond a gap may be the only sign of that gap.
  */
-static bool check_gap(const struct set *set, struct aria_log *log, struct error *err)
+static bool check_gap(const struct backup *backup, struct aria_log *log, struct error *err)
 {
-    for (size_t i = 0; i < set->store.count; i++) {
-        const char *path = set->store.entries[i].path;
+    for (size_t i = 0; i < backup->store.count; i++) {
+        const char *path = backup->store.entries[i].path;
         uint64_t number =
             starts_with(path, "aria_log.") ? strtoull(path + strlen("aria_log."), NULL, 10) : 0;
         bool later = false;
-        if (number > set->aria.last_log && number <= UINT32_MAX &&
-            !aria_log_is_later(&set->store, set->aria.last_log, (uint32_t)number, &later, err))
+        if (number > backup->aria.last_log && number <= UINT32_MAX &&
+            !aria_log_is_later(&backup->store, backup->aria.last_log, (uint32_t)number, &later,
+                               err))
             return false;
         if (later) {
-            log->number = set->aria.last_log + 1;
+            log->number = backup->aria.last_log + 1;
             return error_set(err, CODE_ARIA_LOG, "it is missing, though %s is there", path);
         }
     }
@@ -122,15 +125,15 @@ static bool check_gap(const struct set *set, struct aria_log *log, struct error 
 /* No other file lists a table that is gone with its .frm. */
 static void check_named_tables(const struct checking *checking, const struct aria_log *log)
 {
-    const struct set *set = view_last(checking->view);
+    const struct backup *backup = view_last(checking->view);
     for (const struct aria_changes *changes = log->tables; changes; changes = changes->next) {
         const char *table = changes->table;
         if (changes->exists && path_is_safe(table) && strchr(table, '/') && !is_work_table(table) &&
-            !set_find_sibling(set, table, table_stem_length(table), ".frm") &&
-            !set_find_sibling(set, table, strlen(table), ".MAI") &&
+            !backup_find_sibling(backup, table, table_stem_length(table), ".frm") &&
+            !backup_find_sibling(backup, table, strlen(table), ".MAI") &&
             !is_filtered_out(checking, table, false))
             report_add(checking->report, CODE_TABLE_FILE_MISSING,
-                       &(struct place){.set = set->name, .file = table, .table = table},
+                       &(struct place){.backup = backup->name, .file = table, .table = table},
                        "the Aria log has this table, but all its files are missing");
     }
 }
@@ -140,23 +143,23 @@ static bool report_fault(const struct checking *checking, const char *file, stru
     if (!error_is_damage(err))
         return false;
     err->code = CODE_ARIA_LOG;
-    set_report_failure(view_last(checking->view), file, err, checking->report);
+    backup_report_failure(view_last(checking->view), file, err, checking->report);
     return true;
 }
 
 static bool check_absence(const struct checking *checking, struct aria_log *log, struct error *err)
 {
-    const struct set *set = view_last(checking->view);
-    const struct view_set *before = previous_set(checking->view);
-    bool uses_aria = set->dialect == DIALECT_MARIADB && info_tool_version(&set->info) >= 100400 &&
-                     has_file(set, "", ".MAI");
-    if (has_file(set, "aria_log", "") ||
-        (uses_aria && (always_copies_log(set) || (before && before->set->has_aria))))
-        return explain_control(set, err) || report_fault(checking, ARIA_CONTROL, err);
+    const struct backup *backup = view_last(checking->view);
+    const struct view_backup *before = previous_backup(checking->view);
+    bool uses_aria = backup->dialect == DIALECT_MARIADB &&
+                     info_tool_version(&backup->info) >= 100400 && has_file(backup, "", ".MAI");
+    if (has_file(backup, "aria_log", "") ||
+        (uses_aria && (always_copies_log(backup) || (before && before->backup->has_aria))))
+        return explain_control(backup, err) || report_fault(checking, ARIA_CONTROL, err);
 
     log->left_out = uses_aria;
     if (uses_aria)
-        report_add(checking->report, CODE_NOT_CHECKED, &(struct place){.set = set->name},
+        report_add(checking->report, CODE_NOT_CHECKED, &(struct place){.backup = backup->name},
                    "it has no Aria log, which this version of mariadb-backup leaves out if the "
                    "server has aria_log_dir_path; tables that were copied closed need none");
     return true;
@@ -164,15 +167,15 @@ static bool check_absence(const struct checking *checking, struct aria_log *log,
 
 bool read_aria_log(const struct checking *checking, struct aria_log *log, struct error *err)
 {
-    const struct set *set = view_last(checking->view);
-    if (!set->has_aria)
+    const struct backup *backup = view_last(checking->view);
+    if (!backup->has_aria)
         return check_absence(checking, log, err);
-    if (!set->aria.last_log)
+    if (!backup->aria.last_log)
         return true;
 
     struct aria_log_files files = {open_log, checking->view};
-    if (aria_log_read(log, &set->aria, &files, err) && check_end(checking->view, log, err) &&
-        check_gap(set, log, err)) {
+    if (aria_log_read(log, &backup->aria, &files, err) && check_end(checking->view, log, err) &&
+        check_gap(backup, log, err)) {
         check_named_tables(checking, log);
         return true;
     }

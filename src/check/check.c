@@ -7,20 +7,20 @@
 /* XtraBackup's own prepare changes pages that no later log fits, and any of them could be one. */
 static bool base_has_own_changes(const struct view *view)
 {
-    const struct set *base = view_base(view);
-    return view->set_count > 1 && base->dialect == DIALECT_MYSQL && !set_is_raw(base) &&
-           base->start_lsn > base->checkpoints.last_lsn;
+    const struct backup *base = view_base(view);
+    return view->backup_count > 1 && base->dialect == DIALECT_MYSQL &&
+           !backup_is_unprepared(base) && base->start_lsn > base->checkpoints.last_lsn;
 }
 
-static void fill_point(const struct view *view, struct survey *survey)
+static void fill_point(const struct view *view, struct check_summary *checked)
 {
-    struct restore_point *point = &survey->point;
-    restore_point_of_set(view_last(view), point);
-    point->lsn = view->sets[view->set_count - 1].end_lsn;
-    if (!*point->binlog_file && *survey->commit.binlog_file) {
+    struct restore_point *point = &checked->point;
+    restore_point_of_backup(view_last(view), point);
+    point->lsn = view->backups[view->backup_count - 1].end_lsn;
+    if (!*point->binlog_file && *checked->commit.binlog_file) {
         snprintf(point->binlog_file, sizeof point->binlog_file, "%s",
-                 path_name(survey->commit.binlog_file));
-        point->binlog_position = survey->commit.binlog_position;
+                 path_name(checked->commit.binlog_file));
+        point->binlog_position = checked->commit.binlog_position;
     }
 }
 
@@ -55,12 +55,12 @@ static bool read_transactions(struct checking *checking, struct error *err)
 {
     struct transactions *transactions = &checking->transactions;
     if (transactions_read(transactions, &checking->reader, err)) {
-        checking->survey->commit = transactions->commit;
+        checking->checked->commit = transactions->commit;
         report_transactions(checking);
         return true;
     }
-    if (!transactions->fault.set)
-        transactions->fault.set = view_last(checking->view)->name;
+    if (!transactions->fault.backup)
+        transactions->fault.backup = view_last(checking->view)->name;
     return report_unread(checking, "the open transactions", &transactions->fault, err);
 }
 
@@ -105,20 +105,21 @@ static bool run_checks(struct checking *checking, struct error *err)
            (!checks_trees(checking) || check_trees(checking, err));
 }
 
-bool check_view(struct view *view, const struct check_options *options, struct survey *survey)
+bool check_view(struct view *view, const struct check_options *options,
+                struct check_summary *checked)
 {
     struct checking checking = {
         .view = view,
         .report = view->report,
         .options = options,
-        .survey = survey,
+        .checked = checked,
         .full = options->full || options->salvage || base_has_own_changes(view),
     };
-    survey->commit = (struct commit_position){0};
-    survey->pages_checked = survey->pages_replayed = 0;
-    survey->prepared = view_is_prepared(view);
-    survey->sets = view->set_count;
-    survey->spaces = view->spaces.count;
+    checked->commit = (struct commit_position){0};
+    checked->pages_checked = checked->pages_replayed = 0;
+    checked->prepared = view_is_prepared(view);
+    checked->backups = view->backup_count;
+    checked->spaces = view->spaces.count;
 
     struct error err;
     bool ok = view_reader_init(&checking.reader, view, &err) && run_checks(&checking, &err);
@@ -130,8 +131,8 @@ bool check_view(struct view *view, const struct check_options *options, struct s
     dictionary_free(&checking.dictionary);
     leftovers_free(&checking.leftovers);
 
-    survey->full = checking.full;
-    fill_point(view, survey);
-    survey->bytes_read = view->bytes_read;
+    checked->full = checking.full;
+    fill_point(view, checked);
+    checked->bytes_read = view->bytes_read;
     return ok || report_failure(view->report, NULL, &err);
 }

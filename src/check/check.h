@@ -21,5 +21,6 @@ struct check_options {
         *sink; /* may be NULL; gets nothing once the chain is sure to be refused */
 };
 
-/* Fills all of `survey` but its fallback. False if the surroundings failed, which is reported. */
-bool check_view(struct view *view, const struct check_options *options, struct survey *survey);
+/* Fills all of `checked` but its fallback. False if the surroundings failed, which is reported. */
+bool check_view(struct view *view, const struct check_options *options,
+                struct check_summary *checked);

@@ -13,12 +13,12 @@ struct checking {
     struct view *view;
     struct report *report;
     const struct check_options *options;
-    struct survey *survey;
+    struct check_summary *checked;
     bool full;
     struct view_reader reader; /* for the main thread */
     VEC(uint32_t) suspects;    /* sorted ids of the spaces that even a quick check reads whole */
 
-    struct filter filter; /* of the last set */
+    struct filter filter; /* of the last backup */
     struct {
         size_t count;
         const char *first;
@@ -36,21 +36,21 @@ bool check_tables(struct checking *checking, struct error *err);
 
 void check_copies(const struct checking *checking);
 
-/* The last set's files that are not InnoDB's. */
+/* The last backup's files that are not InnoDB's. */
 bool check_table_files(struct checking *checking, struct error *err);
 
-/* Whether the last set's filter is the cause that it lacks `path`. `taken` says that other evidence
- * shows the filter to let the table through, and decides where the filter is not known. */
+/* Whether the last backup's filter is the cause that it lacks `path`. `taken` says that other
+ * evidence shows the filter to let the table through, and decides where the filter is not known. */
 static inline bool is_filtered_out(const struct checking *checking, const char *path, bool taken)
 {
     enum filtering filtering = filter_judge(&checking->filter, path);
     return filtering == FILTER_LEAVES_OUT || (filtering == FILTER_UNKNOWN && !taken);
 }
 
-/* The set before the last, or NULL. */
-static inline const struct view_set *previous_set(const struct view *view)
+/* The backup before the last, or NULL. */
+static inline const struct view_backup *previous_backup(const struct view *view)
 {
-    return view->set_count > 1 ? &view->sets[view->set_count - 2] : NULL;
+    return view->backup_count > 1 ? &view->backups[view->backup_count - 2] : NULL;
 }
 
 /* How much of "db/t#P#p0.ibd" names the table. */

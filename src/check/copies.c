@@ -7,14 +7,14 @@
 /* MySQL 8 gives the ids from here on to its undo and dictionary tablespaces. */
 #define RESERVED_SPACES UINT32_C(0xF0000000)
 
-static void report_nameless(const struct checking *checking, const struct copy *copy)
+static void report_nameless(const struct checking *checking, const struct space_copy *copy)
 {
     const struct view *view = checking->view;
     bool is_table = strchr(copy->name, '/');
     const struct dictionary_table *table =
         dictionary_find_table(&checking->dictionary, copy->name, strcspn(copy->name, "."));
     struct place place = {
-        .set = view_last(view)->name,
+        .backup = view_last(view)->name,
         .file = copy->entry->path,
         .table = is_table ? copy->name : NULL,
         .has_space = table,
@@ -37,17 +37,17 @@ static void report_nameless(const struct checking *checking, const struct copy *
  */
 static void check_unlogged(const struct checking *checking, const struct space *space)
 {
-    const struct view_set *first = &checking->view->sets[space->first_set];
+    const struct view_backup *first = &checking->view->backups[space->first_backup];
     size_t count;
-    const struct copy *copy =
+    const struct space_copy *copy =
         space->partly_unlogged ? catalog_find(&first->catalog, space->id, &count) : NULL;
     if (!copy || copy->kind != COPY_LOG)
         return;
-    const struct file_op *const *ops = catalog_story(&first->catalog, space->id, &count);
+    const struct file_op *const *ops = catalog_file_ops(&first->catalog, space->id, &count);
     while (count && ops[count - 1]->kind != FILE_OP_INDEX_LOAD)
         count--;
     struct place place = view_place(checking->view, space, NULL);
-    place.set = first->set->name;
+    place.backup = first->backup->name;
     if (count)
         report_add(checking->report, CODE_FILE_MISSING, &place,
                    "it was created during the backup, which did not copy it, and an index in it "
@@ -57,10 +57,10 @@ static void check_unlogged(const struct checking *checking, const struct space *
 /* Space ids rise, and XtraBackup copies each file that is there when it begins. */
 static bool is_older_than_its_copies(const struct view *view, const struct space *space)
 {
-    if (view->dialect != DIALECT_MYSQL || !space->first_set || space->files[0].whole.copy ||
+    if (view->dialect != DIALECT_MYSQL || !space->first_backup || space->files[0].whole.copy ||
         space->state == SPACE_BROKEN || view_has_first_pages(view, space))
         return false;
-    const struct catalog *before = &view->sets[space->first_set - 1].catalog;
+    const struct catalog *before = &view->backups[space->first_backup - 1].catalog;
     size_t end;
     vec_lower_bound(end, &before->copies, at, before->copies.items[at].space < RESERVED_SPACES);
     return end && before->copies.items[end - 1].space > space->id;
@@ -69,10 +69,10 @@ static bool is_older_than_its_copies(const struct view *view, const struct space
 /* Without the log, only a part of a page shows that a file was cut. */
 static void check_unreplayed(const struct view *view, const struct space *space)
 {
-    const struct layer *whole = &space->files[space->file_count - 1].whole;
+    const struct space_layer *whole = &space->files[space->file_count - 1].whole;
     struct place place = view_place(view, space, whole);
     if (is_older_than_its_copies(view, space)) {
-        struct hole hole = view_explain_hole(view, space->id, space->first_set - 1);
+        struct hole hole = view_explain_hole(view, space->id, space->first_backup - 1);
         hole_locate(&hole, space->files[0].name, &place);
         report_add(view->report, hole.code, &place, "%s, though it has newer tablespaces",
                    hole.why);
@@ -88,8 +88,8 @@ void check_copies(const struct checking *checking)
 {
     const struct view *view = checking->view;
     size_t count;
-    const struct copy *copies =
-        catalog_find(&view->sets[view->set_count - 1].catalog, SPACE_NONE, &count);
+    const struct space_copy *copies =
+        catalog_find(&view->backups[view->backup_count - 1].catalog, SPACE_NONE, &count);
     for (size_t i = 0; i < count; i++)
         if (copies[i].kind == COPY_WHOLE)
             report_nameless(checking, &copies[i]);

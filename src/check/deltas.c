@@ -13,7 +13,7 @@ enum { TASK_ENTRIES = 2048 };
 struct task {
     const struct space *space;
     const struct space_file *file;
-    const struct layer *delta;
+    const struct space_layer *delta;
     uint32_t first; /* position in its list */
 };
 
@@ -64,8 +64,8 @@ static bool check_entry(struct view_reader *reader, const struct space *space,
     /* A doublewrite page may be ahead of the page that it copies, but not by a checkpoint. */
     if (view_is_doublewrite(view, space, image->number) &&
         (get_be32(head + PAGE_AT_SPACE) != SPACE_SYSTEM ||
-         page_lsn(head) >= view->sets[image->layer->set].floor_lsn ||
-         page_lsn(head) <= view->sets[image->layer->set].set->checkpoints.from_lsn))
+         page_lsn(head) >= view->backups[image->layer->backup].floor_lsn ||
+         page_lsn(head) <= view->backups[image->layer->backup].backup->checkpoints.from_lsn))
         return true;
 
     struct page_result page;
@@ -79,7 +79,7 @@ static bool check_entry(struct view_reader *reader, const struct space *space,
 static bool check_replaced(struct view_reader *reader, const struct space *space,
                            const struct image *newer, struct error *err)
 {
-    struct image image = view_find_image(space, newer->number, newer->layer->set - 1);
+    struct image image = view_find_image(space, newer->number, newer->layer->backup - 1);
     struct page_result page;
     if (!image.layer || view_is_doublewrite(reader->view, space, image.number))
         return true;
@@ -98,7 +98,7 @@ static bool check_replaced(struct view_reader *reader, const struct space *space
 static bool is_swept(const struct view *view, const struct task *task, uint32_t number)
 {
     return number - task->file->first_page < task->file->page_count &&
-           view_find_image(task->space, number, view->set_count - 1).layer == task->delta &&
+           view_find_image(task->space, number, view->backup_count - 1).layer == task->delta &&
            redo_index_next_page(view->redo, task->space->id, number) != number &&
            !view_is_doublewrite(view, task->space, number);
 }

@@ -5,7 +5,7 @@
 #include "support/path.h"
 
 struct side {
-    struct rival *rival;
+    struct duplicate *duplicate;
     struct stored stored;
     uint64_t lsn; /* of the page at hand; 0 if it is not sound */
     bool damaged;
@@ -13,7 +13,7 @@ struct side {
 };
 
 struct contest {
-    const struct view_set *member;
+    const struct view_backup *member;
     struct space_format format;
     struct page_codec *codec;
     struct side sides[2];
@@ -30,7 +30,7 @@ static bool read_page(struct contest *contest, struct side *side, uint32_t numbe
     side->lsn = sound ? page_lsn(side->page) : 0;
     side->damaged = !sound && result.state != PAGE_EMPTY;
     if (side->lsn > contest->member->end_lsn) {
-        side->rival->wrong++;
+        side->duplicate->wrong++;
         side->lsn = 0;
     }
     return true;
@@ -38,16 +38,18 @@ static bool read_page(struct contest *contest, struct side *side, uint32_t numbe
 
 static void score(const struct contest *contest, const struct side *side, const struct side *other)
 {
-    const struct set *set = contest->member->set;
-    struct rival *rival = side->rival;
-    uint64_t logged = set_is_raw(set) ? set->log.checkpoint_lsn : contest->member->end_lsn;
-    bool left_out = rival->copy->kind == COPY_DELTA && other->lsn <= set->checkpoints.from_lsn;
+    const struct backup *backup = contest->member->backup;
+    struct duplicate *duplicate = side->duplicate;
+    uint64_t logged =
+        backup_is_unprepared(backup) ? backup->log.checkpoint_lsn : contest->member->end_lsn;
+    bool left_out =
+        duplicate->copy->kind == COPY_DELTA && other->lsn <= backup->checkpoints.from_lsn;
     if (side->lsn < other->lsn && !left_out) {
-        rival->behind++;
-        rival->wrong += side->damaged || other->lsn <= logged;
+        duplicate->behind++;
+        duplicate->wrong += side->damaged || other->lsn <= logged;
     } else if (side->lsn && side->lsn == other->lsn) {
         size_t size = page_stored_size(&contest->format, side->page);
-        rival->wrong += memcmp(side->page, other->page, size) != 0;
+        duplicate->wrong += memcmp(side->page, other->page, size) != 0;
     }
 }
 
@@ -58,9 +60,9 @@ static bool compare_pages(struct contest *contest, struct error *err)
     uint32_t size = contest->format.physical_size;
     bool ok = true;
     for (struct side *side = a; ok && side <= b; side++) {
-        ok =
-            !size || stored_open(&side->stored, contest->member->set, side->rival->copy, size, err);
-        side->rival->wrong += !side->stored.copy;
+        ok = !size ||
+             stored_open(&side->stored, contest->member->backup, side->duplicate->copy, size, err);
+        side->duplicate->wrong += !side->stored.copy;
     }
     for (uint32_t at = 0; ok && a->stored.copy && b->stored.copy; at++) {
         at = (uint32_t)min_u64(stored_next(&a->stored, at), stored_next(&b->stored, at));
@@ -75,24 +77,25 @@ static bool compare_pages(struct contest *contest, struct error *err)
     return ok;
 }
 
-bool rivals_compare(const struct view *view, size_t set, struct rival rivals[2], struct error *err)
+bool duplicate_compare(const struct view *view, size_t backup, struct duplicate duplicates[2],
+                       struct error *err)
 {
-    uint32_t id = rivals->copy->space;
+    uint32_t id = duplicates->copy->space;
     const struct space *space = view_find_space(view, id);
     struct contest *contest = calloc(1, sizeof *contest);
     if (!contest)
         return error_no_memory(err);
-    contest->member = &view->sets[set];
+    contest->member = &view->backups[backup];
     contest->codec = page_codec_new(view->chain->keys);
     if (space && space->size)
         contest->format = space->format;
 
     bool ok = contest->codec || error_no_memory(err);
     for (size_t i = 0; i < 2; i++) {
-        contest->sides[i].rival = &rivals[i];
-        ok = ok &&
-             (contest->format.physical_size ||
-              stored_read_format(contest->member->set, rivals[i].copy, id, &contest->format, err));
+        contest->sides[i].duplicate = &duplicates[i];
+        ok = ok && (contest->format.physical_size ||
+                    stored_read_format(contest->member->backup, duplicates[i].copy, id,
+                                       &contest->format, err));
     }
     ok = ok && compare_pages(contest, err);
     if (contest->codec)
@@ -106,17 +109,18 @@ bool duplicate_is_harmless(const struct view *view, const struct finding *findin
 {
     const struct space *space = view_find_space(view, finding->place.space);
     *harmless = false;
-    if (!space || space->state != SPACE_READABLE || !finding->place.set)
+    if (!space || space->state != SPACE_READABLE || !finding->place.backup)
         return true;
-    for (size_t set = 0; set < view->set_count; set++) {
+    for (size_t backup = 0; backup < view->backup_count; backup++) {
         size_t count;
-        const struct copy *copies = catalog_find(&view->sets[set].catalog, space->id, &count);
-        if (count != 2 || !same_text(view->sets[set].set->name, finding->place.set))
+        const struct space_copy *copies =
+            catalog_find(&view->backups[backup].catalog, space->id, &count);
+        if (count != 2 || !same_text(view->backups[backup].backup->name, finding->place.backup))
             continue;
-        struct rival rivals[2] = {{.copy = &copies[0]}, {.copy = &copies[1]}};
-        if (!rivals_compare(view, set, rivals, err))
+        struct duplicate duplicates[2] = {{.copy = &copies[0]}, {.copy = &copies[1]}};
+        if (!duplicate_compare(view, backup, duplicates, err))
             return false;
-        *harmless = !rivals[0].wrong;
+        *harmless = !duplicates[0].wrong;
     }
     return true;
 }

@@ -5,14 +5,15 @@
 
 #include "view/view.h"
 
-struct rival {
-    const struct copy *copy;
+struct duplicate {
+    const struct space_copy *copy;
     uint64_t wrong;  /* pages that no copy made by this backup would have so */
     uint64_t behind; /* pages that the other has in a later version */
 };
 
-/* Compares two copies in one set of the view, page by page. The caller fills in `copy`. */
-bool rivals_compare(const struct view *view, size_t set, struct rival rivals[2], struct error *err);
+/* Compares two copies in one backup of the view, page by page. The caller fills in `copy`. */
+bool duplicate_compare(const struct view *view, size_t backup, struct duplicate duplicates[2],
+                       struct error *err);
 
 /* For a CODE_SPACE_DUPLICATE finding: whether the copy that the view reads is proven right. */
 bool duplicate_is_harmless(const struct view *view, const struct finding *finding, bool *harmless,

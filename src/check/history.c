@@ -23,51 +23,51 @@ enum {
 /* A page that cannot be as it is, if the backups before and after a link are of one history. */
 struct conflict {
     const struct space *space;
-    const struct layer *layer; /* the copy that is out of date, if only one file is */
-    size_t set;                /* the later of the two */
+    const struct space_layer *layer; /* the copy that is out of date, if only one file is */
+    size_t backup;                   /* the later of the two */
     uint32_t page;
     uint64_t lsn; /* by which the two had parted */
     const char *what;
 };
 
-/* Between a set and the one before it. */
+/* Between a backup and the one before it. */
 struct link {
     bool proven;                 /* without a look at the pages */
-    uint64_t transactions;       /* the highest number by the end of this set; 0 if not known */
+    uint64_t transactions;       /* the highest number by the end of this backup; 0 if not known */
     atomic_uint_least64_t agree; /* the highest LSN of a page that both have */
 };
 
 struct history {
     const struct view *view;
-    struct link *links;    /* by set */
+    struct link *links;    /* by backup */
     atomic_bool *disputed; /* by space: one conflict is enough */
     pthread_mutex_t lock;
     VEC(struct conflict) conflicts;
 };
 
-/* A page as it was at the end of an earlier set. `out->plain` is NULL if that is not known. */
-static bool read_earlier(struct view_reader *reader, size_t set, const struct space *space,
+/* A page as it was at the end of an earlier backup. `out->plain` is NULL if that is not known. */
+static bool read_earlier(struct view_reader *reader, size_t backup, const struct space *space,
                          uint32_t number, struct page *out, struct error *err)
 {
-    size_t last_set = reader->last_set;
-    reader->last_set = set;
+    size_t last_backup = reader->last_backup;
+    reader->last_backup = backup;
     bool ok = view_read_page(reader, space, number, out, err);
-    reader->last_set = last_set;
-    if (!ok || out->fate != FATE_SOUND || out->unverified || space->first_set > set ||
-        (out->image.layer && out->image.layer->set > set))
+    reader->last_backup = last_backup;
+    if (!ok || out->fate != FATE_SOUND || out->unverified || space->first_backup > backup ||
+        (out->image.layer && out->image.layer->backup > backup))
         out->plain = NULL;
     return ok || error_is_damage(err);
 }
 
 /* Since MariaDB 10.3, each rollback segment keeps the number of a recent commit. It never falls. */
-static bool read_transactions(struct view_reader *reader, size_t set, uint64_t *highest,
+static bool read_transactions(struct view_reader *reader, size_t backup, uint64_t *highest,
                               struct error *err)
 {
     const struct view *view = reader->view;
     uint8_t slots[8 * SEGMENTS];
     struct page page;
     *highest = 0;
-    if (!read_earlier(reader, set, view->spaces.items, PAGE_TRX_SYS, &page, err))
+    if (!read_earlier(reader, backup, view->spaces.items, PAGE_TRX_SYS, &page, err))
         return false;
     if (!page.plain)
         return true;
@@ -79,7 +79,7 @@ static bool read_transactions(struct view_reader *reader, size_t set, uint64_t *
             continue;
         bool usable = space && space->state == SPACE_READABLE &&
                       space->format.physical_size == view->page_size;
-        if (usable && !read_earlier(reader, set, space, get_be32(slot + 4), &page, err))
+        if (usable && !read_earlier(reader, backup, space, get_be32(slot + 4), &page, err))
             return false;
         if (!usable || !page.plain) {
             *highest = 0;
@@ -98,17 +98,17 @@ struct history *history_new(struct view_reader *reader, struct error *err)
     struct history *history = malloc(sizeof *history);
     if (!history && !error_no_memory(err))
         return NULL;
-    *history = (struct history){view, calloc(view->set_count + 1, sizeof *history->links),
+    *history = (struct history){view, calloc(view->backup_count + 1, sizeof *history->links),
                                 calloc(view->spaces.count + 1, sizeof *history->disputed),
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     bool ok = (history->links && history->disputed) || error_no_memory(err);
 
-    for (size_t i = 1; ok && i < view->set_count; i++) {
-        const struct view_set *child = &view->sets[i];
+    for (size_t i = 1; ok && i < view->backup_count; i++) {
+        const struct view_backup *child = &view->backups[i];
         struct link *link = &history->links[i];
-        link->proven = child->log.overlaps || set_same_run(child[-1].set, child->set);
+        link->proven = child->log.overlaps || backup_same_run(child[-1].backup, child->backup);
         if (link->proven || !child->has_counters || view->dialect != DIALECT_MARIADB ||
-            info_tool_version(&child[-1].set->info) < 100305)
+            info_tool_version(&child[-1].backup->info) < 100305)
             continue;
         ok = read_transactions(reader, i - 1, &link[-1].transactions, err) &&
              read_transactions(reader, i, &link->transactions, err);
@@ -147,7 +147,7 @@ static bool age_counts(struct view_reader *reader, const struct space *space, ui
                         err))
         return false;
     *counts = descriptors.plain &&
-              page_lsn(descriptors.plain) <= view->sets[view->set_count - 1].floor_lsn;
+              page_lsn(descriptors.plain) <= view->backups[view->backup_count - 1].floor_lsn;
     return true;
 }
 
@@ -174,14 +174,14 @@ static bool weigh_absence(struct history *history, struct view_reader *reader,
 {
     uint64_t lsn = page_lsn(page->head);
     for (uint32_t i = 0; i < batch->file->delta_count; i++) {
-        const struct layer *delta = &batch->file->deltas[i];
-        const struct view_set *member = &history->view->sets[delta->set];
+        const struct space_layer *delta = &batch->file->deltas[i];
+        const struct view_backup *member = &history->view->backups[delta->backup];
         if (delta == page->image.layer)
             break;
-        if (lsn > member->set->checkpoints.from_lsn && lsn <= member->floor_lsn &&
+        if (lsn > member->backup->checkpoints.from_lsn && lsn <= member->floor_lsn &&
             lsn <= member[-1].end_lsn)
             return add_conflict(history, reader,
-                                (struct conflict){batch->space, delta, delta->set,
+                                (struct conflict){batch->space, delta, delta->backup,
                                                   page->image.number, lsn,
                                                   "lacks a change that the earlier one has"},
                                 err);
@@ -199,11 +199,11 @@ static bool same_body(const struct space *space, const uint8_t *a, const uint8_t
 static bool weigh_shared_page(struct history *history, struct view_reader *reader,
                               const struct space *space, const struct page *page, struct error *err)
 {
-    const struct layer *layer = page->image.layer;
-    const struct view_set *member = &history->view->sets[layer->set];
-    struct conflict conflict = {space, .set = layer->set, .page = page->image.number};
+    const struct space_layer *layer = page->image.layer;
+    const struct view_backup *member = &history->view->backups[layer->backup];
+    struct conflict conflict = {space, .backup = layer->backup, .page = page->image.number};
     struct page earlier;
-    if (!read_earlier(reader, layer->set - 1, space, conflict.page, &earlier, err))
+    if (!read_earlier(reader, layer->backup - 1, space, conflict.page, &earlier, err))
         return false;
     if (!earlier.plain)
         return true;
@@ -211,7 +211,7 @@ static bool weigh_shared_page(struct history *history, struct view_reader *reade
     uint64_t lsn = page_lsn(earlier.plain);
     conflict.lsn = max_u64(lsn, page->image_lsn);
     if (lsn == page->image_lsn) {
-        atomic_uint_least64_t *agree = &history->links[layer->set].agree;
+        atomic_uint_least64_t *agree = &history->links[layer->backup].agree;
         for (uint_least64_t seen = *agree; seen < lsn;)
             if (atomic_compare_exchange_weak(agree, &seen, lsn))
                 break;
@@ -219,15 +219,15 @@ static bool weigh_shared_page(struct history *history, struct view_reader *reade
         conflict.layer = layer;
         conflict.what = "lacks a change that the earlier one has";
     } else if (lsn < page->image_lsn && history->view->records == records_physical() &&
-               member[-1].set->log.family != LOG_LEGACY &&
-               info_tool_version(&member[-1].set->info) >= 100500) {
+               member[-1].backup->log.family != LOG_LEGACY &&
+               info_tool_version(&member[-1].backup->info) >= 100500) {
         /* Older servers give a page a new LSN without logging a change to it. */
         uint8_t *copy = malloc(space->format.physical_size);
         struct page later;
         if (!copy)
             return error_no_memory(err);
         memcpy(copy, earlier.plain, space->format.physical_size);
-        bool ok = read_earlier(reader, layer->set, space, conflict.page, &later, err);
+        bool ok = read_earlier(reader, layer->backup, space, conflict.page, &later, err);
         if (later.plain && !same_body(space, copy, later.plain))
             conflict.layer = earlier.image.layer;
         conflict.what = "has a change from the earlier one's time, which that one lacks";
@@ -264,11 +264,11 @@ static bool undo_logs_differ(const uint8_t *earlier, const uint8_t *later, uint3
 static bool weigh_undo_page(struct history *history, struct view_reader *reader,
                             const struct space *space, const struct page *page, struct error *err)
 {
-    size_t set = page->image.layer->set;
+    size_t backup = page->image.layer->backup;
     uint32_t size = space->format.physical_size;
     uint32_t number = page->image.number;
     struct page state;
-    if (!read_earlier(reader, set, space, number, &state, err))
+    if (!read_earlier(reader, backup, space, number, &state, err))
         return false;
     if (!state.plain)
         return true;
@@ -276,16 +276,16 @@ static bool weigh_undo_page(struct history *history, struct view_reader *reader,
     if (!later)
         return error_no_memory(err);
     memcpy(later, state.plain, size);
-    bool ok = read_earlier(reader, set - 1, space, space_descriptor_page(&space->format, number),
+    bool ok = read_earlier(reader, backup - 1, space, space_descriptor_page(&space->format, number),
                            &state, err);
     bool was_free = state.plain && !space_descriptor_in_use(&space->format, state.plain, number);
-    ok = ok && read_earlier(reader, set - 1, space, number, &state, err);
+    ok = ok && read_earlier(reader, backup - 1, space, number, &state, err);
     bool differ = ok && (was_free || state.plain) &&
                   undo_logs_differ(was_free ? NULL : state.plain, later, size,
-                                   history->links[set - 1].transactions);
+                                   history->links[backup - 1].transactions);
     free(later);
     struct conflict conflict = {
-        space,  NULL,       set,
+        space,  NULL,       backup,
         number, UINT64_MAX, "has a transaction from the earlier one's time, which that one lacks"};
     return ok && (!differ || add_conflict(history, reader, conflict, err));
 }
@@ -295,7 +295,7 @@ bool history_weigh_page(struct history *history, struct view_reader *reader,
 {
     const struct view *view = history->view;
     const struct space *space = batch->space;
-    const struct layer *layer = page->image.layer;
+    const struct space_layer *layer = page->image.layer;
     if (!batch->file->delta_count || !view->replayed || page->fate != FATE_SOUND ||
         page->unverified || space->partly_unlogged || space->floor_lsn)
         return true;
@@ -304,22 +304,23 @@ bool history_weigh_page(struct history *history, struct view_reader *reader,
     if (!layer || layer == &batch->file->whole)
         return true;
 
-    const struct view_set *member = &view->sets[layer->set];
-    if (page->image_lsn <= member->set->checkpoints.from_lsn)
+    const struct view_backup *member = &view->backups[layer->backup];
+    if (page->image_lsn <= member->backup->checkpoints.from_lsn)
         return true;
     if (page->image_lsn <= member[-1].end_lsn && page_lsn(page->head) == page->image_lsn)
         return weigh_shared_page(history, reader, space, page, err);
-    return history->links[layer->set].proven || !history->links[layer->set - 1].transactions ||
+    return history->links[layer->backup].proven ||
+           !history->links[layer->backup - 1].transactions ||
            page_type(page->head) != PAGE_TYPE_UNDO ||
            weigh_undo_page(history, reader, space, page, err);
 }
 
 /* Links */
 
-static const char *counter_gone_back(const struct history *history, size_t set)
+static const char *counter_gone_back(const struct history *history, size_t backup)
 {
-    const struct view_set *child = &history->view->sets[set];
-    const struct link *link = &history->links[set];
+    const struct view_backup *child = &history->view->backups[backup];
+    const struct link *link = &history->links[backup];
     if (link->transactions && link->transactions < link[-1].transactions)
         return "transaction";
     if (!child->has_counters || !child[-1].has_counters)
@@ -331,45 +332,45 @@ static const char *counter_gone_back(const struct history *history, size_t set)
 
 /* Where the link is proven beyond a conflict, one file is from another backup. Returns the first
  * conflict that is not explained so. */
-static const struct conflict *report_stale_files(const struct history *history, size_t set)
+static const struct conflict *report_stale_files(const struct history *history, size_t backup)
 {
     const struct view *view = history->view;
-    const struct link *link = &history->links[set];
+    const struct link *link = &history->links[backup];
     vec_each (conflict, &history->conflicts) {
-        if (conflict->set != set)
+        if (conflict->backup != backup)
             continue;
         if (!link->proven && link->agree < conflict->lsn)
             return conflict;
         struct place place = view_place(view, conflict->space, conflict->layer);
         report_add(view->report, CODE_FILE_STALE, &place,
                    "%s and %s disagree on page %" PRIu32 " at LSN %" PRIu64 ": the later one %s",
-                   view->sets[set - 1].set->name, view->sets[set].set->name, conflict->page,
-                   conflict->lsn, conflict->what);
+                   view->backups[backup - 1].backup->name, view->backups[backup].backup->name,
+                   conflict->page, conflict->lsn, conflict->what);
     }
     return NULL;
 }
 
 #define PARTED "it does not continue %s, as after a restore from an older backup: "
 
-static void judge_link(const struct history *history, size_t set)
+static void judge_link(const struct history *history, size_t backup)
 {
     const struct view *view = history->view;
-    const struct set *parent = view->sets[set - 1].set;
-    const struct set *child = view->sets[set].set;
-    const struct place *place = &(struct place){.set = child->name};
-    if (view->sets[set].log.diverges || set_foreign_sign(parent, child))
+    const struct backup *parent = view->backups[backup - 1].backup;
+    const struct backup *child = view->backups[backup].backup;
+    const struct place *place = &(struct place){.backup = child->name};
+    if (view->backups[backup].log.diverges || backup_foreign_sign(parent, child))
         return; /* view_open() has said so */
-    const struct conflict *conflict = report_stale_files(history, set);
+    const struct conflict *conflict = report_stale_files(history, backup);
     if (conflict)
         report_add(view->report, CODE_CHAIN_FOREIGN, place,
                    PARTED "on page %" PRIu32 " of %s, the later backup %s", parent->name,
                    conflict->page, view_file_of_page(conflict->space, conflict->page)->name,
                    conflict->what);
-    if (conflict || history->links[set].proven || history->links[set].agree)
+    if (conflict || history->links[backup].proven || history->links[backup].agree)
         return;
 
-    const char *counter = counter_gone_back(history, set);
-    enum binlog_course binlog = set_binlog_course(parent, child);
+    const char *counter = counter_gone_back(history, backup);
+    enum binlog_course binlog = backup_binlog_course(parent, child);
     if (counter)
         report_add(view->report, CODE_CHAIN_FOREIGN, place,
                    PARTED "the server's highest %s id went back", parent->name, counter);
@@ -381,7 +382,7 @@ static void judge_link(const struct history *history, size_t set)
                    parent->name, parent->info.binlog_file, parent->info.binlog_position,
                    parent->info.gtid, child->info.binlog_file, child->info.binlog_position,
                    child->info.gtid);
-    else if (binlog == BINLOG_UNKNOWN && !set_same_origin(parent, child) &&
+    else if (binlog == BINLOG_UNKNOWN && !backup_same_origin(parent, child) &&
              !report_has(view->report, CODE_ANCESTRY_UNPROVEN))
         report_add(view->report, CODE_ANCESTRY_UNPROVEN, place,
                    "its LSNs follow those of %s, but they share no server id, binlog, log record "
@@ -424,17 +425,17 @@ static bool compare_delta(struct view_reader *reader, const struct space *space,
     return true;
 }
 
-static bool compare_set(struct view_reader *reader, const struct set *set, struct tally *tally,
-                        struct error *err)
+static bool compare_set(struct view_reader *reader, const struct backup *backup,
+                        struct tally *tally, struct error *err)
 {
     struct catalog catalog;
-    bool ok = catalog_read(&catalog, set, NULL, err);
+    bool ok = catalog_read(&catalog, backup, NULL, err);
     vec_each (copy, &catalog.copies) {
         const struct space *space = view_find_space(reader->view, copy->space);
         struct stored stored;
         if (!ok || copy->kind != COPY_DELTA || !space || space->state != SPACE_READABLE)
             continue;
-        ok = stored_open(&stored, set, copy, space->format.physical_size, err) &&
+        ok = stored_open(&stored, backup, copy, space->format.physical_size, err) &&
              (!stored.copy || compare_delta(reader, space, &stored, tally, err));
         stored_close(&stored);
     }
@@ -442,39 +443,41 @@ static bool compare_set(struct view_reader *reader, const struct set *set, struc
     return ok || error_is_damage(err);
 }
 
-/* Pages up to here may be from before the server of `set` went its own way. */
-static uint64_t older_members_end(const struct view *view, const struct set *set)
+/* Pages up to here may be from before the server of `backup` went its own way. */
+static uint64_t older_members_end(const struct view *view, const struct backup *backup)
 {
-    uint64_t end = set->checkpoints.from_lsn;
+    uint64_t end = backup->checkpoints.from_lsn;
     for (size_t i = 0; i < view->member_count; i++) {
-        const struct set *other = &view->chain->members[i].set;
-        if (other->dated && set_end_lsn(other) < set_end_lsn(set))
-            end = max_u64(end, set_end_lsn(other));
+        const struct backup *other = &view->chain->members[i].backup;
+        if (other->has_lsns && backup_end_lsn(other) < backup_end_lsn(backup))
+            end = max_u64(end, backup_end_lsn(other));
     }
     return end;
 }
 
 /* A backup is left out if the chain goes beyond its LSNs. If it is the newer one by the clock,
  * either the clock was set back, or the server was, and then the chain is the abandoned history. */
-static bool judge_skipped(struct view_reader *reader, const struct set *set, struct error *err)
+static bool judge_skipped(struct view_reader *reader, const struct backup *backup,
+                          struct error *err)
 {
     const struct view *view = reader->view;
-    const struct set *last = view_last(view);
-    const struct place *place = &(struct place){.set = set->name};
+    const struct backup *last = view_last(view);
+    const struct place *place = &(struct place){.backup = backup->name};
     struct tally tally = {0};
-    const char *sign = set->dated ? set_foreign_sign(set, last) : NULL;
+    const char *sign = backup->has_lsns ? backup_foreign_sign(backup, last) : NULL;
     if (sign)
         report_add(view->report, CODE_CHAIN_FOREIGN, place, "it is not from the server of %s: %s",
                    last->name, sign);
-    if (!set->dated || sign || set_same_run(set, last) || set_compare_time(set, last) <= 0)
+    if (!backup->has_lsns || sign || backup_same_run(backup, last) ||
+        backup_compare_time(backup, last) <= 0)
         return true;
-    if (!compare_set(reader, set, &tally, err))
-        return error_wrap(err, "%s", set->name);
-    if (tally.conflict || tally.agree <= older_members_end(view, set))
+    if (!compare_set(reader, backup, &tally, err))
+        return error_wrap(err, "%s", backup->name);
+    if (tally.conflict || tally.agree <= older_members_end(view, backup))
         report_add(view->report, CODE_CHAIN_FOREIGN, place,
                    "it is newer (%s) than %s (%s) and yet has lower LSNs, as after a restore from "
                    "an older backup, and %s. Name only the backups of the history that you want",
-                   set->info.end_time, last->name, last->info.end_time,
+                   backup->info.end_time, last->name, last->info.end_time,
                    tally.conflict ? "it has changes that the chain lacks"
                                   : "no page shows that the chain has its changes");
     return true;
@@ -491,14 +494,14 @@ bool history_conclude(struct history *history, struct view_reader *reader, struc
 {
     const struct view *view = history->view;
     vec_sort(&history->conflicts, compare_conflicts);
-    for (size_t set = 1; set < view->set_count; set++)
-        judge_link(history, set);
+    for (size_t backup = 1; backup < view->backup_count; backup++)
+        judge_link(history, backup);
 
     for (size_t i = 0, used = 0; i < view->member_count; i++) {
-        const struct set *set = &view->chain->members[i].set;
-        if (used < view->set_count && view->sets[used].set == set)
+        const struct backup *backup = &view->chain->members[i].backup;
+        if (used < view->backup_count && view->backups[used].backup == backup)
             used++;
-        else if (!judge_skipped(reader, set, err))
+        else if (!judge_skipped(reader, backup, err))
             return false;
     }
     return true;

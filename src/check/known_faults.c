@@ -8,13 +8,13 @@ enum { LIST_MAX = 64 << 20 };
 
 /* With --log-innodb-page-corruption a backup goes on past bad pages, and lists them: a line with a
  * tablespace's name and id, then a line with page numbers. */
-static bool read_list(struct checking *checking, const struct set *set, struct error *err)
+static bool read_list(struct checking *checking, const struct backup *backup, struct error *err)
 {
-    const struct store_entry *entry = store_find(&set->store, CORRUPTED_PAGES_FILE);
+    const struct store_entry *entry = store_find(&backup->store, CORRUPTED_PAGES_FILE);
     uint8_t *bytes = NULL;
     size_t size;
-    if (entry && !store_read_entry(&set->store, entry, LIST_MAX, &bytes, &size, err))
-        return error_wrap(err, "%s/" CORRUPTED_PAGES_FILE, set->name);
+    if (entry && !store_read_entry(&backup->store, entry, LIST_MAX, &bytes, &size, err))
+        return error_wrap(err, "%s/" CORRUPTED_PAGES_FILE, backup->name);
 
     bool ok = true;
     char *cursor = (char *)bytes;
@@ -34,8 +34,8 @@ static bool read_list(struct checking *checking, const struct set *set, struct e
 
 bool read_known_faults(struct checking *checking, struct error *err)
 {
-    for (size_t i = 0; i < checking->view->set_count; i++)
-        if (!read_list(checking, checking->view->sets[i].set, err))
+    for (size_t i = 0; i < checking->view->backup_count; i++)
+        if (!read_list(checking, checking->view->backups[i].backup, err))
             return false;
     vec_sort(&checking->suspects, compare_ids);
     return check_stand_ins(checking->view, err);

@@ -49,7 +49,7 @@ bool levels_add_page(struct levels *levels, uint32_t space, const uint8_t *head)
         .index = get_be64(head + INDEX_AT_ID),
         .space = space,
         .height = get_be16(head + INDEX_AT_LEVEL),
-        .rows = get_be16(head + INDEX_AT_ROW_COUNT),
+        .rows = get_be16(head + INDEX_AT_REC_COUNT),
         .links = link_digest(number, get_be32(head + PAGE_AT_NEXT)) - link_digest(previous, number),
         .pages = 1,
         .heads = previous == PAGE_NONE,

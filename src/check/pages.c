@@ -30,7 +30,7 @@ static enum read_scope choose_scope(void *context, const struct space *space,
 {
     const struct pass *pass = context;
     const struct checking *checking = pass->checking;
-    bool from_base = file->whole.copy && file->whole.set == 0;
+    bool from_base = file->whole.copy && file->whole.backup == 0;
     bool whole = checking->full || !from_base ||
                  vec_search(&checking->suspects, &space->id, compare_ids) ||
                  (pass->sink && pass->sink->scope(pass->sink->context, space, file) == READ_ALL);
@@ -90,11 +90,11 @@ static bool check_age(const struct checking *checking, struct view_reader *reade
                       const struct space *space, const struct page *page, struct error *err)
 {
     const struct view *view = checking->view;
-    const struct layer *layer = page->image.layer;
-    uint64_t from_lsn = view->sets[layer->set].set->checkpoints.from_lsn;
-    if (!page->image_lsn || page->image_lsn >= from_lsn || layer->copy->late ||
+    const struct space_layer *layer = page->image.layer;
+    uint64_t from_lsn = view->backups[layer->backup].backup->checkpoints.from_lsn;
+    if (!page->image_lsn || page->image_lsn >= from_lsn || layer->copy->is_new_file ||
         !space_is_table(space) || vec_search(&checking->suspects, &space->id, compare_ids) ||
-        !view_find_image(space, page->image.number, layer->set - 1).layer)
+        !view_find_image(space, page->image.number, layer->backup - 1).layer)
         return true;
 
     struct page_result image;
@@ -226,12 +226,12 @@ static void sum_up(const struct pass *pass)
     struct checking *checking = pass->checking;
     uint64_t unverified = 0;
     for (unsigned i = 0; i < checking->view->context->threads; i++) {
-        checking->survey->pages_checked += pass->tallies[i].checked;
-        checking->survey->pages_replayed += pass->tallies[i].replayed;
+        checking->checked->pages_checked += pass->tallies[i].checked;
+        checking->checked->pages_replayed += pass->tallies[i].replayed;
         unverified += pass->tallies[i].unverified;
     }
     report_keyless(checking, pass->lacks_key);
-    checking->survey->lacked_keys = pass->lacks_key || checking->view->lacks_log_key;
+    checking->checked->lacked_keys = pass->lacks_key || checking->view->lacks_log_key;
     if (unverified)
         report_add(checking->report, CODE_NOT_CHECKED, NULL,
                    "%" PRIu64 " pages were written without a checksum", unverified);

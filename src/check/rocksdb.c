@@ -31,7 +31,7 @@ static bool report_damage(const struct rocksdb *rocksdb, const struct error *err
 {
     const struct checking *checking = rocksdb->checking;
     if (error_is_damage(err))
-        set_report_failure(view_last(checking->view), rocksdb->path, err, checking->report);
+        backup_report_failure(view_last(checking->view), rocksdb->path, err, checking->report);
     return error_is_damage(err);
 }
 

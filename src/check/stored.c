@@ -2,15 +2,15 @@
 
 #include "innodb/page/codec.h"
 
-bool stored_open(struct stored *stored, const struct set *set, const struct copy *copy,
+bool stored_open(struct stored *stored, const struct backup *backup, const struct space_copy *copy,
                  uint32_t page_size, struct error *err)
 {
     *stored = (struct stored){0};
     if (!copy || !copy->entry || (copy->kind == COPY_DELTA && copy->page_size != page_size))
         return true;
-    *stored = (struct stored){.set = set, .copy = copy, .page_size = page_size};
+    *stored = (struct stored){.backup = backup, .copy = copy, .page_size = page_size};
     bool ok = copy->kind == COPY_WHOLE ||
-              (store_open_entry(&set->store, copy->entry, &stored->source, err) &&
+              (store_open_entry(&backup->store, copy->entry, &stored->source, err) &&
                delta_read_index(&stored->source, page_size, &stored->index, err));
     source_close(&stored->source);
     if (!ok)
@@ -54,17 +54,17 @@ bool stored_read(struct stored *stored, uint32_t number, uint8_t *page, struct e
                           ? delta_offset(stored->page_size, delta_seek(&stored->index, number))
                           : (uint64_t)number * stored->page_size;
     return (stored->source.size ||
-            store_open_entry(&stored->set->store, stored->copy->entry, &stored->source, err)) &&
+            store_open_entry(&stored->backup->store, stored->copy->entry, &stored->source, err)) &&
            source_read(&stored->source, page, stored->page_size, offset, err);
 }
 
-static bool parse_format(const struct set *set, const uint8_t *page, size_t size, uint32_t id,
+static bool parse_format(const struct backup *backup, const uint8_t *page, size_t size, uint32_t id,
                          struct space_format *out, struct error *err)
 {
     struct space_format format;
     struct page_result result;
     if (size < PAGE_SIZE_MIN ||
-        !space_format_parse(page, set->dialect, set->config.page_size, &format) ||
+        !space_format_parse(page, backup->dialect, backup->config.page_size, &format) ||
         format.physical_size > size || !get_be32(page + FSP_AT_SIZE))
         return true;
     format.id = id;
@@ -79,21 +79,21 @@ static bool parse_format(const struct set *set, const uint8_t *page, size_t size
     return ok;
 }
 
-bool stored_read_format(const struct set *set, const struct copy *copy, uint32_t id,
+bool stored_read_format(const struct backup *backup, const struct space_copy *copy, uint32_t id,
                         struct space_format *out, struct error *err)
 {
     *out = (struct space_format){0};
     if (!copy || !copy->entry || (copy->kind == COPY_DELTA && !copy->page_size))
         return true;
     struct source source;
-    if (!store_open_entry(&set->store, copy->entry, &source, err))
+    if (!store_open_entry(&backup->store, copy->entry, &source, err))
         return false;
 
     uint8_t page[PAGE_SIZE_MAX];
     uint64_t offset = min_u64(copy->kind == COPY_DELTA ? copy->page_size : 0, source.size);
     size_t size = min_u64(source.size - offset, sizeof page);
     bool ok = source_read(&source, page, size, offset, err) &&
-              parse_format(set, page, size, id, out, err);
+              parse_format(backup, page, size, id, out, err);
     source_close(&source);
     return ok;
 }

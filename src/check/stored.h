@@ -5,15 +5,15 @@
 #include "meta/catalog.h"
 
 struct stored {
-    const struct set *set;
-    const struct copy *copy; /* NULL in a closed one, which has no pages */
+    const struct backup *backup;
+    const struct space_copy *copy; /* NULL in a closed one, which has no pages */
     uint32_t page_size;
     struct delta_index index;
     struct source source; /* opened by the first read */
 };
 
 /* Leaves it closed if there is no file, or it is a delta that cannot be read with this size. */
-bool stored_open(struct stored *stored, const struct set *set, const struct copy *copy,
+bool stored_open(struct stored *stored, const struct backup *backup, const struct space_copy *copy,
                  uint32_t page_size, struct error *err);
 void stored_close(struct stored *stored);
 
@@ -29,5 +29,5 @@ uint32_t stored_end(const struct stored *stored);
 
 /* Reads the format of space `id` from a sound page 0 at the start of the copy. `out->physical_size`
  * is 0 if it has none. */
-bool stored_read_format(const struct set *set, const struct copy *copy, uint32_t id,
+bool stored_read_format(const struct backup *backup, const struct space_copy *copy, uint32_t id,
                         struct space_format *out, struct error *err);

@@ -6,11 +6,11 @@
 #include "meta/text.h"
 
 /* FILE, POSITION and GTIDS, between tabs. MySQL's GTIDs may go on over further lines. */
-static void read_binlog_info(const struct set *set, struct restore_point *out)
+static void read_binlog_info(const struct backup *backup, struct restore_point *out)
 {
     char *text;
     struct error ignored;
-    if (!set_read_text(set, set_find_metadata(set, "binlog_info"), &text, &ignored))
+    if (!backup_read_text(backup, backup_find_metadata(backup, "binlog_info"), &text, &ignored))
         return;
     char *cursor = text;
     char *rest = text_next_line(&cursor);
@@ -29,16 +29,16 @@ static void read_binlog_info(const struct set *set, struct restore_point *out)
     free(text);
 }
 
-void restore_point_of_set(const struct set *set, struct restore_point *out)
+void restore_point_of_backup(const struct backup *backup, struct restore_point *out)
 {
     *out = (struct restore_point){
-        .lsn = set_end_lsn(set),
-        .binlog_position = set->info.binlog_position,
+        .lsn = backup_end_lsn(backup),
+        .binlog_position = backup->info.binlog_position,
     };
-    snprintf(out->set, sizeof out->set, "%s", set->name);
-    set_describe_producer(set, out->producer, sizeof out->producer);
-    snprintf(out->time, sizeof out->time, "%s", set->info.end_time);
-    snprintf(out->binlog_file, sizeof out->binlog_file, "%s", set->info.binlog_file);
-    snprintf(out->gtid, sizeof out->gtid, "%s", set->info.gtid);
-    read_binlog_info(set, out);
+    snprintf(out->backup, sizeof out->backup, "%s", backup->name);
+    backup_describe_producer(backup, out->producer, sizeof out->producer);
+    snprintf(out->time, sizeof out->time, "%s", backup->info.end_time);
+    snprintf(out->binlog_file, sizeof out->binlog_file, "%s", backup->info.binlog_file);
+    snprintf(out->gtid, sizeof out->gtid, "%s", backup->info.gtid);
+    read_binlog_info(backup, out);
 }

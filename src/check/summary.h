@@ -9,7 +9,7 @@ enum { BINLOG_NAME_MAX = 512 };
 
 /* The moment that a chain restores. A text is "" where the backup does not tell. */
 struct restore_point {
-    char set[PATH_MAX]; /* the last backup, as it was named; "" if there is no such point */
+    char backup[PATH_MAX]; /* the last backup, as it was named; "" if there is no such point */
     char producer[64];
     char time[32]; /* the server's local time, "YYYY-MM-DD HH:MM:SS" */
     uint64_t lsn;
@@ -26,19 +26,19 @@ struct commit_position {
     char galera[64]; /* "UUID:SEQNO"; "" if there is none */
 };
 
-struct survey {
+struct check_summary {
     struct restore_point point;
     struct restore_point fallback; /* of a broken chain: the newest backup that does restore */
     struct commit_position commit;
     bool full;        /* every page was read */
     bool lacked_keys; /* for a log or a page that apply would need them for */
     bool prepared;    /* there is no log left to replay */
-    uint64_t sets;
+    uint64_t backups;
     uint64_t spaces;
     uint64_t pages_checked;
     uint64_t pages_replayed;
     uint64_t bytes_read;
 };
 
-/* The moment at which a set ends, as far as its own files tell. */
-void restore_point_of_set(const struct set *set, struct restore_point *out);
+/* The moment at which a backup ends, as far as its own files tell. */
+void restore_point_of_backup(const struct backup *backup, struct restore_point *out);

@@ -1,5 +1,5 @@
-/* The last set's files that are not InnoDB's: whether each has its companions, and what src/tables/
- * can prove about its content. */
+/* The last backup's files that are not InnoDB's: whether each has its companions, and what
+ * src/tables/ can prove about its content. */
 #include <stdio.h>
 
 #include "check/other_engines.h"
@@ -21,7 +21,7 @@ struct pass {
 struct probe {
     const struct checking *checking;
     const struct aria_log *aria_log;
-    const struct set *set;
+    const struct backup *backup;
     const char *path;
     size_t stem; /* how much of the path comes before its suffix */
     struct table_file file;
@@ -58,10 +58,10 @@ static bool is_needed_to_start(const char *path)
     return false;
 }
 
-static struct place place_of(const struct set *set, const char *path)
+static struct place place_of(const struct backup *backup, const char *path)
 {
     bool of_table = file_role(path) == ROLE_TABLE_FILE && !is_needed_to_start(path);
-    return (struct place){set->name, path, .table = of_table ? path : NULL};
+    return (struct place){backup->name, path, .table = of_table ? path : NULL};
 }
 
 static void report_missing(const struct checking *checking, const char *file, const char *because)
@@ -76,7 +76,7 @@ static void report_missing(const struct checking *checking, const char *file, co
 static void need_file(const struct probe *probe, const char *file, bool taken)
 {
     char because[PATH_MAX];
-    if (store_find(&probe->set->store, file) || is_filtered_out(probe->checking, file, taken))
+    if (store_find(&probe->backup->store, file) || is_filtered_out(probe->checking, file, taken))
         return;
     snprintf(because, sizeof because, "%s is there", path_name(probe->path));
     report_missing(probe->checking, file, because);
@@ -92,7 +92,7 @@ static void need_companion(const struct probe *probe, size_t stem, const char *s
 
 static const struct store_entry *find_companion(const struct probe *probe, const char *suffix)
 {
-    return set_find_sibling(probe->set, probe->path, probe->stem, suffix);
+    return backup_find_sibling(probe->backup, probe->path, probe->stem, suffix);
 }
 
 static const struct engine {
@@ -107,7 +107,7 @@ static const struct engine {
 
 static void check_companions(const struct probe *probe)
 {
-    const struct set *set = probe->set;
+    const struct backup *backup = probe->backup;
     size_t table = table_stem_length(probe->path);
     for (const struct engine *engine = engines; engine < engines + COUNT_OF(engines); engine++) {
         for (size_t i = 0; i < 2 && engine->suffixes[i]; i++) {
@@ -115,7 +115,7 @@ static void check_companions(const struct probe *probe)
                 continue;
             if (engine->suffixes[!i])
                 need_companion(probe, probe->stem, engine->suffixes[!i]);
-            if (i == 0 && set->has_sys_tables && !(engine->writes_frm && table == probe->stem))
+            if (i == 0 && backup->has_sys_tables && !(engine->writes_frm && table == probe->stem))
                 need_companion(probe, table, ".frm");
         }
     }
@@ -138,7 +138,7 @@ static bool check_frm(struct probe *probe, struct error *err)
         return false;
     for (const struct engine *engine = engines; engine < engines + COUNT_OF(engines); engine++)
         if (number == engine->number &&
-            (number != FRM_ARIA || probe->set->dialect == DIALECT_MARIADB))
+            (number != FRM_ARIA || probe->backup->dialect == DIALECT_MARIADB))
             check_engine(probe, engine);
     /* Since MariaDB 10.4 it is a view. */
     if (number == 0 && is_table(probe->path, "mysql/user"))
@@ -159,7 +159,7 @@ static bool check_triggers(struct probe *probe, struct error *err)
 /* Whether the probe's folder has the triggers of a table whose files have an encoded name. */
 static bool has_triggers_of(const struct probe *probe, const char *table)
 {
-    const struct store *store = &probe->set->store;
+    const struct store *store = &probe->backup->store;
     const struct store_entry *entry = store_find(store, probe->path);
     while (entry > store->entries && path_same_folder(entry[-1].path, probe->path))
         entry--;
@@ -179,7 +179,7 @@ static bool check_trigger_name(struct probe *probe, struct error *err)
     char file[PATH_MAX];
     snprintf(file, sizeof file, "%.*s%s.TRG", (int)(path_name(probe->path) - probe->path),
              probe->path, table);
-    if (!strpbrk(table, "\\./") && !store_find(&probe->set->store, file) &&
+    if (!strpbrk(table, "\\./") && !store_find(&probe->backup->store, file) &&
         !has_triggers_of(probe, table))
         need_file(probe, file, false);
     return true;
@@ -191,7 +191,7 @@ static bool check_trigger_name(struct probe *probe, struct error *err)
 static bool open_header(struct probe *probe, const char *suffix, struct error *err)
 {
     const struct store_entry *entry = find_companion(probe, suffix);
-    return entry ? store_open_entry(&probe->set->store, entry, &probe->header.source, err)
+    return entry ? store_open_entry(&probe->backup->store, entry, &probe->header.source, err)
                  : error_set(err, CODE_TABLE_FILE_MISSING, "it is missing");
 }
 
@@ -282,7 +282,7 @@ static bool check_content(struct probe *probe, const struct store_entry *entry, 
     table_file_init(&probe->header, false);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (same_text(suffix, kinds[i].suffix))
-            ok = store_open_entry(&probe->set->store, entry, &probe->file.source, err) &&
+            ok = store_open_entry(&probe->backup->store, entry, &probe->file.source, err) &&
                  kinds[i].check(probe, err);
     source_close(&probe->file.source);
     source_close(&probe->header.source);
@@ -293,18 +293,18 @@ static bool check_file(void *context, unsigned worker, size_t index, struct erro
 {
     (void)worker;
     const struct pass *pass = context;
-    const struct set *set = view_last(pass->checking->view);
-    const struct store_entry *entry = &set->store.entries[index];
+    const struct backup *backup = view_last(pass->checking->view);
+    const struct store_entry *entry = &backup->store.entries[index];
     if (entry->role != ROLE_TABLE_FILE && entry->role != ROLE_ENGINE_FILE &&
         entry->role != ROLE_POSITION)
         return true;
 
-    bool ok = store_check_entry(&set->store, entry, err);
+    bool ok = store_check_entry(&backup->store, entry, err);
     if (ok && entry->role == ROLE_TABLE_FILE && !is_work_table(entry->path)) {
         struct probe probe; /* with no initialiser, which would clear both windows for each file */
         probe.checking = pass->checking;
         probe.aria_log = &pass->aria_log;
-        probe.set = set;
+        probe.backup = backup;
         probe.path = entry->path;
         probe.stem = strcspn(entry->path, ".");
         check_companions(&probe);
@@ -312,7 +312,7 @@ static bool check_file(void *context, unsigned worker, size_t index, struct erro
     }
     if (ok || !error_is_damage(err))
         return ok;
-    struct place place = place_of(set, entry->path);
+    struct place place = place_of(backup, entry->path);
     report_failure(pass->checking->report, &place, err);
     return true;
 }
@@ -321,13 +321,13 @@ static void check_accounts(const struct checking *checking)
 {
     static const char *const files[] = {"mysql/user.frm", "mysql/db.frm", "mysql/tables_priv.frm",
                                         "mysql/columns_priv.frm"};
-    const struct set *set = view_last(checking->view);
-    for (size_t i = 0; i < COUNT_OF(files) && set->has_sys_tables; i++) {
+    const struct backup *backup = view_last(checking->view);
+    for (size_t i = 0; i < COUNT_OF(files) && backup->has_sys_tables; i++) {
         /* Where a .MAI or .MYI is left, that has told of the loss. */
         size_t stem = strcspn(files[i], ".");
-        if (!store_find(&set->store, files[i]) && !is_filtered_out(checking, files[i], false) &&
-            !set_find_sibling(set, files[i], stem, ".MAI") &&
-            !set_find_sibling(set, files[i], stem, ".MYI"))
+        if (!store_find(&backup->store, files[i]) && !is_filtered_out(checking, files[i], false) &&
+            !backup_find_sibling(backup, files[i], stem, ".MAI") &&
+            !backup_find_sibling(backup, files[i], stem, ".MYI"))
             report_missing(checking, files[i], "a server needs it for its accounts");
     }
 }

@@ -10,13 +10,13 @@
 #include "view/space_load.h"
 
 struct file_name {
-    char text[PATH_IN_SET_MAX + sizeof ".ibd"];
+    char text[PATH_IN_BACKUP_MAX + sizeof ".ibd"];
 };
 
 static struct file_name file_of(const char *table, size_t length, const char *suffix)
 {
     struct file_name name;
-    snprintf(name.text, sizeof name.text, "%.*s%s", (int)min_u64(length, PATH_IN_SET_MAX), table,
+    snprintf(name.text, sizeof name.text, "%.*s%s", (int)min_u64(length, PATH_IN_BACKUP_MAX), table,
              suffix);
     return name;
 }
@@ -27,31 +27,32 @@ static bool is_fulltext_table(const char *name)
     return starts_with(name, "FTS_") && strspn(name + strlen("FTS_"), "0123456789abcdef") == 16;
 }
 
-static const struct copy *copy_in(const struct view_set *member, uint32_t space)
+static const struct space_copy *copy_in(const struct view_backup *member, uint32_t space)
 {
     size_t count;
     return catalog_find(&member->catalog, space, &count);
 }
 
-/* The first set that should have had the space, and has not. */
+/* The first backup that should have had the space, and has not. */
 static size_t find_hole(const struct view *view, uint32_t space)
 {
-    size_t hole = view->set_count - 1;
-    for (size_t index = view->set_count; index-- && !copy_in(&view->sets[index], space);)
-        if (view->sets[index].has_counters && space <= view->sets[index].highest_space)
+    size_t hole = view->backup_count - 1;
+    for (size_t index = view->backup_count; index-- && !copy_in(&view->backups[index], space);)
+        if (view->backups[index].has_counters && space <= view->backups[index].highest_space)
             hole = index;
     return hole;
 }
 
-/* Whether any set has the table's definition, or its tablespace under the name that it has now. */
+/* Whether any backup has the table's definition, or its tablespace under the name that it has now.
+ */
 static bool was_taken(const struct view *view, const struct dictionary_table *table,
                       const char *file)
 {
-    for (size_t index = 0; index < view->set_count; index++) {
-        const struct copy *copy = copy_in(&view->sets[index], table->space);
+    for (size_t index = 0; index < view->backup_count; index++) {
+        const struct space_copy *copy = copy_in(&view->backups[index], table->space);
         if ((copy && copy->entry && same_text(copy->name, file)) ||
-            set_find_sibling(view->sets[index].set, table->name, table_stem_length(table->name),
-                             ".frm"))
+            backup_find_sibling(view->backups[index].backup, table->name,
+                                table_stem_length(table->name), ".frm"))
             return true;
     }
     return false;
@@ -67,9 +68,9 @@ static bool report_absent(struct checking *checking, const struct dictionary_tab
                           struct error *err)
 {
     struct view *view = checking->view;
-    const struct view_set *last = &view->sets[view->set_count - 1];
+    const struct view_backup *last = &view->backups[view->backup_count - 1];
     struct file_name file = file_of(table->name, strlen(table->name), ".ibd");
-    struct place place = {last->set->name, file.text, table->name, true, .space = table->space};
+    struct place place = {last->backup->name, file.text, table->name, true, .space = table->space};
 
     if (catalog_find_nameless(&last->catalog, file.text))
         return true;
@@ -77,14 +78,14 @@ static bool report_absent(struct checking *checking, const struct dictionary_tab
         note_filtered(checking, table);
         return true;
     }
-    if (table->remote && !set_is_backup(last->set)) {
+    if (table->remote && !backup_has_checkpoints(last->backup)) {
         report_add(checking->report, CODE_NOT_CHECKED, &place,
                    "it is in a DATA DIRECTORY, outside this folder");
         return true;
     }
 
     size_t index = find_hole(view, table->space);
-    if (index + 1 < view->set_count && !view_load_work_spaces(view, index, err))
+    if (index + 1 < view->backup_count && !view_load_work_spaces(view, index, err))
         return false;
     struct hole hole = view_explain_hole(view, table->space, index);
     hole_locate(&hole, file.text, &place);
@@ -99,27 +100,27 @@ static bool check_import(struct checking *checking, const struct dictionary_tabl
                          const struct space *space, struct error *err)
 {
     const struct view *view = checking->view;
-    const struct view_set *first = &view->sets[space->first_set];
-    if (space->first_set + 1 == view->set_count || space->state != SPACE_READABLE ||
+    const struct view_backup *first = &view->backups[space->first_backup];
+    if (space->first_backup + 1 == view->backup_count || space->state != SPACE_READABLE ||
         !first->has_counters || table->id <= first->highest_table)
         return true;
 
-    size_t index = space->first_set + 1;
-    while (index + 1 < view->set_count && table->id > view->sets[index].highest_table)
+    size_t index = space->first_backup + 1;
+    while (index + 1 < view->backup_count && table->id > view->backups[index].highest_table)
         index++;
     if (view_last(view)->log.family == LOG_LEGACY) {
         struct page page;
         if (!view_read_page(&checking->reader, space, 0, &page, err))
             return false;
-        if (page.plain && page_lsn(page.plain) > view->sets[index - 1].end_lsn)
+        if (page.plain && page_lsn(page.plain) > view->backups[index - 1].end_lsn)
             return true;
     }
     struct place place = view_place(view, space, NULL);
-    place.set = view->sets[index].set->name;
+    place.backup = view->backups[index].backup->name;
     report_add(checking->report, CODE_TABLE_IMPORTED, &place,
                "its tablespace was replaced by IMPORT TABLESPACE after %s; the backups hold the "
                "old pages, not the imported ones",
-               view->sets[index - 1].set->name);
+               view->backups[index - 1].backup->name);
     return true;
 }
 
@@ -130,7 +131,7 @@ static bool is_other_spelling(const struct view *view, const char *name, const c
         if (*at >= 'A' && *at <= 'Z')
             return false;
     return strcasecmp(name, wanted) == 0 &&
-           set_find_sibling(view_last(view), name, table_stem_length(name), ".frm");
+           backup_find_sibling(view_last(view), name, table_stem_length(name), ".frm");
 }
 
 static bool check_space(struct checking *checking, const struct dictionary_table *table,
@@ -147,7 +148,7 @@ static bool check_space(struct checking *checking, const struct dictionary_table
     struct file_name wanted = file_of(table->name, strlen(table->name), ".ibd");
     if (!same_text(name, wanted.text) && !is_other_spelling(checking->view, name, wanted.text)) {
         struct place place = view_place(checking->view, space, NULL);
-        place.set = view_last(checking->view)->name;
+        place.backup = view_last(checking->view)->name;
         place.table = table->name;
         report_add(checking->report, CODE_FILE_MISNAMED, &place,
                    "it has space id %" PRIu32 ", which the dictionary gives to %s", space->id,
@@ -159,12 +160,12 @@ static bool check_space(struct checking *checking, const struct dictionary_table
 static void need_file(struct checking *checking, const struct dictionary_table *table,
                       const struct space *space, const char *suffix)
 {
-    const struct set *last = view_last(checking->view);
+    const struct backup *last = view_last(checking->view);
     size_t stem = table_stem_length(table->name);
     const char *name = space ? space->files[0].name : "";
-    if (set_find_sibling(last, table->name, stem, suffix) ||
+    if (backup_find_sibling(last, table->name, stem, suffix) ||
         (strncasecmp(name, table->name, stem) == 0 && table_stem_length(name) == stem &&
-         set_find_sibling(last, name, stem, suffix)))
+         backup_find_sibling(last, name, stem, suffix)))
         return;
 
     /* A filter can take one partition without its table, and always takes the system tablespace. */
@@ -224,7 +225,7 @@ static void report_orphans(const struct checking *checking, const bool *claimed)
             space->format.shared)
             continue;
         struct place place = view_place(view, space, NULL);
-        place.set = view_last(view)->name;
+        place.backup = view_last(view)->name;
         report_add(checking->report, CODE_ORPHAN_FILE, &place,
                    "no table in the dictionary has its space id, %" PRIu32, space->id);
     }
@@ -241,11 +242,11 @@ bool check_tables(struct checking *checking, struct error *err)
     if (ok)
         report_orphans(checking, claimed);
     if (checking->filtered.count)
-        report_add(checking->report, CODE_PARTIAL, &(struct place){.set = view_last(view)->name},
+        report_add(checking->report, CODE_PARTIAL, &(struct place){.backup = view_last(view)->name},
                    "its filter left out %zu of InnoDB's tablespaces, such as that of %s",
                    checking->filtered.count, sql_name(checking->filtered.first).text);
     else if (view_last(view)->info.partial)
-        report_add(checking->report, CODE_PARTIAL, &(struct place){.set = view_last(view)->name},
+        report_add(checking->report, CODE_PARTIAL, &(struct place){.backup = view_last(view)->name},
                    "it was taken with a filter, which left out none of InnoDB's tablespaces");
     free(claimed);
     return ok;

@@ -114,9 +114,9 @@ static bool report_tree(const struct visit *visit, const struct space *space, co
     const struct view *view = visit->forest->checking->view;
     if (!error_is_damage(err))
         return err->code == CODE_KEY_MISSING;
-    /* Any of the sets may hold the stale page. */
+    /* Any of the backups may hold the stale page. */
     struct place place =
-        view_place(view, space, view->set_count == 1 ? &space->files->whole : NULL);
+        view_place(view, space, view->backup_count == 1 ? &space->files->whole : NULL);
     if (space->id == SPACE_SYSTEM || space->format.shared)
         place.table = NULL;
     report_add(view->report, CODE_BTREE_DAMAGED, &place, "index %s%s%s: %s", index,

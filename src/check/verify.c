@@ -3,17 +3,18 @@
 #include "check/check.h"
 #include "support/path.h"
 
-/* Each try is a whole check. A fault usually names its set, and then the first try passes. */
+/* Each try is a whole check. A fault usually names its backup, and then the first try passes. */
 enum { FALLBACK_TRIES = 6 };
 
 static void check_members(const struct chain *chain, size_t members, bool full,
-                          enum replay_need need, struct report *report, struct survey *survey)
+                          enum replay_need need, struct report *report,
+                          struct check_summary *checked)
 {
     struct view view;
     if (view_open(&view, chain, &(struct view_options){members, need}, report))
-        check_view(&view, &(struct check_options){.full = full}, survey);
+        check_view(&view, &(struct check_options){.full = full}, checked);
     else
-        survey->sets = view.set_count;
+        checked->backups = view.backup_count;
     view_close(&view);
 }
 
@@ -23,21 +24,21 @@ static size_t members_before_fault(const struct chain *chain, size_t count,
 {
     size_t lowest = count - 1;
     vec_each (finding, &report->findings) {
-        if (finding->severity != SEVERITY_ERROR || !finding->place.set)
+        if (finding->severity != SEVERITY_ERROR || !finding->place.backup)
             continue;
         /* These can name a backup that is sound, and only lacks what a later one relies on. */
         bool later = finding->code == CODE_ALTER_SPANNED || finding->code == CODE_TABLE_IMPORTED;
         for (size_t i = 0; i < lowest; i++)
-            if (same_text(finding->place.set, chain->members[i].set.name))
+            if (same_text(finding->place.backup, chain->members[i].backup.name))
                 lowest = i + later;
     }
     return lowest;
 }
 
 void verify_find_fallback(const struct chain *chain, const struct report *report, bool full,
-                          enum replay_need need, struct survey *survey)
+                          enum replay_need need, struct check_summary *checked)
 {
-    struct restore_point *out = &survey->fallback;
+    struct restore_point *out = &checked->fallback;
     *out = (struct restore_point){0};
     if (!chain->count || report_has_error_of(report, KIND_SURROUNDINGS) ||
         report_has_error_of(report, KIND_USAGE))
@@ -47,12 +48,12 @@ void verify_find_fallback(const struct chain *chain, const struct report *report
     struct listener *listener = chain->context->listener;
     if (count && listener)
         listener->refused(listener, report);
-    for (unsigned tries = 1; count && tries <= FALLBACK_TRIES && !*out->set; tries++) {
+    for (unsigned tries = 1; count && tries <= FALLBACK_TRIES && !*out->backup; tries++) {
         struct report trial;
-        struct survey tried = {0};
+        struct check_summary tried = {0};
         report_init(&trial, report);
         check_members(chain, count, full, need, &trial, &tried);
-        survey->bytes_read += tried.bytes_read;
+        checked->bytes_read += tried.bytes_read;
         if (!report_count(&trial, SEVERITY_ERROR))
             *out = tried.point;
         count = members_before_fault(chain, count, &trial);
@@ -69,21 +70,21 @@ static bool lock_base(const struct fs *fs, const char *base, struct file *lock,
     struct error err;
     return !fs_is_folder(fs, base) ||
            (file_open(lock, fs, base, FILE_FOLDER, &err) && file_lock(lock, false, &err)) ||
-           report_failure(report, &(struct place){.set = base}, &err);
+           report_failure(report, &(struct place){.backup = base}, &err);
 }
 
 void verify_chain(const struct context *context, const struct verify_request *request,
-                  struct report *report, struct survey *survey)
+                  struct report *report, struct check_summary *checked)
 {
     enum replay_need need = request->without_keys ? REPLAY_WITHOUT_KEYS : REPLAY_JUDGED;
     struct chain chain = {0};
     struct file lock = {0};
-    *survey = (struct survey){0};
+    *checked = (struct check_summary){0};
     if ((!request->locks || lock_base(context->fs, request->paths[0], &lock, report)) &&
         chain_open(&chain, context, request->paths, request->count, &request->chain, report)) {
-        check_members(&chain, chain.count, !request->quick, need, report, survey);
+        check_members(&chain, chain.count, !request->quick, need, report, checked);
         if (report_count(report, SEVERITY_ERROR))
-            verify_find_fallback(&chain, report, !request->quick, need, survey);
+            verify_find_fallback(&chain, report, !request->quick, need, checked);
     }
     chain_close(&chain);
     file_close(&lock);

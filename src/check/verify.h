@@ -15,9 +15,9 @@ struct verify_request {
 
 /* Changes nothing. The chain is good if `report` has no error afterwards. */
 void verify_chain(const struct context *context, const struct verify_request *request,
-                  struct report *report, struct survey *survey);
+                  struct report *report, struct check_summary *checked);
 
 /* For a chain that `report` has errors about: puts the newest of its backups that passes the check
- * into `survey->fallback`, whose `set` is "" if none does. */
+ * into `checked->fallback`, whose `backup` is "" if none does. */
 void verify_find_fallback(const struct chain *chain, const struct report *report, bool full,
-                          enum replay_need need, struct survey *survey);
+                          enum replay_need need, struct check_summary *checked);

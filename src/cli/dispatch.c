@@ -70,7 +70,7 @@ static void run_verify(const struct context *context, struct conclusion *result)
         .without_keys = given(invocation, OPTION_WITHOUT_KEYS),
         .locks = true,
     };
-    verify_chain(context, &request, &result->report, &result->outcome.survey);
+    verify_chain(context, &request, &result->report, &result->outcome.checked);
 }
 
 static void run_repair(const struct context *context, struct conclusion *result)

@@ -48,10 +48,10 @@ static bool unpack(struct decompression *run, const struct decompress_request *r
 {
     if (request->key)
         return store_unpack(&run->store, (const uint8_t *)request->key, strlen(request->key), err);
-    struct set_options options;
-    bool ok = chain_set_options(run->context, &request->chain, &options, err) &&
+    struct backup_options options;
+    bool ok = chain_backup_options(run->context, &request->chain, &options, err) &&
               store_unpack(&run->store, options.decrypt_key, options.decrypt_key_size, err);
-    chain_set_options_free(&options);
+    chain_backup_options_free(&options);
     return ok;
 }
 
@@ -154,7 +154,7 @@ static void report_left_packed(const struct store *store, bool prepared, struct 
     for (size_t i = 0; i < store->count; i++)
         count += is_packed_name(store->entries[i].path);
     if (count)
-        report_add(report, CODE_NOT_CHECKED, &(struct place){.set = store->path},
+        report_add(report, CODE_NOT_CHECKED, &(struct place){.backup = store->path},
                    "packed files left as they are, because %s: %zu",
                    prepared ? "the backup is already prepared"
                             : "their plain names exist or they are no part of a backup",

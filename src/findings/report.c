@@ -37,7 +37,7 @@ static int compare_optional(const char *a, const char *b)
 
 static int compare_places(const struct place *a, const struct place *b)
 {
-    int order = compare_optional(a->set, b->set);
+    int order = compare_optional(a->backup, b->backup);
     order = order ? order : compare_optional(a->file, b->file);
     order = order ? order : compare_u64(a->space, b->space);
     return order ? order : compare_u64(a->has_page, b->has_page);
@@ -67,8 +67,8 @@ static const char *keep(struct report *report, const char *text, size_t length)
 
 static struct place keep_place(struct report *report, struct place place)
 {
-    if (place.set)
-        place.set = keep(report, place.set, strlen(place.set));
+    if (place.backup)
+        place.backup = keep(report, place.backup, strlen(place.backup));
     if (place.file)
         place.file = keep(report, place.file, strlen(place.file));
     if (place.table)

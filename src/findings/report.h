@@ -11,8 +11,8 @@
 
 /* What a finding is about. Each part may be left out. */
 struct place {
-    const char *set;
-    const char *file;  /* inside the set */
+    const char *backup;
+    const char *file;  /* inside the backup */
     const char *table; /* one of its files, or "db/t"; never the system or an undo tablespace */
     bool has_space;
     bool has_page;

@@ -160,12 +160,12 @@ static struct sql_name decode(const char *path, bool quoted)
     char *out = name.text;
     const char *table = path_name(path);
     if (table != path) {
-        out = put_part(out, path, min_u64((size_t)(table - path) - 1, PATH_IN_SET_MAX), quoted);
+        out = put_part(out, path, min_u64((size_t)(table - path) - 1, PATH_IN_BACKUP_MAX), quoted);
         *out++ = '.';
     }
 
     /* A dot or "#" of the name itself is encoded, so these begin the suffix and the partition. */
-    size_t length = min_u64(strcspn(table, "."), PATH_IN_SET_MAX - 8);
+    size_t length = min_u64(strcspn(table, "."), PATH_IN_BACKUP_MAX - 8);
     size_t own = length ? min_u64(1 + strcspn(table + 1, "#"), length) : 0;
     out = put_part(out, table, own, quoted);
     if (!quoted)

@@ -5,7 +5,7 @@
 #include "support/path.h"
 
 struct sql_name {
-    char text[4 * PATH_IN_SET_MAX];
+    char text[4 * PATH_IN_BACKUP_MAX];
 };
 
 /* "shop/na@0vve@0020@8868.ibd" gives "shop.naïve 表". A partition keeps its "#P#" part. What is not

@@ -17,20 +17,20 @@
 /* How the LOG_FILE that fences off an unfinished folder begins. */
 #define FENCE_TEXT "xbprepare unfinished"
 
-/* Repairs to an incremental are kept with the base, in a folder per set below this one. */
+/* Repairs to an incremental are kept with the base, in a folder per backup below this one. */
 #define FIXES_FOLDER STATE_FOLDER "/fixes"
 
-struct set_options {
+struct backup_options {
     const uint8_t *decrypt_key; /* for .xbcrypt files; may be NULL */
     size_t decrypt_key_size;
     const char *base; /* the folder whose fixes apply; may be NULL */
 };
 
-struct set {
+struct backup {
     struct store store;
     const char *name; /* the path, as it was given */
     bool sound;       /* nothing fatal was found in it so far */
-    bool dated;       /* its LSNs could be read, and its info file does not contradict them */
+    bool has_lsns;    /* its LSNs could be read, and its info file does not contradict them */
 
     const char *prefix; /* of the metadata files: "xtrabackup" or "mariadb_backup" */
     const struct store_entry *checkpoints_entry; /* each of these may be NULL */
@@ -46,8 +46,8 @@ struct set {
     bool has_markers;    /* its producer records DDL in .del, .ren and .new files */
     bool has_sys_tables; /* the dictionary is in the system tablespace, as before MySQL 8 */
 
-    uint64_t start_lsn; /* of a prepared set: the LSN at which a server would start on it */
-    bool used;          /* a server has run on it since it was prepared */
+    uint64_t start_lsn; /* of a prepared backup: the LSN at which a server would start on it */
+    bool server_ran;    /* a server has run on it since it was prepared */
 
     bool has_aria;
     struct aria_control aria; /* with the last log that is there */
@@ -58,50 +58,51 @@ struct set {
     size_t config_size;
 };
 
-/* Reads all that it can, and reports what is wrong. The set must be closed in any case. */
-void set_open(struct set *set, const struct context *context, const char *path,
-              const struct set_options *options, struct report *report);
-void set_close(struct set *set);
+/* Reads all that it can, and reports what is wrong. The backup must be closed in any case. */
+void backup_open(struct backup *backup, const struct context *context, const char *path,
+                 const struct backup_options *options, struct report *report);
+void backup_close(struct backup *backup);
 
-static inline bool set_is_backup(const struct set *set)
+static inline bool backup_has_checkpoints(const struct backup *backup)
 {
-    return set->checkpoints.type != BACKUP_NONE;
+    return backup->checkpoints.type != BACKUP_NONE;
 }
 
 /* Whether its log is still to be replayed. */
-static inline bool set_is_raw(const struct set *set)
+static inline bool backup_is_unprepared(const struct backup *backup)
 {
-    return set->checkpoints.type == BACKUP_FULL || set->checkpoints.type == BACKUP_INCREMENTAL;
+    return backup->checkpoints.type == BACKUP_FULL ||
+           backup->checkpoints.type == BACKUP_INCREMENTAL;
 }
 
-/* Names the set whatever its path, for fixes and journals: 16 hex digits. It follows from the info
- * file, or without one from the log's header. */
-struct set_key {
+/* Names the backup whatever its path, for fixes and journals: 16 hex digits. It follows from the
+ * info file, or without one from the log's header. */
+struct backup_key {
     char text[17];
 };
-struct set_key set_key(const struct set *set);
+struct backup_key backup_key(const struct backup *backup);
 
 /* The entry "PREFIX_`name`", or NULL. */
-const struct store_entry *set_find_metadata(const struct set *set, const char *name);
+const struct store_entry *backup_find_metadata(const struct backup *backup, const char *name);
 
 /* The entry whose path is `stem` (its first `length` bytes) and then `suffix`, or NULL. */
-const struct store_entry *set_find_sibling(const struct set *set, const char *stem, size_t length,
-                                           const char *suffix);
+const struct store_entry *backup_find_sibling(const struct backup *backup, const char *stem,
+                                              size_t length, const char *suffix);
 
 /* Reads a small text file. `*text` is NULL if `entry` is; the caller frees it. */
-bool set_read_text(const struct set *set, const struct store_entry *entry, char **text,
-                   struct error *err);
+bool backup_read_text(const struct backup *backup, const struct store_entry *entry, char **text,
+                      struct error *err);
 
 /* The files of the system tablespace: those of backup-my.cnf, or failing that ibdata1 and on. */
-bool set_system_files(const struct set *set, struct system_file out[SYSTEM_FILES_MAX],
-                      size_t *count, struct error *err);
+bool backup_system_files(const struct backup *backup, struct system_file out[SYSTEM_FILES_MAX],
+                         size_t *count, struct error *err);
 
-/* The LSN at which a server would start on the set, if it is prepared. */
-bool set_read_start_lsn(const struct set *set, uint64_t *lsn, struct error *err);
+/* The LSN at which a server would start on the backup, if it is prepared. */
+bool backup_read_start_lsn(const struct backup *backup, uint64_t *lsn, struct error *err);
 
 /* "MariaDB 10.11.18", "Percona XtraBackup 2.4.7", or what else is known. */
-void set_describe_producer(const struct set *set, char *text, size_t size);
+void backup_describe_producer(const struct backup *backup, char *text, size_t size);
 
-/* Reports a failure about one of the set's files, and returns false. `file` may be NULL. */
-bool set_report_failure(const struct set *set, const char *file, const struct error *err,
-                        struct report *report);
+/* Reports a failure about one of the backup's files, and returns false. `file` may be NULL. */
+bool backup_report_failure(const struct backup *backup, const char *file, const struct error *err,
+                           struct report *report);

@@ -27,31 +27,31 @@ static int compare_ops(const void *left, const void *right)
     return a->space != b->space ? compare_u64(a->space, b->space) : (a > b) - (a < b);
 }
 
-static bool read_story(struct catalog *catalog, const struct log_summary *log, struct error *err)
+static bool read_file_ops(struct catalog *catalog, const struct log_summary *log, struct error *err)
 {
     for (size_t i = 0; log && i < log->file_op_count; i++)
-        if (!vec_push(&catalog->story, &log->file_ops[i]))
+        if (!vec_push(&catalog->file_ops, &log->file_ops[i]))
             return error_no_memory(err);
-    vec_sort(&catalog->story, compare_ops);
+    vec_sort(&catalog->file_ops, compare_ops);
     return true;
 }
 
-const struct file_op *const *catalog_story(const struct catalog *catalog, uint32_t space,
-                                           size_t *count)
+const struct file_op *const *catalog_file_ops(const struct catalog *catalog, uint32_t space,
+                                              size_t *count)
 {
     size_t first;
-    vec_lower_bound(first, &catalog->story, at, catalog->story.items[at]->space < space);
+    vec_lower_bound(first, &catalog->file_ops, at, catalog->file_ops.items[at]->space < space);
     *count = 0;
-    while (first + *count < catalog->story.count &&
-           catalog->story.items[first + *count]->space == space)
+    while (first + *count < catalog->file_ops.count &&
+           catalog->file_ops.items[first + *count]->space == space)
         ++*count;
-    return *count ? &catalog->story.items[first] : NULL;
+    return *count ? &catalog->file_ops.items[first] : NULL;
 }
 
 const char *catalog_logged_name(const struct catalog *catalog, uint32_t space)
 {
     size_t count;
-    const struct file_op *const *ops = catalog_story(catalog, space, &count);
+    const struct file_op *const *ops = catalog_file_ops(catalog, space, &count);
     while (count--) {
         if (ops[count]->kind == FILE_OP_DELETE)
             return NULL;
@@ -73,7 +73,7 @@ static bool is_system_file(const struct system_file *files, size_t count, const 
 
 /* Makes a copy of an entry that holds pages, or is a .meta left without its .delta. */
 static bool copy_of_entry(struct catalog *catalog, const struct store_entry *entry,
-                          struct copy *out)
+                          struct space_copy *out)
 {
     const char *path = entry->path;
     size_t length = strlen(path);
@@ -81,28 +81,28 @@ static bool copy_of_entry(struct catalog *catalog, const struct store_entry *ent
     if (is_pair)
         length = (size_t)(strrchr(path, '.') - path);
 
-    *out = (struct copy){
+    *out = (struct space_copy){
         .name = path,
         .path = path,
         .entry = entry->role == ROLE_META ? NULL : entry,
         .space = SPACE_NONE,
         .kind = is_pair ? COPY_DELTA : COPY_WHOLE,
-        .late = length > 4 && memcmp(path + length - 4, ".new", 4) == 0,
+        .is_new_file = length > 4 && memcmp(path + length - 4, ".new", 4) == 0,
     };
     if (!is_pair && parked_space(path) != SPACE_NONE && !strchr(path_name(path), '.'))
         return (out->name = arena_printf(&catalog->names, "%s.ibd", path));
-    if (!is_pair && !out->late)
+    if (!is_pair && !out->is_new_file)
         return true;
     char *name = arena_strndup(&catalog->names, path, length);
-    if (name && out->late)
+    if (name && out->is_new_file)
         memcpy(name + length - 3, "ibd", sizeof "ibd");
     out->name = name;
     return name;
 }
 
-static bool holds_pages(const struct set *set, const struct store_entry *entry)
+static bool holds_pages(const struct backup *backup, const struct store_entry *entry)
 {
-    bool incremental = set->checkpoints.type == BACKUP_INCREMENTAL;
+    bool incremental = backup->checkpoints.type == BACKUP_INCREMENTAL;
     switch (entry->role) {
     case ROLE_TABLESPACE:
     case ROLE_NEW:
@@ -112,8 +112,8 @@ static bool holds_pages(const struct set *set, const struct store_entry *entry)
     case ROLE_DELTA:
         return incremental;
     case ROLE_META:
-        return incremental &&
-               !set_find_sibling(set, entry->path, strlen(entry->path) - strlen(".meta"), ".delta");
+        return incremental && !backup_find_sibling(backup, entry->path,
+                                                   strlen(entry->path) - strlen(".meta"), ".delta");
     default:
         return false;
     }
@@ -121,18 +121,18 @@ static bool holds_pages(const struct set *set, const struct store_entry *entry)
 
 static bool list_copies(struct catalog *catalog, struct error *err)
 {
-    const struct store *store = &catalog->set->store;
+    const struct store *store = &catalog->backup->store;
     struct system_file system[SYSTEM_FILES_MAX];
     size_t system_count;
-    if (!set_system_files(catalog->set, system, &system_count, err))
+    if (!backup_system_files(catalog->backup, system, &system_count, err))
         return false;
 
     for (const struct store_entry *entry = store->entries; entry < store->entries + store->count;
          entry++) {
         bool alone = store->kind == STORE_FILE;
         bool top_level = !strchr(entry->path, '/');
-        struct copy copy;
-        if (!alone && !holds_pages(catalog->set, entry) &&
+        struct space_copy copy;
+        if (!alone && !holds_pages(catalog->backup, entry) &&
             !(top_level && is_system_file(system, system_count, entry->path)))
             continue;
         if (!copy_of_entry(catalog, entry, &copy))
@@ -148,10 +148,10 @@ static bool list_copies(struct catalog *catalog, struct error *err)
 }
 
 static bool read_new_name(struct catalog *catalog, const struct store_entry *marker,
-                          struct copy *copy, struct error *err)
+                          struct space_copy *copy, struct error *err)
 {
     char *text;
-    if (!set_read_text(catalog->set, marker, &text, err))
+    if (!backup_read_text(catalog->backup, marker, &text, err))
         return false;
     char *cursor = text;
     const char *line = text_next_line(&cursor);
@@ -170,25 +170,25 @@ static bool read_new_name(struct catalog *catalog, const struct store_entry *mar
 /* .del and .ren name the file as it was copied; .new and the content of .ren are final names. */
 static bool follow_markers(struct catalog *catalog, struct error *err)
 {
-    const struct set *set = catalog->set;
+    const struct backup *backup = catalog->backup;
     bool any = false;
-    for (size_t i = 0; i < set->store.count && !any; i++)
-        any = set->store.entries[i].role == ROLE_RENAMED ||
-              set->store.entries[i].role == ROLE_DELETED;
+    for (size_t i = 0; i < backup->store.count && !any; i++)
+        any = backup->store.entries[i].role == ROLE_RENAMED ||
+              backup->store.entries[i].role == ROLE_DELETED;
     vec_each (copy, &catalog->copies)
-        any |= copy->late;
+        any |= copy->is_new_file;
 
     vec_each (copy, &catalog->copies) {
-        if (!any || copy->late || !ends_with(copy->name, ".ibd"))
+        if (!any || copy->is_new_file || !ends_with(copy->name, ".ibd"))
             continue;
         size_t stem = strlen(copy->name) - strlen(".ibd");
-        const struct store_entry *renamed = set_find_sibling(set, copy->name, stem, ".ren");
-        if (set_find_sibling(set, copy->name, stem, ".del"))
+        const struct store_entry *renamed = backup_find_sibling(backup, copy->name, stem, ".ren");
+        if (backup_find_sibling(backup, copy->name, stem, ".del"))
             copy->dead = true;
         else if (!renamed)
-            copy->dead = set_find_sibling(set, copy->name, stem, ".new") ||
-                         set_find_sibling(set, copy->name, stem, ".new.meta") ||
-                         set_find_sibling(set, copy->name, stem, ".new.delta");
+            copy->dead = backup_find_sibling(backup, copy->name, stem, ".new") ||
+                         backup_find_sibling(backup, copy->name, stem, ".new.meta") ||
+                         backup_find_sibling(backup, copy->name, stem, ".new.delta");
         else if (!read_new_name(catalog, renamed, copy, err))
             return false;
     }
@@ -201,7 +201,7 @@ static bool identify_job(void *context, unsigned worker, size_t index, struct er
 {
     (void)worker;
     struct catalog *catalog = context;
-    return identify_copy(catalog->set, &catalog->copies.items[index], err);
+    return identify_copy(catalog->backup, &catalog->copies.items[index], err);
 }
 
 struct logged_name {
@@ -223,11 +223,11 @@ static bool identify_by_log(struct catalog *catalog, struct error *err)
 {
     VEC(struct logged_name) names = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < catalog->story.count; i++) {
-        const struct file_op *op = catalog->story.items[i];
-        if (i && catalog->story.items[i - 1]->space == op->space)
+    for (size_t i = 0; ok && i < catalog->file_ops.count; i++) {
+        const struct file_op *op = catalog->file_ops.items[i];
+        if (i && catalog->file_ops.items[i - 1]->space == op->space)
             continue;
-        const char *name = catalog->set->has_markers    ? catalog_logged_name(catalog, op->space)
+        const char *name = catalog->backup->has_markers ? catalog_logged_name(catalog, op->space)
                            : op->kind == FILE_OP_CREATE ? op->path
                                                         : NULL;
         ok = !name || vec_push(&names, (struct logged_name){name, op->space});
@@ -248,16 +248,16 @@ static bool identify_by_log(struct catalog *catalog, struct error *err)
 
 static int compare_copies(const void *left, const void *right)
 {
-    const struct copy *a = left;
-    const struct copy *b = right;
+    const struct space_copy *a = left;
+    const struct space_copy *b = right;
     int order = compare_u64(a->space, b->space);
     order = order ? order : compare_u64(a->dead, b->dead);
-    order = order ? order : compare_u64(b->late, a->late);
+    order = order ? order : compare_u64(b->is_new_file, a->is_new_file);
     order = order ? order : strcmp(a->name, b->name);
     return order ? order : (a->entry > b->entry) - (a->entry < b->entry);
 }
 
-const struct copy *catalog_find(const struct catalog *catalog, uint32_t space, size_t *count)
+const struct space_copy *catalog_find(const struct catalog *catalog, uint32_t space, size_t *count)
 {
     size_t first;
     vec_lower_bound(first, &catalog->copies, at, catalog->copies.items[at].space < space);
@@ -269,14 +269,14 @@ const struct copy *catalog_find(const struct catalog *catalog, uint32_t space, s
     return *count ? &catalog->copies.items[first] : NULL;
 }
 
-const struct copy *catalog_find_nameless(const struct catalog *catalog, const char *name)
+const struct space_copy *catalog_find_nameless(const struct catalog *catalog, const char *name)
 {
-    for (int late = 0; late < 2; late++) {
-        struct copy key = {.name = name, .space = SPACE_NONE, .late = late};
+    for (int is_new_file = 0; is_new_file < 2; is_new_file++) {
+        struct space_copy key = {.name = name, .space = SPACE_NONE, .is_new_file = is_new_file};
         size_t first;
         vec_lower_bound(first, &catalog->copies, at,
                         compare_copies(&catalog->copies.items[at], &key) < 0);
-        const struct copy *copy =
+        const struct space_copy *copy =
             first < catalog->copies.count ? &catalog->copies.items[first] : NULL;
         if (copy && !copy->dead && same_text(copy->name, name))
             return copy;
@@ -288,11 +288,11 @@ const struct copy *catalog_find_nameless(const struct catalog *catalog, const ch
  * log. The copies are sorted on entry. */
 static bool follow_log(struct catalog *catalog, struct error *err)
 {
-    VEC(struct copy) created = {0};
+    VEC(struct space_copy) created = {0};
     bool ok = true;
-    for (size_t i = 0, op_count; ok && i < catalog->story.count; i += op_count) {
-        uint32_t space = catalog->story.items[i]->space;
-        const struct file_op *const *ops = catalog_story(catalog, space, &op_count);
+    for (size_t i = 0, op_count; ok && i < catalog->file_ops.count; i += op_count) {
+        uint32_t space = catalog->file_ops.items[i]->space;
+        const struct file_op *const *ops = catalog_file_ops(catalog, space, &op_count);
         const char *name = NULL;
         bool is_created = false;
         bool is_deleted = false;
@@ -309,13 +309,14 @@ static bool follow_log(struct catalog *catalog, struct error *err)
         }
 
         size_t count;
-        struct copy *copies = (struct copy *)catalog_find(catalog, space, &count);
+        struct space_copy *copies = (struct space_copy *)catalog_find(catalog, space, &count);
         for (size_t k = 0; k < count && space != SPACE_SYSTEM; k++) {
             copies[k].dead = is_deleted;
             copies[k].name = name ? name : copies[k].name;
         }
         if (!count && is_created && !is_deleted)
-            ok = vec_push(&created, (struct copy){.name = name, .space = space, .kind = COPY_LOG});
+            ok = vec_push(&created,
+                          (struct space_copy){.name = name, .space = space, .kind = COPY_LOG});
     }
     vec_each (copy, &created)
         ok = ok && vec_push(&catalog->copies, *copy);
@@ -324,22 +325,22 @@ static bool follow_log(struct catalog *catalog, struct error *err)
     return ok || error_no_memory(err);
 }
 
-bool catalog_read(struct catalog *catalog, const struct set *set, const struct log_summary *log,
-                  struct error *err)
+bool catalog_read(struct catalog *catalog, const struct backup *backup,
+                  const struct log_summary *log, struct error *err)
 {
-    *catalog = (struct catalog){.set = set};
-    if (!read_story(catalog, log, err) || !list_copies(catalog, err) ||
-        !workers_run(set->store.context->threads, catalog->copies.count, identify_job, catalog,
+    *catalog = (struct catalog){.backup = backup};
+    if (!read_file_ops(catalog, log, err) || !list_copies(catalog, err) ||
+        !workers_run(backup->store.context->threads, catalog->copies.count, identify_job, catalog,
                      err) ||
         !follow_markers(catalog, err) || !identify_by_log(catalog, err))
         return false;
     vec_sort(&catalog->copies, compare_copies);
-    return set->has_markers || follow_log(catalog, err);
+    return backup->has_markers || follow_log(catalog, err);
 }
 
 void catalog_free(struct catalog *catalog)
 {
     vec_free(&catalog->copies);
-    vec_free(&catalog->story);
+    vec_free(&catalog->file_ops);
     arena_free(&catalog->names);
 }

@@ -194,8 +194,8 @@ enum filtering filter_judge(const struct filter *filter, const char *path)
     const char *name = path_name(path);
     if (name == path)
         return FILTER_KEEPS;
-    char database[PATH_IN_SET_MAX];
-    char table[2 * PATH_IN_SET_MAX];
+    char database[PATH_IN_BACKUP_MAX];
+    char table[2 * PATH_IN_BACKUP_MAX];
     snprintf(database, sizeof database, "%.*s", (int)(name - path - 1), path);
     snprintf(table, sizeof table, "%s.%.*s", database, (int)strcspn(name, "."), name);
 

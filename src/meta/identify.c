@@ -7,8 +7,8 @@
 enum { HEAD_SIZE = 64 };
 
 /* Page 0 has the id twice, so one damaged copy of it gives no id rather than a wrong one. */
-static bool identify_whole(const struct set *set, const struct source *source, struct copy *copy,
-                           struct error *err)
+static bool identify_whole(const struct backup *backup, const struct source *source,
+                           struct space_copy *copy, struct error *err)
 {
     uint8_t head[HEAD_SIZE];
     copy->size = source->size;
@@ -18,14 +18,15 @@ static bool identify_whole(const struct set *set, const struct source *source, s
         return false;
     uint32_t id = get_be32(head + FSP_AT_SPACE);
     bool agrees = id == get_be32(head + PAGE_AT_SPACE) && page_number(head) == 0;
-    if (agrees && (id != SPACE_SYSTEM || set->store.kind == STORE_FILE))
+    if (agrees && (id != SPACE_SYSTEM || backup->store.kind == STORE_FILE))
         copy->space = id;
     return true;
 }
 
 /* Takes what a .meta should have said from the delta's first page. Its page size is the first at
  * which the page list fits the file. */
-static bool identify_by_pages(const struct source *source, struct copy *copy, struct error *err)
+static bool identify_by_pages(const struct source *source, struct space_copy *copy,
+                              struct error *err)
 {
     struct delta_index index = {0};
     for (uint32_t size = PAGE_SIZE_MIN; !copy->page_size && size <= PAGE_SIZE_MAX; size *= 2) {
@@ -49,12 +50,12 @@ static bool identify_by_pages(const struct source *source, struct copy *copy, st
     return true;
 }
 
-static bool read_meta(const struct set *set, struct copy *copy, struct error *err)
+static bool read_meta(const struct backup *backup, struct space_copy *copy, struct error *err)
 {
     size_t stem = (size_t)(strrchr(copy->path, '.') - copy->path);
-    const struct store_entry *entry = set_find_sibling(set, copy->path, stem, ".meta");
+    const struct store_entry *entry = backup_find_sibling(backup, copy->path, stem, ".meta");
     char *text;
-    if (!set_read_text(set, entry, &text, err))
+    if (!backup_read_text(backup, entry, &text, err))
         return false;
     struct delta_meta meta = delta_meta_parse(text);
     free(text);
@@ -66,19 +67,19 @@ static bool read_meta(const struct set *set, struct copy *copy, struct error *er
     return true;
 }
 
-bool identify_copy(const struct set *set, struct copy *copy, struct error *err)
+bool identify_copy(const struct backup *backup, struct space_copy *copy, struct error *err)
 {
     /* A copy that a bad sector leaves without an id is reported as any other such copy is. */
     copy->meta_missing = copy->kind == COPY_DELTA;
-    if (copy->kind == COPY_DELTA && !read_meta(set, copy, err) && !err->bad_sector)
+    if (copy->kind == COPY_DELTA && !read_meta(backup, copy, err) && !err->bad_sector)
         return false;
     if (!copy->entry || (copy->kind == COPY_DELTA && !copy->meta_missing))
         return true;
 
     struct source source;
-    if (!store_open_entry(&set->store, copy->entry, &source, err))
+    if (!store_open_entry(&backup->store, copy->entry, &source, err))
         return false;
-    bool ok = copy->kind == COPY_WHOLE ? identify_whole(set, &source, copy, err)
+    bool ok = copy->kind == COPY_WHOLE ? identify_whole(backup, &source, copy, err)
                                        : identify_by_pages(&source, copy, err);
     source_close(&source);
     return ok || err->bad_sector;

@@ -5,4 +5,4 @@
 
 /* Fills in `space`, `size`, `page_size` and `meta_missing`, as far as the files tell. A space id
  * that is already set stays. */
-bool identify_copy(const struct set *set, struct copy *copy, struct error *err);
+bool identify_copy(const struct backup *backup, struct space_copy *copy, struct error *err);

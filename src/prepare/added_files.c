@@ -5,7 +5,7 @@
 #include "support/path.h"
 
 struct name {
-    char text[PATH_IN_SET_MAX + sizeof "/mariadb_backup_checkpoints"];
+    char text[PATH_IN_BACKUP_MAX + sizeof "/mariadb_backup_checkpoints"];
 };
 
 static struct name name_of(const char *path, size_t length, const char *suffix)
@@ -15,9 +15,9 @@ static struct name name_of(const char *path, size_t length, const char *suffix)
     return name;
 }
 
-static const struct store *store_of(const struct view *view, size_t set)
+static const struct store *store_of(const struct view *view, size_t backup)
 {
-    return &view->sets[set].set->store;
+    return &view->backups[backup].backup->store;
 }
 
 static bool has_files_below(const struct store *store, const char *folder)
@@ -32,47 +32,47 @@ static bool has_folder(const struct store *store, const char *path)
     return (extra && extra->type == ENTRY_FOLDER) || has_files_below(store, path);
 }
 
-static bool is_system_file(const struct view_set *set, const char *name)
+static bool is_system_file(const struct view_backup *backup, const char *name)
 {
     size_t count;
-    const struct copy *copies = catalog_find(&set->catalog, SPACE_SYSTEM, &count);
+    const struct space_copy *copies = catalog_find(&backup->catalog, SPACE_SYSTEM, &count);
     for (size_t i = 0; i < count; i++)
         if (same_text(copies[i].name, name))
             return true;
     return false;
 }
 
-static bool is_added(const struct view *view, size_t set, const struct store_entry *entry)
+static bool is_added(const struct view *view, size_t backup, const struct store_entry *entry)
 {
     switch (entry->role) {
     case ROLE_STRAY:
     case ROLE_UNSURE:
-        return !is_system_file(&view->sets[set], entry->path);
+        return !is_system_file(&view->backups[backup], entry->path);
     case ROLE_ENGINE_FILE:
-        return set + 1 < view->set_count && outlasts_its_backup(entry->path) &&
+        return backup + 1 < view->backup_count && outlasts_its_backup(entry->path) &&
                !store_find(&view_last(view)->store, entry->path);
     case ROLE_DELTA:
     case ROLE_META:
-        return view->sets[set].set->checkpoints.type != BACKUP_INCREMENTAL;
+        return view->backups[backup].backup->checkpoints.type != BACKUP_INCREMENTAL;
     default:
         return false;
     }
 }
 
-static bool collect(struct added_files *added, const struct view *view, size_t set)
+static bool collect(struct added_files *added, const struct view *view, size_t backup)
 {
-    const struct store *store = store_of(view, set);
+    const struct store *store = store_of(view, backup);
     bool ok = true;
     for (size_t i = 0; ok && i < store->count; i++) {
         const struct store_entry *entry = &store->entries[i];
-        ok = !is_added(view, set, entry) ||
+        ok = !is_added(view, backup, entry) ||
              vec_push(&added->files,
-                      (struct added_file){entry->path, set, entry, .type = ENTRY_FILE});
+                      (struct added_file){entry->path, backup, entry, .type = ENTRY_FILE});
     }
     vec_each (extra, &store->extras)
         if (ok && (extra->type != ENTRY_FOLDER || !has_files_below(store, extra->path)))
-            ok =
-                vec_push(&added->files, (struct added_file){extra->path, set, .type = extra->type});
+            ok = vec_push(&added->files,
+                          (struct added_file){extra->path, backup, .type = extra->type});
     return ok;
 }
 
@@ -81,9 +81,9 @@ static int compare_added(const void *left, const void *right)
     const struct added_file *a = left;
     const struct added_file *b = right;
     int order = strcmp(a->path, b->path);
-    return order              ? order
-           : a->set != b->set ? compare_u64(b->set, a->set)
-                              : (int)b->type - (int)a->type;
+    return order                    ? order
+           : a->backup != b->backup ? compare_u64(b->backup, a->backup)
+                                    : (int)b->type - (int)a->type;
 }
 
 /* Returns true, for `return applies && decide(...)`. */
@@ -122,7 +122,7 @@ static bool is_unusable_file(struct added_file *file, const struct view *view)
 
     /* --decompress leaves these, one for each file of the backup. */
     if (packed && ((role != ROLE_STRAY && role != ROLE_UNSURE) ||
-                   store_find(store_of(view, file->set), plain.text)))
+                   store_find(store_of(view, file->backup), plain.text)))
         return decide(file, ADDED_SKIPPED, 0, "the packed originals of its files are not restored");
     if (ends_with(path, ".qp") || ends_with(path, ".xbcrypt"))
         return decide(file, ADDED_LEFT_OUT, length, "it is packed, and of no kind that is known");
@@ -137,9 +137,9 @@ static bool is_unusable_file(struct added_file *file, const struct view *view)
 
 static bool is_in_the_way(struct added_file *file, const struct view *view)
 {
-    bool taken = is_system_file(&view->sets[view->set_count - 1], file->path);
-    for (size_t set = 0; set < view->set_count; set++)
-        taken |= has_folder(store_of(view, set), file->path);
+    bool taken = is_system_file(&view->backups[view->backup_count - 1], file->path);
+    for (size_t backup = 0; backup < view->backup_count; backup++)
+        taken |= has_folder(store_of(view, backup), file->path);
     return taken && decide(file, ADDED_DISPLACED, strlen(file->path),
                            "a folder or a system tablespace file has its name");
 }
@@ -151,9 +151,9 @@ static bool was_dropped(const struct view *view, const char *folder)
     bool has_files = false;
     if (!folder_has_role(folder) || has_folder(&view_last(view)->store, folder))
         return false;
-    for (size_t set = 0; set < view->set_count; set++) {
+    for (size_t backup = 0; backup < view->backup_count; backup++) {
         const struct store_entry *first;
-        size_t count = store_find_below(store_of(view, set), folder, &first);
+        size_t count = store_find_below(store_of(view, backup), folder, &first);
         for (size_t i = 0; i < count; i++)
             if (first[i].role != ROLE_STRAY)
                 return true;
@@ -164,8 +164,8 @@ static bool was_dropped(const struct view *view, const char *folder)
 
 bool added_files_list(struct added_files *added, const struct view *view)
 {
-    for (size_t set = 0; set < view->set_count; set++)
-        if (!collect(added, view, set))
+    for (size_t backup = 0; backup < view->backup_count; backup++)
+        if (!collect(added, view, backup))
             return false;
     vec_sort(&added->files, compare_added);
 
@@ -181,7 +181,7 @@ bool added_files_list(struct added_files *added, const struct view *view)
             dropped = was_dropped(view, database.text);
         }
 
-        if (is_in_leftover_folder(file, store_of(view, file->set)))
+        if (is_in_leftover_folder(file, store_of(view, file->backup)))
             continue;
         if (file->type == ENTRY_LINK)
             decide(file, ADDED_LEFT_OUT, length, "it is a symbolic link");
@@ -202,25 +202,25 @@ bool added_files_list(struct added_files *added, const struct view *view)
 
 void added_files_report(const struct added_files *added, const struct view *view, bool in_place)
 {
-    for (size_t set = 0; set < view->set_count; set++) {
-        struct place place = {.set = view->sets[set].set->name};
+    for (size_t backup = 0; backup < view->backup_count; backup++) {
+        struct place place = {.backup = view->backups[backup].backup->name};
         struct name named = {""};
-        bool told_of_set = false;
+        bool told_of_backup = false;
         vec_each (file, &added->files) {
-            if (file->set != set)
+            if (file->backup != backup)
                 continue;
-            if (file->fate == ADDED_COPIED && file->entry && set + 1 < view->set_count) {
+            if (file->fate == ADDED_COPIED && file->entry && backup + 1 < view->backup_count) {
                 place.file = file->path;
                 report_add(view->report, CODE_FILE_CARRIED, &place,
                            "no later backup has it, so it is as old as this one");
             }
-            bool in_base = in_place && set == 0;
+            bool in_base = in_place && backup == 0;
             struct name name = name_of(file->path, (size_t)file->named_length, "");
             if (!file->why || (in_base && file->fate != ADDED_DISPLACED) ||
-                (*name.text ? same_text(name.text, named.text) : told_of_set))
+                (*name.text ? same_text(name.text, named.text) : told_of_backup))
                 continue;
             named = name;
-            told_of_set |= !*name.text;
+            told_of_backup |= !*name.text;
             place.file = *name.text ? name.text : NULL;
             bool matters = file->fate != ADDED_SKIPPED && file->type != ENTRY_FOLDER;
             report_add(view->report, matters ? CODE_FILE_LEFT_OUT : CODE_FILE_SKIPPED, &place,

@@ -19,7 +19,7 @@ enum added_fate {
 
 struct added_file {
     const char *path;
-    size_t set;                      /* an index into the view's sets */
+    size_t backup;                   /* an index into the view's backups */
     const struct store_entry *entry; /* NULL unless it is a file */
     enum entry_type type;            /* a folder is listed only if it has no file */
     enum added_fate fate;

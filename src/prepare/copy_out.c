@@ -14,7 +14,7 @@ enum way {
     WAY_LINKED, /* it is the base's file */
 };
 
-struct copy_hand {
+struct copy_worker {
     struct page_writer writer;
     uint8_t *buffer;
     uint64_t bytes_copied;
@@ -32,7 +32,7 @@ struct copying {
     struct result result;
     const char **result_paths; /* NULL for a file that the copy does not have */
     enum way *ways;            /* by file number */
-    struct copy_hand *hands;
+    struct copy_worker *workers;
 };
 
 /* A file that has a second name already belongs to another copy too, so it is not linked. */
@@ -54,18 +54,18 @@ static bool try_link(const struct copying *copying, const struct store *store,
     return ok;
 }
 
-static bool try_clone(struct copying *copying, struct copy_hand *hand, const struct space *space,
+static bool try_clone(struct copying *copying, struct copy_worker *state, const struct space *space,
                       const struct space_file *file, struct error *err)
 {
     const struct store *base = &view_base(&copying->run->view)->store;
-    const struct file *target = &hand->writer.file;
+    const struct file *target = &state->writer.file;
     struct source source;
     if (!store_open_entry(base, file->whole.copy->entry, &source, err))
         return false;
     bool ok = file_resize(target, 0, err);
     if (ok && file_clone(target, &source.file)) {
         copying->ways[file->number] = WAY_CLONED;
-        hand->bytes_cloned += min_u64(source.size, file_bytes(space, file));
+        state->bytes_cloned += min_u64(source.size, file_bytes(space, file));
     }
     source_close(&source);
     return ok && file_resize(target, file_bytes(space, file), err);
@@ -76,7 +76,7 @@ static bool create_space(void *context, unsigned worker, size_t index, struct er
     struct copying *copying = context;
     const struct view *view = &copying->run->view;
     const struct space *space = &view->spaces.items[index];
-    struct copy_hand *hand = &copying->hands[worker];
+    struct copy_worker *state = &copying->workers[worker];
 
     for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
         const struct space_file *file = &space->files[i];
@@ -90,9 +90,9 @@ static bool create_space(void *context, unsigned worker, size_t index, struct er
         if (linked)
             copying->ways[file->number] = WAY_LINKED;
         else if (!is_one_batch(space, file) &&
-                 (!page_writer_create(&hand->writer, copying->fs, path,
+                 (!page_writer_create(&state->writer, copying->fs, path,
                                       &copying->layout->file_owner, space, file, err) ||
-                  (in_base && !try_clone(copying, hand, space, file, err))))
+                  (in_base && !try_clone(copying, state, space, file, err))))
             return false;
     }
     return true;
@@ -110,7 +110,7 @@ static enum read_scope scope(void *context, const struct space *space,
 static bool take(void *context, unsigned worker, struct batch *batch, struct error *err)
 {
     struct copying *copying = context;
-    struct page_writer *writer = &copying->hands[worker].writer;
+    struct page_writer *writer = &copying->workers[worker].writer;
     const char *path = copying->layout->space_paths[batch->file->number];
     enum way way = copying->ways[batch->file->number];
     return way == WAY_LINKED ||
@@ -123,7 +123,7 @@ static bool take(void *context, unsigned worker, struct batch *batch, struct err
 static bool copy_result_file(void *context, unsigned worker, size_t index, struct error *err)
 {
     struct copying *copying = context;
-    struct copy_hand *hand = &copying->hands[worker];
+    struct copy_worker *state = &copying->workers[worker];
     const struct result_file *file = &copying->result.files.items[index];
     const char *path = copying->result_paths[index];
     bool replaces_fence = file->kind == RESULT_LOG || file->kind == RESULT_CHECKPOINTS;
@@ -131,7 +131,7 @@ static bool copy_result_file(void *context, unsigned worker, size_t index, struc
     bool linked = false;
     if (!path)
         return true;
-    if (!hand->buffer && !(hand->buffer = malloc(COPY_BUFFER_SIZE)))
+    if (!state->buffer && !(state->buffer = malloc(COPY_BUFFER_SIZE)))
         return error_no_memory(err);
     if (replaces_fence
             ? !destination_draft(path, &draft, err)
@@ -139,7 +139,7 @@ static bool copy_result_file(void *context, unsigned worker, size_t index, struc
         return false;
     return linked ||
            result_write(file, copying->fs, replaces_fence ? draft.text : path,
-                        &copying->layout->file_owner, hand->buffer, &hand->bytes_copied, err);
+                        &copying->layout->file_owner, state->buffer, &state->bytes_copied, err);
 }
 
 static bool copy_the_rest(struct copying *copying, struct error *err)
@@ -151,7 +151,7 @@ static bool copy_the_rest(struct copying *copying, struct error *err)
         if (path && salvage_leaves_out(run, space) && !fs_remove(copying->fs, path, err))
             return false;
     }
-    if (!result_list(result, &run->view, &run->outcome->survey.commit, err))
+    if (!result_list(result, &run->view, &run->outcome->checked.commit, err))
         return false;
     if (!(copying->result_paths = calloc(result->files.count, sizeof *copying->result_paths)))
         return error_no_memory(err);
@@ -182,10 +182,10 @@ static bool check_room(const struct copying *copying, struct error *err)
     return destination_has_room(&copying->destination, needed, err);
 }
 
-static void close_hands(struct copying *copying)
+static void close_workers(struct copying *copying)
 {
-    for (unsigned i = 0; copying->hands && i < copying->run->context->threads; i++)
-        page_writer_close(&copying->hands[i].writer);
+    for (unsigned i = 0; copying->workers && i < copying->run->context->threads; i++)
+        page_writer_close(&copying->workers[i].writer);
 }
 
 static bool write_all(struct copying *copying)
@@ -199,7 +199,7 @@ static bool write_all(struct copying *copying)
          check_room(copying, &err)) ||
         run_fail(run, &err);
     ok = ok && run_check(run, &(struct page_sink){scope, take, copying});
-    close_hands(copying);
+    close_workers(copying);
     ok = ok && ((copy_the_rest(copying, &err) && watch_check(&copying->watch, &err) &&
                  destination_publish(&copying->destination, &published, &err)) ||
                 run_fail(run, &err));
@@ -233,8 +233,8 @@ static bool begin(struct copying *copying, struct error *err)
 {
     struct run *run = copying->run;
     copying->ways = calloc(run->view.file_count, sizeof *copying->ways);
-    copying->hands = calloc(run->context->threads, sizeof *copying->hands);
-    if (!copying->ways || !copying->hands)
+    copying->workers = calloc(run->context->threads, sizeof *copying->workers);
+    if (!copying->ways || !copying->workers)
         return error_no_memory(err);
     if (!copying->base_lock.fs || !view_is_prepared(&run->view))
         copying->move = NULL;
@@ -262,13 +262,13 @@ bool copy_out(struct run *run, struct layout *layout, const struct move *move)
     ok = ok && run_open(run) && (begin(&copying, &err) || run_fail(run, &err)) &&
          fill_destination(&copying);
 
-    for (unsigned i = 0; copying.hands && i < run->context->threads; i++) {
-        const struct copy_hand *hand = &copying.hands[i];
-        run->outcome->bytes_written += hand->writer.bytes_written + hand->bytes_copied;
-        run->outcome->bytes_cloned += hand->bytes_cloned;
-        free(hand->buffer);
+    for (unsigned i = 0; copying.workers && i < run->context->threads; i++) {
+        const struct copy_worker *state = &copying.workers[i];
+        run->outcome->bytes_written += state->writer.bytes_written + state->bytes_copied;
+        run->outcome->bytes_cloned += state->bytes_cloned;
+        free(state->buffer);
     }
-    free(copying.hands);
+    free(copying.workers);
     free(copying.ways);
     free(copying.result_paths);
     watch_free(&copying.watch);

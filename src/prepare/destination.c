@@ -158,13 +158,13 @@ static bool check_outside_inputs(const struct destination *destination, const st
     if (!fs_resolve(destination->fs, nearest.text, own.text, err))
         return false;
     for (size_t i = 0; i < run->chain.count; i++) {
-        const struct set *set = &run->chain.members[i].set;
+        const struct backup *backup = &run->chain.members[i].backup;
         struct path input;
-        if (set->store.kind == STORE_FOLDER &&
-            fs_resolve(destination->fs, set->name, input.text, err) &&
+        if (backup->store.kind == STORE_FOLDER &&
+            fs_resolve(destination->fs, backup->name, input.text, err) &&
             starts_with(own.text, input.text) && strchr("/", own.text[strlen(input.text)]))
             return error_set(err, CODE_DESTINATION, "%s is inside the backup %s", folder,
-                             set->name);
+                             backup->name);
     }
     return true;
 }
@@ -275,7 +275,7 @@ bool destination_open(struct destination *destination, struct layout *layout, co
     char found[FENCE_SIZE_MAX];
     *destination = (struct destination){.fs = fs, .layout = layout};
     snprintf(destination->fence_text, sizeof destination->fence_text, FENCE "copy_of = %s\n",
-             set_key(view_last(&run->view)).text);
+             backup_key(view_last(&run->view)).text);
 
     if (!destination_check_empty(layout, run, err) ||
         !destination_find_fence(layout, fs, found, sizeof found, err))

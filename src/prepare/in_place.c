@@ -15,45 +15,45 @@
 
 static bool fail(const struct run *run, const struct error *err)
 {
-    return report_failure(run->report, &(struct place){.set = run->request->paths[0]}, err);
+    return report_failure(run->report, &(struct place){.backup = run->request->paths[0]}, err);
 }
 
 static bool refuse_other_chain(const struct plan *plan, struct error *err)
 {
     char names[700] = "";
     size_t length = 0;
-    vec_each (set, &plan->sets)
+    vec_each (backup, &plan->backups)
         if (length < sizeof names)
-            length += (size_t)snprintf(names + length, sizeof names - length, " %s", set->name);
+            length += (size_t)snprintf(names + length, sizeof names - length, " %s", backup->name);
     return error_set(err, CODE_OTHER_CHAIN, "an interrupted apply was begun with %s%s",
                      length ? "exactly these backups:" : "no incremental", names);
 }
 
-/* Finds each of the plan's sets among the chain's, whatever they are called now. */
-static bool match_sets(const struct chain *chain, const struct plan *plan,
-                       const struct store **stores, struct error *err)
+/* Finds each of the plan's backups among the chain's, whatever they are called now. */
+static bool match_backups(const struct chain *chain, const struct plan *plan,
+                          const struct store **stores, struct error *err)
 {
     /* Backwards: of two copies of a backup, the first in the chain is the one that is read. */
     for (size_t i = chain->count; i--;) {
-        const struct set *set = &chain->members[i].set;
-        struct set_key key = set_key(set);
-        bool listed = !is_plan_set(chain, i);
-        for (size_t k = 0; k < plan->sets.count && is_plan_set(chain, i); k++) {
-            if (!starts_with(plan->sets.items[k].key, key.text))
+        const struct backup *backup = &chain->members[i].backup;
+        struct backup_key key = backup_key(backup);
+        bool listed = !is_plan_backup(chain, i);
+        for (size_t k = 0; k < plan->backups.count && is_plan_backup(chain, i); k++) {
+            if (!starts_with(plan->backups.items[k].key, key.text))
                 continue;
-            if (!starts_with(plan_key(set).text, plan->sets.items[k].key))
+            if (!starts_with(plan_key(backup).text, plan->backups.items[k].key))
                 return error_set(err, CODE_JOURNAL_DAMAGED,
                                  "%s has lost a .new, .ren or .del file since the run was "
                                  "interrupted: the vendor's prepare has been tried on the two, and "
                                  "has spoiled both",
-                                 set->name);
+                                 backup->name);
             listed = true;
-            stores[k] = &set->store;
+            stores[k] = &backup->store;
         }
         if (!listed)
             return refuse_other_chain(plan, err);
     }
-    for (size_t k = 0; k < plan->sets.count; k++)
+    for (size_t k = 0; k < plan->backups.count; k++)
         if (!stores[k])
             return refuse_other_chain(plan, err);
     return true;
@@ -62,14 +62,14 @@ static bool match_sets(const struct chain *chain, const struct plan *plan,
 static bool finish(struct run *run, struct journal *journal, struct error *err)
 {
     struct outcome *outcome = run->outcome;
-    const struct store **stores = calloc(journal->plan.sets.count + 1, sizeof(struct store *));
+    const struct store **stores = calloc(journal->plan.backups.count + 1, sizeof(struct store *));
     bool ok = (stores || error_no_memory(err)) &&
-              match_sets(&run->chain, &journal->plan, stores, err) &&
+              match_backups(&run->chain, &journal->plan, stores, err) &&
               (run->request->dry_run || journal_finish(journal, stores, err));
     free(stores);
     outcome->change = ok && !run->request->dry_run ? CHANGE_DONE : CHANGE_UNFINISHED;
     outcome->bytes_written += journal->bytes_written;
-    outcome->survey.bytes_read += journal->bytes_read;
+    outcome->checked.bytes_read += journal->bytes_read;
     return ok;
 }
 
@@ -83,18 +83,20 @@ static bool check_resumed(const struct run *run)
     struct verify_request request = {run->request->paths, 1, run->request->chain,
                                      .quick = run->request->quick, .without_keys = true};
     struct report report;
-    struct survey survey;
+    struct check_summary checked;
     report_init(&report, run->report);
-    verify_chain(run->context, &request, &report, &survey);
+    verify_chain(run->context, &request, &report, &checked);
     vec_each (finding, &report.findings)
         if (finding->severity == SEVERITY_ERROR)
             report_add(run->report, finding->code, &finding->place, "%s", finding->message);
     report_free(&report);
-    const struct restore_point *point = &run->outcome->survey.point;
-    if (!report_count(run->report, SEVERITY_ERROR) && *point->set && survey.point.lsn != point->lsn)
-        report_add(run->report, CODE_BASE_CHANGED, &(struct place){.set = run->request->paths[0]},
+    const struct restore_point *point = &run->outcome->checked.point;
+    if (!report_count(run->report, SEVERITY_ERROR) && *point->backup &&
+        checked.point.lsn != point->lsn)
+        report_add(run->report, CODE_BASE_CHANGED,
+                   &(struct place){.backup = run->request->paths[0]},
                    "it is at LSN %" PRIu64 ", but the interrupted run was to bring it to %" PRIu64,
-                   survey.point.lsn, point->lsn);
+                   checked.point.lsn, point->lsn);
     return !report_count(run->report, SEVERITY_ERROR);
 }
 
@@ -112,7 +114,7 @@ static bool resume(struct run *run, struct journal *journal)
     if (report_count(run->report, SEVERITY_ERROR))
         return false;
 
-    if (!note_read(journal->note, &run->outcome->survey, run->report, &err) ||
+    if (!note_read(journal->note, &run->outcome->checked, run->report, &err) ||
         !finish(run, journal, &err))
         return fail(run, &err);
     run->outcome->resumed = true;
@@ -162,7 +164,7 @@ static bool commit(struct stage *stage, struct error *err)
         stage->plan = (struct plan){0};
         return execute_check(stage->journal, &run->outcome->plan, err);
     }
-    char *note = note_make(&run->outcome->survey, run->report);
+    char *note = note_make(&run->outcome->checked, run->report);
     bool ok = note ? journal_begin(stage->journal, &stage->plan, note, err) : error_no_memory(err);
     free(note);
     run->outcome->bytes_written += stage->bytes_written;
@@ -200,7 +202,7 @@ bool apply_in_place(struct run *run)
 
     if (!fs_is_folder(run->context->fs, base)) {
         if (run_open(run))
-            report_add(run->report, CODE_USAGE, &(struct place){.set = base},
+            report_add(run->report, CODE_USAGE, &(struct place){.backup = base},
                        "a stream cannot change in place; use apply --output DIR, or restore");
     } else if (journal_open(&journal, run->context, base, run->request->dry_run, &err) &&
                journal_review(&journal, run->report, &err)) {

@@ -149,7 +149,7 @@ void layout_free(struct layout *layout)
 static bool choose_owner(struct layout *layout, const struct run *run, struct error *err)
 {
     const struct fs *fs = run->context->fs;
-    const struct set *base = view_base(&run->view);
+    const struct backup *base = view_base(&run->view);
     struct stat status = {.st_uid = geteuid(), .st_gid = getegid(), .st_mode = 0700};
     const char *model = layout->restore && fs_is_folder(fs, layout_folder(layout))
                             ? layout_folder(layout)
@@ -195,14 +195,14 @@ static bool is_allowed(const struct layout *layout, const struct fs *fs, const c
 static bool follow_link(struct layout *layout, const struct run *run, const struct space *space,
                         struct error *err)
 {
-    const struct set *last = view_last(&run->view);
+    const struct backup *last = view_last(&run->view);
     const struct space_file *file = space->files;
     const struct store_entry *link =
-        set_find_sibling(last, file->name, strlen(file->name) - strlen(".ibd"), ".isl");
+        backup_find_sibling(last, file->name, strlen(file->name) - strlen(".ibd"), ".isl");
     char *text;
     if (!link)
         return true;
-    if (!set_read_text(last, link, &text, err))
+    if (!backup_read_text(last, link, &text, err))
         return false;
 
     char *cursor = text;
@@ -222,7 +222,7 @@ static bool follow_link(struct layout *layout, const struct run *run, const stru
 
 bool layout_place_spaces(struct layout *layout, const struct run *run, struct error *err)
 {
-    const struct set *last = view_last(&run->view);
+    const struct backup *last = view_last(&run->view);
     if (layout->restore &&
         !choose_folders(layout, run->context,
                         version_in(&last->info, true, last->dialect == DIALECT_MARIADB), err))

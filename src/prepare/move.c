@@ -51,15 +51,15 @@ struct move move_of(struct run *run, const struct layout *layout)
     uint64_t key = add_text(add_text(0, folder ? folder : ""), owner ? owner : "");
     for (size_t i = 1; i < run->request->count; i++) {
         const char *name = run->request->paths[i];
-        struct path set;
+        struct path backup;
         struct path path;
         struct error ignored;
         /* Nothing tells whether a pipe will bring the same again. */
-        if (!fs_resolve(fs, name, set.text, &ignored))
+        if (!fs_resolve(fs, name, backup.text, &ignored))
             return (struct move){run, 0};
-        key = add_text(add_text(key, set.text), stamp_of(fs, set.text).text);
+        key = add_text(add_text(key, backup.text), stamp_of(fs, backup.text).text);
         for (size_t k = 0; k < COUNT_OF(checkpoints_names); k++)
-            if (path_join(&path, set.text, checkpoints_names[k], &ignored))
+            if (path_join(&path, backup.text, checkpoints_names[k], &ignored))
                 key = add_text(key, stamp_of(fs, path.text).text);
     }
     return (struct move){run, key};
@@ -86,7 +86,7 @@ struct names {
 /* Leftovers, lost tables and the notes of the backup's position stay. */
 static bool list_moved(const struct run *run, const struct result *result, struct names *names)
 {
-    const struct set *base = view_base(&run->view);
+    const struct backup *base = view_base(&run->view);
     bool ok = true;
     vec_each (space, &run->view.spaces)
         for (uint32_t i = 0; i < space->file_count && !salvage_leaves_out(run, space); i++)
@@ -112,7 +112,7 @@ static bool make_receipt(const struct move *move, const struct run *run,
                          FILE *out, struct error *err)
 {
     const struct fs *fs = run->context->fs;
-    char *note = note_make(&move->run->outcome->survey, move->run->report);
+    char *note = note_make(&move->run->outcome->checked, move->run->report);
     if (!note)
         return error_no_memory(err);
     fprintf(out, RECEIPT_HEADER "%c%s%c", move->key, '\0', note, '\0');
@@ -274,7 +274,7 @@ bool move_resume(const struct move *move, struct error *err)
         /* The first sync is for the removal of the checkpoints file. */
         ok = file_open(&lock, run->context->fs, base, FILE_FOLDER, err) &&
              file_lock(&lock, true, err) &&
-             note_read(note, &run->outcome->survey, run->report, err) &&
+             note_read(note, &run->outcome->checked, run->report, err) &&
              file_sync_file_system(&lock, err) && remove_the_rest(run, next_field(note), err) &&
              file_sync_file_system(&lock, err);
         run->outcome->change = ok ? CHANGE_DONE : CHANGE_UNFINISHED;

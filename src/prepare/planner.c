@@ -14,7 +14,7 @@
 #include "support/path.h"
 
 /* What becomes of a file of the base. */
-struct destiny {
+struct base_file_plan {
     const char *now;     /* its name after the park phase */
     const char *claimed; /* the name that its space gives it, if it stays */
     bool holds_pages;
@@ -29,9 +29,9 @@ struct planner {
     const struct view *view;
     const struct store *base;
     struct plan *plan;
-    struct destiny *destinies;   /* one for each entry of the base */
-    struct folders new_folders;  /* that files move into */
-    struct folders left_folders; /* that files leave */
+    struct base_file_plan *file_plans; /* one for each entry of the base */
+    struct folders new_folders;        /* that files move into */
+    struct folders left_folders;       /* that files leave */
     VEC(const char *) wanted; /* the names of the result's files, sorted without regard to case */
     struct arena arena;
 };
@@ -45,11 +45,11 @@ static const char *checked(struct planner *planner, const char *text)
 #define TEXT(planner, ...) checked(planner, arena_printf(&(planner)->arena, __VA_ARGS__))
 
 /* NULL unless the base has such a file on its disk. */
-static struct destiny *destiny_of(const struct planner *planner, const char *name)
+static struct base_file_plan *file_plan_of(const struct planner *planner, const char *name)
 {
     const struct store_entry *entry = store_find(planner->base, name);
     return entry && store_entry_is_plain(planner->base, entry)
-               ? &planner->destinies[entry - planner->base->entries]
+               ? &planner->file_plans[entry - planner->base->entries]
                : NULL;
 }
 
@@ -101,23 +101,24 @@ static void want(struct planner *planner, const char *name)
     planner->plan->out_of_memory |= !vec_push(&planner->wanted, name);
 }
 
-static void find_destinies(struct planner *planner)
+static void find_file_plans(struct planner *planner)
 {
     const struct store_entry *entries = planner->base->entries;
     for (size_t i = 0; i < planner->base->count; i++)
-        planner->destinies[i].now = entries[i].path;
-    vec_each (copy, &planner->view->sets[0].catalog.copies) {
+        planner->file_plans[i].now = entries[i].path;
+    vec_each (copy, &planner->view->backups[0].catalog.copies) {
         if (copy->entry)
-            planner->destinies[copy->entry - entries].holds_pages = true;
+            planner->file_plans[copy->entry - entries].holds_pages = true;
     }
 
     vec_each (space, &planner->view->spaces) {
         for (const struct space_file *file = space->files; file < space->files + space->file_count;
              file++) {
-            struct destiny *own = view_file_is_in_base(planner->view, file)
-                                      ? &planner->destinies[file->whole.copy->entry - entries]
-                                      : NULL;
-            struct destiny *namesake = destiny_of(planner, file->name);
+            struct base_file_plan *own =
+                view_file_is_in_base(planner->view, file)
+                    ? &planner->file_plans[file->whole.copy->entry - entries]
+                    : NULL;
+            struct base_file_plan *namesake = file_plan_of(planner, file->name);
             bool readable = space->state == SPACE_READABLE;
             if (own && readable && (!planner->stage->files[file->number].whole || own == namesake))
                 own->claimed = file->name;
@@ -126,7 +127,7 @@ static void find_destinies(struct planner *planner)
         }
     }
     vec_each (file, &planner->stage->result.files) {
-        struct destiny *namesake = destiny_of(planner, file->name);
+        struct base_file_plan *namesake = file_plan_of(planner, file->name);
         want(planner, file->name);
         if (namesake &&
             (!namesake->holds_pages || file->entry == store_find(planner->base, file->name)))
@@ -159,31 +160,32 @@ static bool plan_fence(struct planner *planner, struct error *err)
 
 /* Where case is ignored, writing "orders" replaces "Orders", and then removing "Orders" removes it.
  */
-static bool is_in_the_way(const struct planner *planner, const struct destiny *destiny)
+static bool is_in_the_way(const struct planner *planner, const struct base_file_plan *file_plan)
 {
-    return !(destiny->claimed && same_text(destiny->claimed, destiny->now)) &&
-           vec_search(&planner->wanted, &destiny->now, compare_texts_caseless);
+    return !(file_plan->claimed && same_text(file_plan->claimed, file_plan->now)) &&
+           vec_search(&planner->wanted, &file_plan->now, compare_texts_caseless);
 }
 
 static void park_spaces(struct planner *planner)
 {
-    const struct catalog *catalog = &planner->view->sets[0].catalog;
+    const struct catalog *catalog = &planner->view->backups[0].catalog;
     vec_each (copy, &catalog->copies) {
-        struct destiny *destiny = copy->entry ? destiny_of(planner, copy->entry->path) : NULL;
-        if (!destiny || !is_in_the_way(planner, destiny))
+        struct base_file_plan *file_plan =
+            copy->entry ? file_plan_of(planner, copy->entry->path) : NULL;
+        if (!file_plan || !is_in_the_way(planner, file_plan))
             continue;
-        const char *name = destiny->now;
+        const char *name = file_plan->now;
         int folder = (int)(path_name(name) - name);
-        destiny->now =
+        file_plan->now =
             TEXT(planner, "%.*sxtrabackup_tmp#%" PRIu32 ".ibd", folder, name, copy->space);
 
         bool shares_id = copy > catalog->copies.items && copy[-1].space == copy->space;
         for (size_t turn = (size_t)(copy - catalog->copies.items);
-             shares_id || store_find(planner->base, destiny->now);
+             shares_id || store_find(planner->base, file_plan->now);
              turn += catalog->copies.count, shares_id = false)
-            destiny->now = TEXT(planner, "%.*sxtrabackup_tmp#%" PRIu32 "#%zu.ibd", folder, name,
-                                copy->space, turn);
-        plan_move(planner->plan, name, destiny->now);
+            file_plan->now = TEXT(planner, "%.*sxtrabackup_tmp#%" PRIu32 "#%zu.ibd", folder, name,
+                                  copy->space, turn);
+        plan_move(planner->plan, name, file_plan->now);
     }
 }
 
@@ -198,7 +200,7 @@ static void plan_spaces(struct planner *planner, enum step_kind kind)
                 continue;
             }
             const char *now =
-                planner->destinies[file->whole.copy->entry - planner->base->entries].now;
+                planner->file_plans[file->whole.copy->entry - planner->base->entries].now;
             if (kind == STEP_MOVE && !same_text(now, file->name)) {
                 move(planner, now, file->name);
                 note_folders(planner, &planner->left_folders, now);
@@ -227,14 +229,15 @@ static void set_aside(struct planner *planner, const char *now, const char *name
     const struct view *view = planner->view;
     move(planner, now,
          TEXT(planner, STATE_FOLDER "/%s/%" PRIu64 "-%s/%s.kept", why,
-              view->sets[view->set_count - 1].end_lsn, set_key(view_last(view)).text, name));
+              view->backups[view->backup_count - 1].end_lsn, backup_key(view_last(view)).text,
+              name));
 }
 
 /* A binlog or a key file that the last backup lacks may well be the user's own. */
 static bool is_dead(const struct planner *planner, const struct store_entry *entry)
 {
-    const struct destiny *destiny = &planner->destinies[entry - planner->base->entries];
-    if (destiny->claimed || !store_entry_is_plain(planner->base, entry))
+    const struct base_file_plan *file_plan = &planner->file_plans[entry - planner->base->entries];
+    if (file_plan->claimed || !store_entry_is_plain(planner->base, entry))
         return false;
     switch (entry->role) {
     case ROLE_ENGINE_FILE:
@@ -248,7 +251,7 @@ static bool is_dead(const struct planner *planner, const struct store_entry *ent
     case ROLE_POSITION:
         return true;
     default:
-        return destiny->holds_pages;
+        return file_plan->holds_pages;
     }
 }
 
@@ -256,11 +259,12 @@ static void park_other_files(struct planner *planner)
 {
     for (size_t i = 0; i < planner->base->count; i++) {
         const struct store_entry *entry = &planner->base->entries[i];
-        struct destiny *destiny = &planner->destinies[i];
-        if (destiny->holds_pages || !is_dead(planner, entry) || !is_in_the_way(planner, destiny))
+        struct base_file_plan *file_plan = &planner->file_plans[i];
+        if (file_plan->holds_pages || !is_dead(planner, entry) ||
+            !is_in_the_way(planner, file_plan))
             continue;
-        destiny->now = TEXT(planner, STAGE_FOLDER "/parked-%zu", i);
-        plan_move(planner->plan, entry->path, destiny->now);
+        file_plan->now = TEXT(planner, STAGE_FOLDER "/parked-%zu", i);
+        plan_move(planner->plan, entry->path, file_plan->now);
     }
 }
 
@@ -276,17 +280,19 @@ static void set_added_files_aside(struct planner *planner)
 {
     size_t first = planner->plan->steps.count;
     vec_each (file, &planner->stage->result.added.files) {
-        struct destiny *destiny = file->set == 0 ? destiny_of(planner, file->path) : NULL;
+        struct base_file_plan *file_plan =
+            file->backup == 0 ? file_plan_of(planner, file->path) : NULL;
         bool overwritten =
-            destiny && file->fate == ADDED_REPLACED && is_overwritten(planner->stage, file->path);
+            file_plan && file->fate == ADDED_REPLACED && is_overwritten(planner->stage, file->path);
         if (overwritten)
             report_add(planner->view->report, CODE_FILE_SKIPPED,
-                       &(struct place){.set = planner->base->path, .file = file->path},
+                       &(struct place){.backup = planner->base->path, .file = file->path},
                        "a later backup has another; this one goes to " DISPLACED_FOLDER);
-        if (overwritten || (destiny && file->fate == ADDED_DISPLACED)) {
+        if (overwritten || (file_plan && file->fate == ADDED_DISPLACED)) {
             set_aside(planner, file->path, file->path, "displaced");
             note_folders(planner, &planner->left_folders, file->path);
-        } else if (file->set == 0 && file->type == ENTRY_FOLDER && file->fate == ADDED_DISPLACED) {
+        } else if (file->backup == 0 && file->type == ENTRY_FOLDER &&
+                   file->fate == ADDED_DISPLACED) {
             note_folders(planner, &planner->left_folders, TEXT(planner, "%s/", file->path));
         }
     }
@@ -305,7 +311,7 @@ static bool check_case(struct planner *planner, struct error *err)
 {
     for (size_t i = 0; i < planner->base->count; i++) {
         const struct store_entry *entry = &planner->base->entries[i];
-        bool stays = !planner->destinies[i].claimed && !store_entry_packed_path(entry) &&
+        bool stays = !planner->file_plans[i].claimed && !store_entry_packed_path(entry) &&
                      !is_dead(planner, entry);
         int folder = (int)(path_name(entry->path) - entry->path);
         if (stays)
@@ -329,16 +335,16 @@ static void plan_clearing(struct planner *planner)
             set_aside(planner, space->files[0].name, space->files[0].name, "lost");
     for (size_t i = 0; i < planner->base->count; i++) {
         const struct store_entry *entry = &planner->base->entries[i];
-        const struct destiny *destiny = &planner->destinies[i];
+        const struct base_file_plan *file_plan = &planner->file_plans[i];
         const char *packed = store_entry_packed_path(entry);
         /* A packed file of a kind that we do not know may be the user's own. */
-        if (packed
-                ? !destiny->holds_pages && (entry->role == ROLE_STRAY || entry->role == ROLE_UNSURE)
-                : !is_dead(planner, entry))
+        if (packed ? !file_plan->holds_pages &&
+                         (entry->role == ROLE_STRAY || entry->role == ROLE_UNSURE)
+                   : !is_dead(planner, entry))
             continue;
-        const char *now = packed ? packed : destiny->now;
+        const char *now = packed ? packed : file_plan->now;
         note_folders(planner, &planner->left_folders, entry->path);
-        if (keep && (packed || destiny->holds_pages || entry->role == ROLE_TABLE_FILE))
+        if (keep && (packed || file_plan->holds_pages || entry->role == ROLE_TABLE_FILE))
             set_aside(planner, now, packed ? packed : entry->path, "displaced");
         else
             plan_path(planner->plan, STEP_REMOVE, now);
@@ -375,7 +381,7 @@ static bool plan_phases(struct planner *planner, struct error *err)
     memset(&plan->steps, 0, sizeof plan->steps);
 
     added_files_report(&planner->stage->result.added, planner->view, true);
-    find_destinies(planner);
+    find_file_plans(planner);
     bool ok = plan_fence(planner, err);
     plan_barrier(plan);
     park_spaces(planner);
@@ -404,9 +410,9 @@ bool plan_in_place(struct stage *stage, struct error *err)
 {
     const struct view *view = &stage->run->view;
     struct planner planner = {stage, view, &view_base(view)->store, .plan = &stage->plan};
-    planner.destinies = calloc(planner.base->count, sizeof *planner.destinies);
-    bool ok = planner.destinies ? plan_phases(&planner, err) : error_no_memory(err);
-    free(planner.destinies);
+    planner.file_plans = calloc(planner.base->count, sizeof *planner.file_plans);
+    bool ok = planner.file_plans ? plan_phases(&planner, err) : error_no_memory(err);
+    free(planner.file_plans);
     vec_free(&planner.new_folders.names);
     vec_free(&planner.left_folders.names);
     vec_free(&planner.wanted);

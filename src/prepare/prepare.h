@@ -43,7 +43,7 @@ struct outcome {
     char destination[PATH_MAX];      /* the folder that holds the result */
     VEC(const char *) other_folders; /* outside it, that hold parts of the result; sorted */
     struct arena texts;
-    struct survey survey;
+    struct check_summary checked;
     uint64_t bytes_written;
     uint64_t bytes_cloned; /* shared with the base, and so not read */
     struct plan plan;      /* of a dry run in place */

@@ -14,16 +14,16 @@ enum { SPENT_LOG_SIZE = 2048 };
 struct listing {
     struct result *result;
     const struct view *view;
-    const struct set *last;
+    const struct backup *last;
     bool failed;
 };
 
 static void add_entry(struct listing *listing, enum result_kind kind, const char *name,
-                      const struct set *set, const struct store_entry *entry)
+                      const struct backup *backup, const struct store_entry *entry)
 {
     listing->failed |=
         !name || !vec_push(&listing->result->files,
-                           (struct result_file){name, &set->store, entry, .kind = kind});
+                           (struct result_file){name, &backup->store, entry, .kind = kind});
 }
 
 /* Takes the place of an entry with that name. NULL `bytes` are zeros. */
@@ -60,7 +60,7 @@ static const char *prefixed(struct listing *listing, const char *name)
 
 static void add_stored_files(struct listing *listing)
 {
-    const struct set *last = listing->last;
+    const struct backup *last = listing->last;
     for (size_t i = 0; i < last->store.count; i++) {
         const struct store_entry *entry = &last->store.entries[i];
         if (entry->role == ROLE_TABLE_FILE || entry->role == ROLE_ENGINE_FILE ||
@@ -71,20 +71,20 @@ static void add_stored_files(struct listing *listing)
     listing->failed |= !added_files_list(&listing->result->added, listing->view);
     vec_each (file, &listing->result->added.files)
         if (file->entry && file->fate == ADDED_COPIED)
-            add_entry(listing, RESULT_OTHER, file->path, listing->view->sets[file->set].set,
-                      file->entry);
+            add_entry(listing, RESULT_OTHER, file->path,
+                      listing->view->backups[file->backup].backup, file->entry);
 
     /* A file whose space id nothing tells is kept as it is, if the check lets it pass. */
     size_t count;
-    const struct copy *copies = catalog_find(
-        &listing->view->sets[listing->view->set_count - 1].catalog, SPACE_NONE, &count);
+    const struct space_copy *copies = catalog_find(
+        &listing->view->backups[listing->view->backup_count - 1].catalog, SPACE_NONE, &count);
     for (size_t i = 0; i < count; i++)
         if (copies[i].kind == COPY_WHOLE)
             add_entry(listing, RESULT_OTHER, copies[i].name, last, copies[i].entry);
 
     /* The base's may have been edited to suit this host. */
-    const struct set *base = view_base(listing->view);
-    const struct set *configured =
+    const struct backup *base = view_base(listing->view);
+    const struct backup *configured =
         base->config_entry && (!last->config_entry ||
                                same_text(base->config.data_file_path, last->config.data_file_path))
             ? base
@@ -95,7 +95,7 @@ static void add_stored_files(struct listing *listing)
 
 static void add_stored_state(struct listing *listing)
 {
-    const struct set *last = listing->last;
+    const struct backup *last = listing->last;
     for (size_t i = 0; i < last->store.count; i++) {
         const struct store_entry *entry = &last->store.entries[i];
         if (entry == last->checkpoints_entry)
@@ -109,11 +109,11 @@ static void add_stored_state(struct listing *listing)
 
 static void add_new_state(struct listing *listing)
 {
-    const struct set *last = listing->last;
+    const struct backup *last = listing->last;
     if (last->log.family == LOG_STREAM) {
         uint8_t log[LOG_PREPARED_SIZE];
         log_make_prepared(log, last->log.creator,
-                          listing->view->sets[listing->view->set_count - 1].end_lsn);
+                          listing->view->backups[listing->view->backup_count - 1].end_lsn);
         add_bytes(listing, RESULT_LOG, LOG_FILE, log, sizeof log);
     } else if (same_text(last->log_entry->path, LOG_FILE)) {
         add_bytes(listing, RESULT_LOG, LOG_FILE, NULL, 0);
@@ -132,7 +132,7 @@ static void add_new_state(struct listing *listing)
 /* A backup that took no lock leaves its positions for the prepare to take from InnoDB. */
 static void add_positions(struct listing *listing, const struct commit_position *commit)
 {
-    const struct set *last = listing->last;
+    const struct backup *last = listing->last;
     struct arena *arena = &listing->result->arena;
     const char *binlog = commit ? arena_printf(arena, "%s\t%" PRIu64 "\n", commit->binlog_file,
                                                commit->binlog_position)
@@ -145,7 +145,7 @@ static void add_positions(struct listing *listing, const struct commit_position 
         add_text(listing, INNODB_POSITION_FILE, binlog);
     if (has_binlog && last->checkpoints.extras[EXTRA_RECOVER_BINLOG_INFO].value)
         add_text(listing, prefixed(listing, "binlog_info"), binlog);
-    if (!set_find_metadata(last, "galera_info") && (!commit || *commit->galera))
+    if (!backup_find_metadata(last, "galera_info") && (!commit || *commit->galera))
         add_text(listing, prefixed(listing, "galera_info"),
                  commit ? arena_printf(arena, "%s\n", commit->galera) : "");
 }
@@ -163,7 +163,7 @@ static void add_kept_logs(struct listing *listing)
 {
     const struct view *view = listing->view;
     struct arena *arena = &listing->result->arena;
-    uint64_t from_lsn = view->sets[view->set_count - 1].unbroken_lsn;
+    uint64_t from_lsn = view->backups[view->backup_count - 1].unbroken_lsn;
     uint64_t kept_lsn = 0;
     vec_each (log, &view->kept.own) {
         if (log->header.checkpoint_lsn < from_lsn)
@@ -172,14 +172,14 @@ static void add_kept_logs(struct listing *listing)
         add_entry(listing, RESULT_REMNANT, kept_log_name(arena, listing->last, kept_lsn),
                   view_base(view), &log->entry);
     }
-    for (size_t i = 0; i < view->set_count; i++) {
-        const struct set *set = view->sets[i].set;
-        if (!set_is_raw(set) || set->log.checkpoint_lsn < from_lsn ||
-            set->checkpoints.last_lsn <= kept_lsn)
+    for (size_t i = 0; i < view->backup_count; i++) {
+        const struct backup *backup = view->backups[i].backup;
+        if (!backup_is_unprepared(backup) || backup->log.checkpoint_lsn < from_lsn ||
+            backup->checkpoints.last_lsn <= kept_lsn)
             continue;
-        kept_lsn = set->checkpoints.last_lsn;
-        add_entry(listing, RESULT_REMNANT, kept_log_name(arena, listing->last, kept_lsn), set,
-                  set->log_entry);
+        kept_lsn = backup->checkpoints.last_lsn;
+        add_entry(listing, RESULT_REMNANT, kept_log_name(arena, listing->last, kept_lsn), backup,
+                  backup->log_entry);
     }
 }
 

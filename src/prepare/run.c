@@ -8,7 +8,7 @@
 static bool refuse(struct run *run)
 {
     verify_find_fallback(&run->chain, run->report, !run->request->quick, REPLAY_NEEDED,
-                         &run->outcome->survey);
+                         &run->outcome->checked);
     return false;
 }
 
@@ -20,8 +20,8 @@ bool run_open(struct run *run)
         return false;
 
     const struct member *base = &run->chain.members[0];
-    if (base->set.sound && !set_is_backup(&base->set)) {
-        report_add(run->report, CODE_NOT_A_BACKUP, &(struct place){.set = base->set.name},
+    if (base->backup.sound && !backup_has_checkpoints(&base->backup)) {
+        report_add(run->report, CODE_NOT_A_BACKUP, &(struct place){.backup = base->backup.name},
                    "it has no checkpoints file, so it is not a backup that can be prepared");
         return false;
     }
@@ -96,7 +96,7 @@ static bool give_stamped_page(const struct run *run, struct error *err)
     ok = ok && view_read_batch(&reader, &batch, err);
     if (ok) {
         page_stamp_flush_lsn(&system->format, batch.pages->bytes,
-                             view->sets[view->set_count - 1].end_lsn);
+                             view->backups[view->backup_count - 1].end_lsn);
         batch.pages->replayed = true;
         ok = run->sink->take(run->sink->context, 0, &batch, err);
     }
@@ -116,7 +116,7 @@ bool run_check(struct run *run, const struct page_sink *sink)
     struct error err;
 
     run->sink = sink;
-    if (!check_view(&run->view, &options, &run->outcome->survey))
+    if (!check_view(&run->view, &options, &run->outcome->checked))
         return false;
     if (!salvage_tables(run, &err))
         return run_fail(run, &err);

@@ -13,7 +13,7 @@
 enum { REWRITE_COST = 64 };
 enum { EARLY_STEP = 2 * MIB };
 
-struct stage_hand {
+struct stage_worker {
     struct page_writer writer;
     struct file pages; /* the replayed pages for patches */
     struct staged_name pages_name;
@@ -37,22 +37,22 @@ struct staged_name staged_result_name(size_t index)
     return name;
 }
 
-struct plan_key plan_key(const struct set *set)
+struct plan_key plan_key(const struct backup *backup)
 {
     uint64_t digest = 0;
-    for (size_t i = 0; i < set->store.count; i++) {
-        const struct store_entry *entry = &set->store.entries[i];
+    for (size_t i = 0; i < backup->store.count; i++) {
+        const struct store_entry *entry = &backup->store.entries[i];
         if (entry->role == ROLE_NEW || entry->role == ROLE_RENAMED || entry->role == ROLE_DELETED)
             digest += mix_u64(crc32c(1, entry->path, strlen(entry->path)));
     }
     struct plan_key key;
-    snprintf(key.text, sizeof key.text, "%s-%016" PRIx64, set_key(set).text, digest);
+    snprintf(key.text, sizeof key.text, "%s-%016" PRIx64, backup_key(backup).text, digest);
     return key;
 }
 
-bool is_plan_set(const struct chain *chain, size_t index)
+bool is_plan_backup(const struct chain *chain, size_t index)
 {
-    return index && !same_text(chain->members[index].set.name, chain->members[0].set.name);
+    return index && !same_text(chain->members[index].backup.name, chain->members[0].backup.name);
 }
 
 static const struct fs *fs_of(const struct stage *stage)
@@ -89,7 +89,7 @@ static bool rewriting_is_cheaper(const struct view *view, const struct space *sp
     return replayed + max_u64(replayed, from_deltas) > file->page_count + (uint64_t)REWRITE_COST;
 }
 
-static bool create_whole(struct stage *stage, struct stage_hand *hand, const struct space *space,
+static bool create_whole(struct stage *stage, struct stage_worker *state, const struct space *space,
                          const struct space_file *file, struct error *err)
 {
     bool in_base = view_file_is_in_base(&stage->run->view, file);
@@ -97,7 +97,7 @@ static bool create_whole(struct stage *stage, struct stage_hand *hand, const str
     struct path path;
     return find_owner(stage, in_base ? file->whole.copy->entry->path : file->name, &owner, err) &&
            path_join(&path, stage->journal->folder, staged_space_name(file).text, err) &&
-           page_writer_create(&hand->writer, fs_of(stage), path.text, &owner, space, file, err);
+           page_writer_create(&state->writer, fs_of(stage), path.text, &owner, space, file, err);
 }
 
 static bool choose_way(struct stage *stage, const struct space *space,
@@ -130,7 +130,7 @@ static bool prepare_space(void *context, unsigned worker, size_t index, struct e
         const struct space_file *file = &space->files[i];
         if (!choose_way(stage, space, file, err) ||
             (stage->files[file->number].whole && !stage->pretend && !is_one_batch(space, file) &&
-             !create_whole(stage, &stage->hands[worker], space, file, err)))
+             !create_whole(stage, &stage->workers[worker], space, file, err)))
             return false;
     }
     return true;
@@ -144,42 +144,42 @@ static enum read_scope scope(void *context, const struct space *space,
     return stage->files[file->number].whole ? READ_ALL : READ_CHANGED;
 }
 
-static bool keep_pages(struct stage *stage, struct stage_hand *hand, const uint8_t *bytes,
+static bool keep_pages(struct stage *stage, struct stage_worker *state, const uint8_t *bytes,
                        const struct extent *extent, struct error *err)
 {
     struct path path;
     if (stage->pretend)
         return true;
-    return (hand->pages.fs ||
-            (path_join(&path, stage->journal->folder, hand->pages_name.text, err) &&
-             file_create(&hand->pages, fs_of(stage), path.text, &stage->journal->file_owner,
+    return (state->pages.fs ||
+            (path_join(&path, stage->journal->folder, state->pages_name.text, err) &&
+             file_create(&state->pages, fs_of(stage), path.text, &stage->journal->file_owner,
                          err))) &&
-           file_write(&hand->pages, bytes, extent->size, extent->from, err);
+           file_write(&state->pages, bytes, extent->size, extent->from, err);
 }
 
-static struct extent extent_of(const struct stage *stage, struct stage_hand *hand,
+static struct extent extent_of(const struct stage *stage, struct stage_worker *state,
                                const struct batch *batch, const struct page *page)
 {
     uint32_t size = batch->space->format.physical_size;
     struct extent extent = {.to = (uint64_t)(page->image.number - batch->file->first_page) * size,
                             .size = size};
     if (page->discard) {
-        extent.set = FROM_ZEROS;
+        extent.backup = FROM_ZEROS;
         extent.from = extent.to;
     } else if (page->replayed) {
-        extent.set = FROM_FOLDER;
-        extent.path = hand->pages_name.text;
-        extent.from = hand->pages_size;
-        hand->pages_size += size;
+        extent.backup = FROM_FOLDER;
+        extent.path = state->pages_name.text;
+        extent.from = state->pages_size;
+        state->pages_size += size;
     } else {
-        extent.set = stage->set_numbers[page->image.layer->set];
+        extent.backup = stage->set_numbers[page->image.layer->backup];
         extent.path = page->image.layer->copy->entry->path;
         extent.from = page->image.offset;
     }
     return extent;
 }
 
-static bool note_patch(struct stage *stage, struct stage_hand *hand, const struct batch *batch,
+static bool note_patch(struct stage *stage, struct stage_worker *state, const struct batch *batch,
                        struct error *err)
 {
     struct extent extents[BATCH_PAGES];
@@ -190,9 +190,9 @@ static bool note_patch(struct stage *stage, struct stage_hand *hand, const struc
     for (const struct page *page = batch->pages; page < batch->pages + batch->count; page++) {
         if (!page_differs(batch, page))
             continue;
-        struct extent next = extent_of(stage, hand, batch, page);
+        struct extent next = extent_of(stage, state, batch, page);
         struct extent *last = step.extent_count ? &extents[step.extent_count - 1] : NULL;
-        if (last && last->set == next.set && last->path == next.path &&
+        if (last && last->backup == next.backup && last->path == next.path &&
             last->to + last->size == next.to && last->from + last->size == next.from)
             last->size += next.size;
         else
@@ -206,12 +206,12 @@ static bool note_patch(struct stage *stage, struct stage_hand *hand, const struc
         const uint8_t *bytes = batch->pages->bytes + (extent->to - start);
         step.checksum = crc32c(step.checksum, bytes, extent->size);
         patched += extent->size;
-        if (extent->set == FROM_FOLDER && !keep_pages(stage, hand, bytes, extent, err))
+        if (extent->backup == FROM_FOLDER && !keep_pages(stage, state, bytes, extent, err))
             return false;
     }
-    if (hand->pages.fs && hand->pages_size - hand->pages_started >= EARLY_STEP) {
-        write_early(&hand->pages, hand->pages_size - hand->pages_started, hand->pages_started);
-        hand->pages_started = hand->pages_size;
+    if (state->pages.fs && state->pages_size - state->pages_started >= EARLY_STEP) {
+        write_early(&state->pages, state->pages_size - state->pages_started, state->pages_started);
+        state->pages_started = state->pages_size;
     }
     if (patched) {
         pthread_mutex_lock(&stage->lock);
@@ -255,16 +255,16 @@ static void describe_spaces(struct stage *stage)
 static bool take(void *context, unsigned worker, struct batch *batch, struct error *err)
 {
     struct stage *stage = context;
-    struct stage_hand *hand = &stage->hands[worker];
+    struct stage_worker *state = &stage->workers[worker];
     struct path path;
     if (!stage->files[batch->file->number].whole)
-        return note_patch(stage, hand, batch, err);
+        return note_patch(stage, state, batch, err);
     note_written(stage, batch);
     return stage->pretend ||
            ((!is_one_batch(batch->space, batch->file) ||
-             create_whole(stage, hand, batch->space, batch->file, err)) &&
+             create_whole(stage, state, batch->space, batch->file, err)) &&
             path_join(&path, stage->journal->folder, staged_space_name(batch->file).text, err) &&
-            page_writer_put(&hand->writer, fs_of(stage), path.text, batch, true, err));
+            page_writer_put(&state->writer, fs_of(stage), path.text, batch, true, err));
 }
 
 /* The other files */
@@ -311,20 +311,20 @@ static bool describe_result_file(struct stage *stage, size_t index, struct error
 static bool stage_result_file(void *context, unsigned worker, size_t index, struct error *err)
 {
     struct stage *stage = context;
-    struct stage_hand *hand = &stage->hands[worker];
+    struct stage_worker *state = &stage->workers[worker];
     const struct result_file *file = &stage->result.files.items[index];
     struct owner owner;
     struct path path;
     bool same;
-    if (!hand->buffer && !(hand->buffer = malloc(COPY_BUFFER_SIZE)))
+    if (!state->buffer && !(state->buffer = malloc(COPY_BUFFER_SIZE)))
         return error_no_memory(err);
-    if (!base_has(stage, file, hand->buffer, &same, err))
+    if (!base_has(stage, file, state->buffer, &same, err))
         return false;
     stage->result_is_staged[index] = !same;
     return same || stage->pretend ||
            (find_owner(stage, file->name, &owner, err) &&
             path_join(&path, stage->journal->folder, staged_result_name(index).text, err) &&
-            result_write(file, fs_of(stage), path.text, &owner, hand->buffer, &hand->bytes_copied,
+            result_write(file, fs_of(stage), path.text, &owner, state->buffer, &state->bytes_copied,
                          err) &&
             describe_result_file(stage, index, err));
 }
@@ -332,7 +332,7 @@ static bool stage_result_file(void *context, unsigned worker, size_t index, stru
 static bool stage_result(struct stage *stage, struct error *err)
 {
     const struct run *run = stage->run;
-    if (!result_list(&stage->result, &run->view, &run->outcome->survey.commit, err))
+    if (!result_list(&stage->result, &run->view, &run->outcome->checked.commit, err))
         return false;
     stage->result_is_staged = calloc(stage->result.files.count, sizeof(bool));
     return (stage->result_is_staged || error_no_memory(err)) &&
@@ -342,15 +342,15 @@ static bool stage_result(struct stage *stage, struct error *err)
 
 /* The whole */
 
-static void list_sets(struct stage *stage)
+static void list_backups(struct stage *stage)
 {
     const struct run *run = stage->run;
     for (size_t i = 0, next = 1; i < run->chain.count; i++) {
-        const struct set *set = &run->chain.members[i].set;
-        if (next < run->view.set_count && run->view.sets[next].set == set)
-            stage->set_numbers[next++] = (uint32_t)stage->plan.sets.count;
-        if (is_plan_set(&run->chain, i))
-            plan_add_set(&stage->plan, set->name, plan_key(set).text);
+        const struct backup *backup = &run->chain.members[i].backup;
+        if (next < run->view.backup_count && run->view.backups[next].backup == backup)
+            stage->set_numbers[next++] = (uint32_t)stage->plan.backups.count;
+        if (is_plan_backup(&run->chain, i))
+            plan_add_backup(&stage->plan, backup->name, plan_key(backup).text);
     }
 }
 
@@ -360,14 +360,14 @@ static bool begin(struct stage *stage, struct error *err)
     unsigned threads = stage->run->context->threads;
     stage->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     stage->files = calloc(view->file_count, sizeof *stage->files);
-    stage->set_numbers = calloc(view->set_count, sizeof *stage->set_numbers);
-    stage->hands = calloc(threads, sizeof *stage->hands);
-    if (!stage->files || !stage->set_numbers || !stage->hands)
+    stage->set_numbers = calloc(view->backup_count, sizeof *stage->set_numbers);
+    stage->workers = calloc(threads, sizeof *stage->workers);
+    if (!stage->files || !stage->set_numbers || !stage->workers)
         return error_no_memory(err);
     for (unsigned i = 0; i < threads; i++)
-        snprintf(stage->hands[i].pages_name.text, sizeof(struct staged_name),
+        snprintf(stage->workers[i].pages_name.text, sizeof(struct staged_name),
                  STAGE_FOLDER "/pages-%u", i);
-    list_sets(stage);
+    list_backups(stage);
 
     uint64_t bytes = 0;
     vec_each (space, &view->spaces)
@@ -381,11 +381,11 @@ static bool begin(struct stage *stage, struct error *err)
            workers_run(threads, view->spaces.count, prepare_space, stage, err);
 }
 
-static void close_hands(struct stage *stage)
+static void close_workers(struct stage *stage)
 {
-    for (unsigned i = 0; stage->hands && i < stage->run->context->threads; i++) {
-        page_writer_close(&stage->hands[i].writer);
-        file_close(&stage->hands[i].pages);
+    for (unsigned i = 0; stage->workers && i < stage->run->context->threads; i++) {
+        page_writer_close(&stage->workers[i].writer);
+        file_close(&stage->workers[i].pages);
     }
 }
 
@@ -397,22 +397,22 @@ bool stage_chain(struct stage *stage)
         return run_fail(run, &err);
     if (!run_check(run, &(struct page_sink){scope, take, stage}))
         return false;
-    close_hands(stage);
+    close_workers(stage);
     describe_spaces(stage);
     if (!stage_result(stage, &err))
         return run_fail(run, &err);
     for (unsigned i = 0; i < run->context->threads && !stage->pretend; i++)
-        stage->bytes_written += stage->hands[i].writer.bytes_written + stage->hands[i].pages_size +
-                                stage->hands[i].bytes_copied;
+        stage->bytes_written += stage->workers[i].writer.bytes_written +
+                                stage->workers[i].pages_size + stage->workers[i].bytes_copied;
     return true;
 }
 
 void stage_free(struct stage *stage)
 {
-    close_hands(stage);
-    for (unsigned i = 0; stage->hands && i < stage->run->context->threads; i++)
-        free(stage->hands[i].buffer);
-    free(stage->hands);
+    close_workers(stage);
+    for (unsigned i = 0; stage->workers && i < stage->run->context->threads; i++)
+        free(stage->workers[i].buffer);
+    free(stage->workers);
     free(stage->files);
     free(stage->set_numbers);
     free(stage->result_is_staged);

@@ -29,7 +29,7 @@ struct stage {
     struct plan plan; /* the incrementals, and the patches under the files' final names */
     uint32_t stride;  /* of the fingerprints */
     uint32_t *set_numbers;
-    struct stage_hand *hands;
+    struct stage_worker *workers;
     uint64_t bytes_written;
 };
 
@@ -46,12 +46,13 @@ struct staged_name {
 struct staged_name staged_space_name(const struct space_file *file);
 struct staged_name staged_result_name(size_t index);
 
-/* The set's key, "-", and a digest of its markers' names. The vendor's prepare moves a .new out of
- * an incremental and over a file of the base before it looks at the fence, and this shows that. */
+/* The backup's key, "-", and a digest of its markers' names. The vendor's prepare moves a .new out
+ * of an incremental and over a file of the base before it looks at the fence, and this shows that.
+ */
 struct plan_key {
     char text[34];
 };
-struct plan_key plan_key(const struct set *set);
+struct plan_key plan_key(const struct backup *backup);
 
 /* Whether a member of the chain is one that a plan lists; the base may have been named again. */
-bool is_plan_set(const struct chain *chain, size_t index);
+bool is_plan_backup(const struct chain *chain, size_t index);

@@ -19,7 +19,7 @@ static bool visit_name(void *context, const char *name, enum entry_type type, st
     if (*walk->folder && !path_join(&path, walk->folder, name, err))
         return false;
     const char *text = *walk->folder ? path.text : name;
-    if (strlen(text) >= PATH_IN_SET_MAX)
+    if (strlen(text) >= PATH_IN_BACKUP_MAX)
         type = ENTRY_OTHER;
     if (type == ENTRY_FOLDER && !leftover_reason(text, true)) {
         const char *kept = arena_strdup(&walk->arena, text);

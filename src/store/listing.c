@@ -21,7 +21,7 @@ static enum file_role role_in(const struct store *store, const char *path)
     if (store->kind != STORE_FILE || role != ROLE_STRAY)
         return role;
     /* A file on its own may have come from a database's folder. */
-    char inside[sizeof "db/" + PATH_IN_SET_MAX];
+    char inside[sizeof "db/" + PATH_IN_BACKUP_MAX];
     snprintf(inside, sizeof inside, "db/%s", path);
     return file_role(inside);
 }
@@ -31,7 +31,7 @@ enum file_role listing_plain_role(const struct store *store, const char *path)
     size_t length = plain_name_length(path);
     if (path[length] == '\0')
         return role_in(store, path);
-    char plain[PATH_IN_SET_MAX];
+    char plain[PATH_IN_BACKUP_MAX];
     snprintf(plain, sizeof plain, "%.*s", (int)length, path);
     return role_in(store, plain);
 }

@@ -131,7 +131,7 @@ bool outlasts_its_backup(const char *path)
 
 bool is_packed_binlog(const char *path)
 {
-    char plain[PATH_IN_SET_MAX];
+    char plain[PATH_IN_BACKUP_MAX];
     snprintf(plain, sizeof plain, "%.*s", (int)plain_name_length(path), path);
     const char *dot = strrchr(plain, '.');
     return is_packed_name(path) && !strchr(path, '/') && dot &&

@@ -188,7 +188,7 @@ static bool went_with_database(const struct stream_files *files, const char *pat
     if (!files->has_deleted_folders || file_role(path) != ROLE_TABLE_FILE ||
         ends_with(path, ".opt") || ends_with(path, ".TRN") || ends_with(path, ".isl"))
         return false;
-    char name[PATH_IN_SET_MAX + sizeof ".frm"];
+    char name[PATH_IN_BACKUP_MAX + sizeof ".frm"];
     const char *table = path_name(path);
     snprintf(name, sizeof name, "%.*s", (int)(table - 1 - path), path);
     const struct stream_file *folder = find(files, name);

@@ -45,7 +45,7 @@ struct run {
 struct chunk {
     uint8_t flags;
     uint8_t type;
-    char path[PATH_IN_SET_MAX];
+    char path[PATH_IN_BACKUP_MAX];
     uint64_t size;
     uint64_t offset;
     uint32_t crc;
@@ -65,7 +65,7 @@ static bool read_path(struct reader *reader, char *path, struct error *err)
     if (!reader_take(reader, sizeof(uint32_t), &bytes, err))
         return false;
     size_t length = get_le32(bytes);
-    if (length >= PATH_IN_SET_MAX)
+    if (length >= PATH_IN_BACKUP_MAX)
         return error_set(err, CODE_STREAM_DAMAGED, "a path has %zu bytes", length);
     if (!reader_take(reader, length, &bytes, err))
         return false;
@@ -253,7 +253,7 @@ static bool read_end(struct parser *parser, const struct chunk *chunk, struct er
 
 static bool read_rename(struct parser *parser, const struct chunk *chunk, struct error *err)
 {
-    char to[PATH_IN_SET_MAX];
+    char to[PATH_IN_BACKUP_MAX];
     return read_path(parser->reader, to, err) &&
            stream_files_rename(&parser->files, chunk->path, to, err);
 }

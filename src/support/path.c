@@ -41,7 +41,7 @@ const char *path_name(const char *path)
 
 bool path_is_safe(const char *path)
 {
-    if (strnlen(path, PATH_IN_SET_MAX) == PATH_IN_SET_MAX)
+    if (strnlen(path, PATH_IN_BACKUP_MAX) == PATH_IN_BACKUP_MAX)
         return false;
     for (const char *part = path;; part++) {
         size_t length = strcspn(part, "/");

@@ -9,7 +9,7 @@
 #include "support/error.h"
 
 /* The longest path inside a backup, as xbstream has it. */
-enum { PATH_IN_SET_MAX = 512 };
+enum { PATH_IN_BACKUP_MAX = 512 };
 
 struct path {
     char text[PATH_MAX];

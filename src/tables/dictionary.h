@@ -45,8 +45,8 @@ struct dictionary {
 /* Whether the view has a dictionary that can be read at all. */
 bool view_has_dictionary(const struct view *view);
 
-/* These read the state at the end of `reader->last_set`. Without `transactions`, every row is taken
- * for committed. They fail with CODE_DICTIONARY_DAMAGED or CODE_KEY_MISSING. */
+/* These read the state at the end of `reader->last_backup`. Without `transactions`, every row is
+ * taken for committed. They fail with CODE_DICTIONARY_DAMAGED or CODE_KEY_MISSING. */
 bool dictionary_read_tables(struct dictionary *dictionary, struct view_reader *reader,
                             const struct transactions *transactions, struct error *err);
 bool dictionary_read_indexes(struct dictionary *dictionary, struct view_reader *reader,

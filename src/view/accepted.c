@@ -31,7 +31,8 @@ static void load_line(struct report *report, char *line)
 }
 
 /* `*text` is NULL if there is no such file. The caller frees it. */
-static bool read_stored(const struct set *base, const struct fs *fs, char **text, struct error *err)
+static bool read_stored(const struct backup *base, const struct fs *fs, char **text,
+                        struct error *err)
 {
     struct path path;
     struct stat status;
@@ -39,7 +40,7 @@ static bool read_stored(const struct set *base, const struct fs *fs, char **text
     uint8_t *bytes = NULL;
     size_t size;
     bool ok =
-        base->store.kind != STORE_FOLDER || set_is_raw(base) ||
+        base->store.kind != STORE_FOLDER || backup_is_unprepared(base) ||
         (path_join(&path, base->store.path, ACCEPTED_FILE, err) &&
          (!fs_stat(fs, path.text, &status, &found, err) || !found || !S_ISREG(status.st_mode) ||
           fs_read_file(fs, path.text, FILE_MAX, &bytes, &size, err)));
@@ -47,7 +48,7 @@ static bool read_stored(const struct set *base, const struct fs *fs, char **text
     return ok;
 }
 
-bool accepted_load(const struct set *base, const struct fs *fs, struct report *report,
+bool accepted_load(const struct backup *base, const struct fs *fs, struct report *report,
                    struct error *err)
 {
     char *text;
@@ -61,7 +62,7 @@ bool accepted_load(const struct set *base, const struct fs *fs, struct report *r
     const char *version = header && starts_with(header, HEADER) ? header + strlen(HEADER) : "";
     bool first = same_text(version, "1");
     if (first || (starts_with(version, "2, for ") &&
-                  same_text(version + strlen("2, for "), set_key(base).text))) {
+                  same_text(version + strlen("2, for "), backup_key(base).text))) {
         for (char *line; (line = text_next_line(&cursor));) {
             if (first)
                 load_path(report, line);
@@ -70,7 +71,7 @@ bool accepted_load(const struct set *base, const struct fs *fs, struct report *r
         }
     } else {
         report_add(report, CODE_STATE_DROPPED,
-                   &(struct place){.set = base->name, .file = ACCEPTED_FILE},
+                   &(struct place){.backup = base->name, .file = ACCEPTED_FILE},
                    "this list of accepted faults is not of this backup, or not of this release");
     }
     free(text);
@@ -99,7 +100,8 @@ const char *accepted_format(const struct view *view, struct arena *arena)
     vec_sort(&lines, compare_texts);
 
     const char *header =
-        lines.count ? arena_printf(arena, HEADER "2, for %s\n", set_key(view_last(view)).text) : "";
+        lines.count ? arena_printf(arena, HEADER "2, for %s\n", backup_key(view_last(view)).text)
+                    : "";
     char *text = ok && header ? arena_alloc(arena, strlen(header) + size + 1) : NULL;
     char *end = text ? stpcpy(text, header) : NULL;
     for (size_t i = 0; end && i < lines.count; i++)

@@ -7,7 +7,7 @@
 #define ACCEPTED_FILE STATE_FOLDER "/oddities"
 
 /* Tells the report what `base` remembers. */
-bool accepted_load(const struct set *base, const struct fs *fs, struct report *report,
+bool accepted_load(const struct backup *base, const struct fs *fs, struct report *report,
                    struct error *err);
 
 /* The file for the view's result, with the acceptances that this run had a use for: "" if there are

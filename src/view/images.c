@@ -16,7 +16,7 @@ static uint64_t whole_pages(const struct space *space, const struct space_file *
 }
 
 struct image view_layer_image(const struct space *space, const struct space_file *file,
-                              const struct layer *layer, uint32_t number)
+                              const struct space_layer *layer, uint32_t number)
 {
     uint32_t relative = number - file->first_page;
     struct image image = {.number = number};
@@ -31,13 +31,13 @@ struct image view_layer_image(const struct space *space, const struct space_file
     return image;
 }
 
-struct image view_find_image(const struct space *space, uint32_t number, size_t last_set)
+struct image view_find_image(const struct space *space, uint32_t number, size_t last_backup)
 {
     const struct space_file *file = view_file_of_page(space, number);
-    for (const struct layer *delta = file->deltas;
+    for (const struct space_layer *delta = file->deltas;
          delta && delta < file->deltas + file->delta_count; delta++) {
         struct image image = view_layer_image(space, file, delta, number);
-        if (image.layer && delta->set <= last_set)
+        if (image.layer && delta->backup <= last_backup)
             return image;
     }
     return view_layer_image(space, file, &file->whole, number);
@@ -46,7 +46,7 @@ struct image view_find_image(const struct space *space, uint32_t number, size_t 
 bool view_has_first_pages(const struct view *view, const struct space *space)
 {
     for (uint32_t number = 0; number <= PAGE_FIRST_INODES; number++)
-        if (!view_find_image(space, number, view->set_count - 1).layer)
+        if (!view_find_image(space, number, view->backup_count - 1).layer)
             return false;
     return true;
 }

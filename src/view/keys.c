@@ -86,10 +86,10 @@ static bool load(struct chain *chain, const struct config *config,
 
 bool chain_load_keys(struct chain *chain, const struct chain_options *options, struct error *err)
 {
-    const struct config *config = &chain->members[0].set.config;
+    const struct config *config = &chain->members[0].backup.config;
     for (size_t i = 1; i < chain->count && !*config->key_file; i++)
-        if (*chain->members[i].set.config.key_file)
-            config = &chain->members[i].set.config;
+        if (*chain->members[i].backup.config.key_file)
+            config = &chain->members[i].backup.config;
 
     if (!options->key_file && !*config->key_file) {
         bool managed = strstr(config->plugins, "key_management");
@@ -172,7 +172,7 @@ static bool try_space(struct view *view, struct view_reader *reader, const struc
 
     for (size_t i = 0; i < COUNT_OF(samples) && !key->proven && key->failures < FAILURES_ENOUGH;
          i++) {
-        struct image image = view_find_image(space, samples[i], view->set_count - 1);
+        struct image image = view_find_image(space, samples[i], view->backup_count - 1);
         if (image.layer && !try_image(view, reader, space, &image, key, err))
             return false;
     }
@@ -199,8 +199,8 @@ bool view_try_keys(struct view *view, size_t first, size_t end, struct error *er
 {
     if (!view->chain->keys)
         return true;
-    for (size_t i = 0; i < view->set_count; i++) {
-        if (!view->replayed || !view->sets[i].set->log.encrypted)
+    for (size_t i = 0; i < view->backup_count; i++) {
+        if (!view->replayed || !view->backups[i].backup->log.encrypted)
             continue;
         struct key_proof *key = find_proof(view, LOG_KEY_ID);
         if (!key)

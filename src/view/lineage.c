@@ -11,33 +11,34 @@ static bool same_database(const char *a, const char *b)
     return a[length] == '/' && strncmp(a, b, length + 1) == 0;
 }
 
-static bool set_has_database(const struct set *set, const char *path)
+static bool backup_has_database(const struct backup *backup, const char *path)
 {
-    return set_find_sibling(set, path, strcspn(path, "/"), "/db.opt");
+    return backup_find_sibling(backup, path, strcspn(path, "/"), "/db.opt");
 }
 
 /* A database that was dropped and then created again has its db.opt, but none of InnoDB's files
  * and none of their .frm files. */
-static bool database_was_emptied(const struct view_set *member, const char *path)
+static bool database_was_emptied(const struct view_backup *member, const char *path)
 {
     vec_each (copy, &member->catalog.copies)
         if (copy->path && same_database(path, copy->path))
             return false;
-    return !set_find_sibling(member->set, path, strcspn(path, ".#"), ".frm");
+    return !backup_find_sibling(member->backup, path, strcspn(path, ".#"), ".frm");
 }
 
 /* The backup program deletes a dropped database's folder, with the copies that are in it. */
-static bool database_was_dropped(const struct view_set *member, const struct file_op *op)
+static bool database_was_dropped(const struct view_backup *member, const struct file_op *op)
 {
-    if (!member->set->has_markers || !strchr(op->path, '/'))
+    if (!member->backup->has_markers || !strchr(op->path, '/'))
         return false;
     if (op->kind == FILE_OP_RENAME)
-        return !same_database(op->path, op->new_path) && !set_has_database(member->set, op->path);
-    return op->kind == FILE_OP_CREATE &&
-           (!set_has_database(member->set, op->path) || database_was_emptied(member, op->path));
+        return !same_database(op->path, op->new_path) &&
+               !backup_has_database(member->backup, op->path);
+    return op->kind == FILE_OP_CREATE && (!backup_has_database(member->backup, op->path) ||
+                                          database_was_emptied(member, op->path));
 }
 
-static bool was_work_space(const struct view_set *member, uint32_t space)
+static bool was_work_space(const struct view_backup *member, uint32_t space)
 {
     vec_each (id, &member->work_spaces)
         if (*id == space)
@@ -45,37 +46,37 @@ static bool was_work_space(const struct view_set *member, uint32_t space)
     return false;
 }
 
-static const struct copy *find_nameless(const struct view_set *member, const char *name)
+static const struct space_copy *find_nameless(const struct view_backup *member, const char *name)
 {
-    const struct copy *copy = catalog_find_nameless(&member->catalog, name);
+    const struct space_copy *copy = catalog_find_nameless(&member->catalog, name);
     return copy && copy->kind == COPY_WHOLE ? copy : NULL;
 }
 
 struct hole view_explain_hole(const struct view *view, uint32_t space, size_t index)
 {
-    const struct view_set *member = &view->sets[index];
-    bool incremental = member->set->checkpoints.type == BACKUP_INCREMENTAL;
+    const struct view_backup *member = &view->backups[index];
+    bool incremental = member->backup->checkpoints.type == BACKUP_INCREMENTAL;
     struct hole hole = {.code = incremental ? CODE_DELTA_MISSING : CODE_FILE_MISSING,
-                        .set = member->set};
-    snprintf(hole.why, sizeof hole.why, "%s has no %s with space id %" PRIu32, member->set->name,
+                        .backup = member->backup};
+    snprintf(hole.why, sizeof hole.why, "%s has no %s with space id %" PRIu32, member->backup->name,
              incremental ? ".delta and .meta" : "file", space);
 
     size_t count;
-    const struct file_op *const *ops = catalog_story(&member->catalog, space, &count);
+    const struct file_op *const *ops = catalog_file_ops(&member->catalog, space, &count);
     const char *name = catalog_logged_name(&member->catalog, space);
     if (name ? is_work_table(name) : was_work_space(member, space)) {
         hole.code = CODE_ALTER_SPANNED;
         snprintf(hole.why, sizeof hole.why,
                  "an ALTER TABLE was still building it as %s when %s ended, which left it out",
-                 name ? name : "#sql...", member->set->name);
+                 name ? name : "#sql...", member->backup->name);
         return hole;
     }
     const struct space *live = view_find_space(view, space);
-    const struct copy *nameless = live ? find_nameless(member, live->files[0].name) : NULL;
+    const struct space_copy *nameless = live ? find_nameless(member, live->files[0].name) : NULL;
     if (nameless) {
         hole.code = CODE_SPACE_UNKNOWN;
         snprintf(hole.why, sizeof hole.why, "page 0 of %s in %s gives no space id",
-                 nameless->entry->path, member->set->name);
+                 nameless->entry->path, member->backup->name);
         return hole;
     }
     for (size_t i = 0; i < count; i++) {
@@ -85,14 +86,14 @@ struct hole view_explain_hole(const struct view *view, uint32_t space, size_t in
             snprintf(hole.why, sizeof hole.why,
                      "the backup program left it out of %s: it took the DISCARD TABLESPACE before "
                      "an import for a DROP, as it does until the server's next checkpoint",
-                     member->set->name);
+                     member->backup->name);
             return hole;
         }
         if (ops[i]->path && database_was_dropped(member, ops[i])) {
             hole.code = CODE_DATABASE_DROPPED;
             snprintf(hole.why, sizeof hole.why,
                      "it was copied as %s, and DROP DATABASE during %s removed that folder",
-                     ops[i]->path, member->set->name);
+                     ops[i]->path, member->backup->name);
             return hole;
         }
     }
@@ -101,7 +102,7 @@ struct hole view_explain_hole(const struct view *view, uint32_t space, size_t in
         snprintf(hole.why, sizeof hole.why,
                  "it was created after %s, yet later backups lack its pages, as they do after "
                  "IMPORT TABLESPACE",
-                 member->set->name);
+                 member->backup->name);
     }
     return hole;
 }
@@ -110,35 +111,36 @@ void hole_locate(struct hole *hole, const char *name, struct place *place)
 {
     snprintf(hole->file, sizeof hole->file, "%s%s", name,
              hole->code == CODE_DELTA_MISSING ? ".delta" : "");
-    place->set = hole->set->name;
+    place->backup = hole->backup->name;
     place->file = hole->file;
 }
 
-/* A copy of the space in one set; for the system tablespace, of one of its files. */
-static const struct copy *find_copy(struct view *view, const struct space *space,
-                                    const struct space_file *file, size_t index)
+/* A copy of the space in one backup; for the system tablespace, of one of its files. */
+static const struct space_copy *find_copy(struct view *view, const struct space *space,
+                                          const struct space_file *file, size_t index)
 {
-    const struct view_set *member = &view->sets[index];
+    const struct view_backup *member = &view->backups[index];
     size_t count;
-    const struct copy *copies = catalog_find(&member->catalog, space->id, &count);
+    const struct space_copy *copies = catalog_find(&member->catalog, space->id, &count);
     if (space->id == SPACE_SYSTEM) {
         while (count && !same_text(copies[count - 1].name, file->name))
             count--;
         return count ? &copies[count - 1] : NULL;
     }
     /* A .new may repeat an id on purpose, and then it counts. */
-    if (count < 2 || (copies[0].late && !copies[1].late))
+    if (count < 2 || (copies[0].is_new_file && !copies[1].is_new_file))
         return copies;
 
-    struct place place = view_place(view, space, &(struct layer){&copies[1], (uint32_t)index, {0}});
+    struct place place =
+        view_place(view, space, &(struct space_layer){&copies[1], (uint32_t)index, {0}});
     report_add(view->report, CODE_SPACE_DUPLICATE, &place, "%s has space id %" PRIu32 " too",
                copies[0].entry ? copies[0].entry->path : copies[0].name, space->id);
     return copies;
 }
 
-static void report_bad_pair(struct view *view, struct space *space, const struct layer *layer)
+static void report_bad_pair(struct view *view, struct space *space, const struct space_layer *layer)
 {
-    const struct copy *copy = layer->copy;
+    const struct space_copy *copy = layer->copy;
     struct place place = view_place(view, space, layer);
     char file[PATH_MAX];
     snprintf(file, sizeof file, "%.*s%s", (int)(strrchr(copy->path, '.') - copy->path), copy->path,
@@ -154,14 +156,14 @@ static void report_bad_pair(struct view *view, struct space *space, const struct
         space->state = SPACE_BROKEN;
 }
 
-/* A set between two that have the space lacks it. What changed in its time is then lost, unless
+/* A backup between two that have the space lacks it. What changed in its time is then lost, unless
  * the space was a work table, and the logs saw it all. */
 static void report_hole(struct view *view, const struct space *space, const struct space_file *file,
                         size_t index)
 {
     struct hole hole = view_explain_hole(view, space->id, index);
     if (hole.code == CODE_ALTER_SPANNED &&
-        view->sets[index].floor_lsn <= view->sets[index - 1].end_lsn)
+        view->backups[index].floor_lsn <= view->backups[index - 1].end_lsn)
         return;
     struct place place = view_place(view, space, NULL);
     hole_locate(&hole, file->name, &place);
@@ -171,13 +173,15 @@ static void report_hole(struct view *view, const struct space *space, const stru
 static bool trace_file(struct view *view, struct space *space, struct space_file *file,
                        struct error *err)
 {
-    size_t absent = SIZE_MAX; /* the newest set that lacks it, if no older one has it */
-    if (view->set_count > 1 &&
-        !(file->deltas = arena_alloc(&view->arena, (view->set_count - 1) * sizeof *file->deltas)))
+    size_t absent = SIZE_MAX; /* the newest backup that lacks it, if no older one has it */
+    if (view->backup_count > 1 &&
+        !(file->deltas =
+              arena_alloc(&view->arena, (view->backup_count - 1) * sizeof *file->deltas)))
         return error_no_memory(err);
 
-    for (size_t index = view->set_count; index-- && !file->whole.copy;) {
-        struct layer layer = {.copy = find_copy(view, space, file, index), .set = (uint32_t)index};
+    for (size_t index = view->backup_count; index-- && !file->whole.copy;) {
+        struct space_layer layer = {.copy = find_copy(view, space, file, index),
+                                    .backup = (uint32_t)index};
         if (!layer.copy) {
             absent = absent == SIZE_MAX ? index : absent;
             continue;
@@ -185,7 +189,7 @@ static bool trace_file(struct view *view, struct space *space, struct space_file
         if (absent != SIZE_MAX && view->replayed)
             report_hole(view, space, file, absent);
         absent = SIZE_MAX;
-        space->first_set = layer.set;
+        space->first_backup = layer.backup;
 
         if (layer.copy->kind == COPY_WHOLE)
             file->whole = layer;
@@ -198,9 +202,9 @@ static bool trace_file(struct view *view, struct space *space, struct space_file
     }
 
     /* Older records could lack a change that is only in a copy that is not used, or not there. */
-    space->absent_lsn = file->whole.copy     ? view->sets[file->whole.set].floor_lsn
-                        : absent != SIZE_MAX ? view->sets[absent].unbroken_lsn
-                                             : view->sets[space->first_set].unbroken_lsn;
+    space->absent_lsn = file->whole.copy     ? view->backups[file->whole.backup].floor_lsn
+                        : absent != SIZE_MAX ? view->backups[absent].unbroken_lsn
+                                             : view->backups[space->first_backup].unbroken_lsn;
     file->number = view->file_count++;
     return true;
 }
@@ -240,11 +244,11 @@ static bool add_space(struct view *view, uint32_t id, const char *const *names, 
 
 static bool add_system_space(struct view *view, struct error *err)
 {
-    const struct set *last = view_last(view);
+    const struct backup *last = view_last(view);
     struct system_file files[SYSTEM_FILES_MAX];
     const char *names[SYSTEM_FILES_MAX];
     size_t count;
-    if (!set_system_files(last, files, &count, err))
+    if (!backup_system_files(last, files, &count, err))
         return false;
     for (size_t i = 0; i < count; i++)
         if (!(names[i] = arena_strdup(&view->arena, files[i].name)))
@@ -255,12 +259,12 @@ static bool add_system_space(struct view *view, struct error *err)
     struct space *space = &view->spaces.items[0];
     for (size_t i = 0; i < count; i++) {
         const struct space_file *file = &space->files[i];
-        bool in_last = find_copy(view, space, file, view->set_count - 1);
+        bool in_last = find_copy(view, space, file, view->backup_count - 1);
         if (in_last && (i || file->whole.copy))
             continue;
-        const struct set *set = in_last ? view_base(view) : last;
-        struct hole hole = {set == view_base(view) ? CODE_FILE_MISSING : CODE_DELTA_MISSING,
-                            .set = set};
+        const struct backup *backup = in_last ? view_base(view) : last;
+        struct hole hole = {backup == view_base(view) ? CODE_FILE_MISSING : CODE_DELTA_MISSING,
+                            .backup = backup};
         struct place place = {.has_space = true};
         hole_locate(&hole, names[i], &place);
         report_add(view->report, hole.code, &place,
@@ -273,14 +277,15 @@ static bool add_system_space(struct view *view, struct error *err)
 /* A delta that names no space may be that of any live one. */
 static void report_nameless_deltas(struct view *view)
 {
-    for (size_t index = 1; index < view->set_count; index++) {
+    for (size_t index = 1; index < view->backup_count; index++) {
         size_t count;
-        const struct copy *copies = catalog_find(&view->sets[index].catalog, SPACE_NONE, &count);
-        for (const struct copy *copy = copies; count--; copy++)
+        const struct space_copy *copies =
+            catalog_find(&view->backups[index].catalog, SPACE_NONE, &count);
+        for (const struct space_copy *copy = copies; count--; copy++)
             if (copy->kind == COPY_DELTA)
                 report_add(
                     view->report, CODE_META_MISSING,
-                    &(struct place){.set = view->sets[index].set->name,
+                    &(struct place){.backup = view->backups[index].backup->name,
                                     .file = copy->entry ? copy->entry->path : copy->name,
                                     .table = ends_with(copy->name, ".ibd") ? copy->name : NULL},
                     "its .meta is missing or has no space id, and its pages give none");
@@ -306,7 +311,7 @@ static bool report_shared_names(struct view *view, struct error *err)
         if (compare_names(&by_name.items[i - 1], &by_name.items[i]) != 0)
             continue;
         struct place place = view_place(view, by_name.items[i], NULL);
-        place.set = view_last(view)->name;
+        place.backup = view_last(view)->name;
         report_add(view->report, CODE_SPACE_DUPLICATE, &place,
                    "spaces %" PRIu32 " and %" PRIu32 " both end under this name",
                    by_name.items[i - 1]->id, by_name.items[i]->id);
@@ -318,8 +323,8 @@ static bool report_shared_names(struct view *view, struct error *err)
 
 bool view_trace_spaces(struct view *view, struct error *err)
 {
-    const struct catalog *last = &view->sets[view->set_count - 1].catalog;
-    bool alone = last->set->store.kind == STORE_FILE;
+    const struct catalog *last = &view->backups[view->backup_count - 1].catalog;
+    bool alone = last->backup->store.kind == STORE_FILE;
     if (!vec_reserve(&view->spaces, last->copies.count + 1))
         return error_no_memory(err);
     if (!alone && !add_system_space(view, err))
@@ -335,11 +340,11 @@ bool view_trace_spaces(struct view *view, struct error *err)
     if (alone && (!view->spaces.count || !view->spaces.items[0].files[0].whole.copy))
         return error_set(err, CODE_NOT_A_BACKUP,
                          "%s is not an xbstream, nor a tablespace whose page 0 gives its space id",
-                         last->set->name);
+                         last->backup->name);
     vec_each (log, &view->kept.own)
         follow_file_records(view, &log->summary);
-    for (size_t index = 0; index < view->set_count; index++)
-        follow_file_records(view, &view->sets[index].log);
+    for (size_t index = 0; index < view->backup_count; index++)
+        follow_file_records(view, &view->backups[index].log);
     report_nameless_deltas(view);
     return report_shared_names(view, err);
 }

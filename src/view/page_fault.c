@@ -28,19 +28,19 @@ static void report_lost(const struct view *view, const struct space *space, cons
                    number);
     } else if (file->whole.copy) {
         struct place whole = view_place(view, space, &file->whole);
-        place->set = whole.set;
+        place->backup = whole.backup;
         place->file = whole.file;
         report_add(view->report, CODE_FILE_SHORT, place,
                    "the file ends after %" PRIu64 " bytes, and page %" PRIu32
                    ", which is in use, is in no later backup",
                    file->whole.copy->size, number);
-    } else if (space->first_set == 0 && space->id != SPACE_SYSTEM) {
-        place->set = view_base(view)->name;
+    } else if (space->first_backup == 0 && space->id != SPACE_SYSTEM) {
+        place->backup = view_base(view)->name;
         report_add(view->report, CODE_FILE_MISSING, place,
                    "there is no file, and the log alone does not give page %" PRIu32, number);
     } else {
         struct hole hole =
-            view_explain_hole(view, space->id, space->first_set ? space->first_set - 1 : 0);
+            view_explain_hole(view, space->id, space->first_backup ? space->first_backup - 1 : 0);
         /* An imported table seldom has them all. */
         if (hole.code == CODE_TABLE_IMPORTED && view_has_first_pages(view, space)) {
             report_gap_in_delta(view, space, file, number);

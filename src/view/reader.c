@@ -9,7 +9,7 @@ bool view_reader_init(struct view_reader *reader, const struct view *view, struc
 {
     *reader = (struct view_reader){
         .view = view,
-        .last_set = view->set_count - 1,
+        .last_backup = view->backup_count - 1,
         .codec = page_codec_new(view->chain->keys),
         .single_bytes = malloc(PAGE_SIZE_MAX),
         .descriptors = malloc(PAGE_SIZE_MAX),
@@ -57,12 +57,12 @@ void view_readers_free(struct view_reader *readers)
 bool view_read_image(struct view_reader *reader, const struct image *image, void *buffer,
                      size_t size, struct error *err)
 {
-    const struct copy *copy = image->layer->copy;
+    const struct space_copy *copy = image->layer->copy;
     if (reader->open_copy != copy) {
-        const struct set *set = reader->view->sets[image->layer->set].set;
+        const struct backup *backup = reader->view->backups[image->layer->backup].backup;
         source_close(&reader->source);
         reader->open_copy = NULL;
-        if (!store_open_entry(&set->store, copy->entry, &reader->source, err))
+        if (!store_open_entry(&backup->store, copy->entry, &reader->source, err))
             return false;
         reader->open_copy = copy;
     }
@@ -122,9 +122,11 @@ static bool read_records(struct view_reader *reader, const struct space *space,
                          const struct image *image, struct error *err)
 {
     const struct view *view = reader->view;
-    uint64_t floor = image->layer ? view->sets[image->layer->set].floor_lsn : space->absent_lsn;
-    uint64_t ceiling =
-        reader->last_set + 1 < view->set_count ? view->sets[reader->last_set].end_lsn : UINT64_MAX;
+    uint64_t floor =
+        image->layer ? view->backups[image->layer->backup].floor_lsn : space->absent_lsn;
+    uint64_t ceiling = reader->last_backup + 1 < view->backup_count
+                           ? view->backups[reader->last_backup].end_lsn
+                           : UINT64_MAX;
     return redo_index_read(view->redo, &reader->cursor, space->id, image->number,
                            max_u64(floor, space->floor_lsn), ceiling, err);
 }
@@ -196,10 +198,12 @@ static bool replay(struct view_reader *reader, const struct space *space, struct
 /* XtraBackup's own prepare merges buffered changes into pages, which then fit no later log. */
 static uint64_t lsn_limit(const struct view *view, const struct page *page)
 {
-    const struct set *base = view_base(view);
-    bool own_prepare = view->set_count > 1 && base->dialect == DIALECT_MYSQL && !set_is_raw(base);
-    return own_prepare && !page->replayed && page->image.layer->set == 0 ? view->sets[0].end_lsn
-                                                                         : view->end_lsn;
+    const struct backup *base = view_base(view);
+    bool own_prepare =
+        view->backup_count > 1 && base->dialect == DIALECT_MYSQL && !backup_is_unprepared(base);
+    return own_prepare && !page->replayed && page->image.layer->backup == 0
+               ? view->backups[0].end_lsn
+               : view->end_lsn;
 }
 
 static bool finish_page(struct view_reader *reader, const struct space *space, struct page *page,
@@ -229,7 +233,7 @@ bool view_read_page(struct view_reader *reader, const struct space *space, uint3
                     struct page *out, struct error *err)
 {
     *out = (struct page){
-        .image = view_find_image(space, number, reader->last_set),
+        .image = view_find_image(space, number, reader->last_backup),
         .has_records = redo_index_next_page(reader->view->redo, space->id, number) == number,
         .bytes = reader->single_bytes,
     };
@@ -252,7 +256,7 @@ static void locate_batch(const struct view_reader *reader, struct batch *batch)
         page->bytes = reader->batch_bytes + (size_t)i * space->format.physical_size;
     }
     for (uint32_t k = file->delta_count; k--;) {
-        const struct layer *delta = &file->deltas[k];
+        const struct space_layer *delta = &file->deltas[k];
         for (uint32_t at = delta_seek(&delta->index, relative);
              at < delta->index.count && delta->index.pages[at] - relative < batch->count; at++) {
             struct image *image = &batch->pages[delta->index.pages[at] - relative].image;
@@ -275,7 +279,7 @@ static bool is_wanted(const struct batch *batch, const struct page *page)
 
 /* One layer at a time, so that its file is opened once, with one read for each run of pages. */
 static bool read_layer(struct view_reader *reader, const struct batch *batch,
-                       const struct layer *layer, struct error *err)
+                       const struct space_layer *layer, struct error *err)
 {
     size_t size = batch->space->format.physical_size;
     const struct page *end = batch->pages + batch->count;

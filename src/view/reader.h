@@ -9,7 +9,7 @@ enum page_fate {
     FATE_SOUND,
     FATE_LOCKED, /* intact, as far as can be seen without its key */
     FATE_EXEMPT, /* a doublewrite page: a copy of some other one */
-    FATE_ABSENT, /* no set has it */
+    FATE_ABSENT, /* no backup has it */
     FATE_EMPTY,
     FATE_DAMAGED,
     FATE_UNREADABLE, /* it lies on a bad sector */
@@ -21,7 +21,7 @@ enum page_fate {
 
 /* Where a page is stored. */
 struct image {
-    const struct layer *layer; /* NULL if nowhere */
+    const struct space_layer *layer; /* NULL if nowhere */
     uint64_t offset;
     uint32_t number;
 };
@@ -64,15 +64,15 @@ struct batch {
 /* One thread's buffers. It holds at most one file open. */
 struct view_reader {
     const struct view *view;
-    size_t last_set; /* lower it to read the state at the end of an earlier set */
-    bool seals;      /* replayed pages of a batch are made ready for the disk */
-    bool reports;    /* view_need_page() makes a finding of a damaged page */
+    size_t last_backup; /* lower it to read the state at the end of an earlier backup */
+    bool seals;         /* replayed pages of a batch are made ready for the disk */
+    bool reports;       /* view_need_page() makes a finding of a damaged page */
 
     struct page_codec *codec;
     struct redo_cursor cursor;
     struct replay_scratch scratch;
     struct source source;
-    const struct copy *open_copy;
+    const struct space_copy *open_copy;
     uint64_t bytes_read;
     uint8_t *batch_bytes;
     struct page *batch_pages;
@@ -96,10 +96,10 @@ void view_readers_free(struct view_reader *readers);
 /* The file of a space that page `number` falls in, or the last. */
 const struct space_file *view_file_of_page(const struct space *space, uint32_t number);
 
-/* A page in one layer of a file, and its newest copy up to set `last_set`. */
+/* A page in one layer of a file, and its newest copy up to backup `last_backup`. */
 struct image view_layer_image(const struct space *space, const struct space_file *file,
-                              const struct layer *layer, uint32_t number);
-struct image view_find_image(const struct space *space, uint32_t number, size_t last_set);
+                              const struct space_layer *layer, uint32_t number);
+struct image view_find_image(const struct space *space, uint32_t number, size_t last_backup);
 
 /* Whether the pages that creating a tablespace writes are all stored somewhere. */
 bool view_has_first_pages(const struct view *view, const struct space *space);

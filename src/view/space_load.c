@@ -10,7 +10,7 @@
 /* No server opens a file of fewer logical pages. */
 enum { FILE_PAGES_MIN = 4 };
 
-static bool break_space(struct view *view, struct space *space, const struct layer *layer,
+static bool break_space(struct view *view, struct space *space, const struct space_layer *layer,
                         struct error *err)
 {
     if (!error_is_local_damage(err))
@@ -21,10 +21,11 @@ static bool break_space(struct view *view, struct space *space, const struct lay
     return true;
 }
 
-static bool read_index(struct view *view, struct layer *delta, struct error *err)
+static bool read_index(struct view *view, struct space_layer *delta, struct error *err)
 {
     struct source source;
-    if (!store_open_entry(&view->sets[delta->set].set->store, delta->copy->entry, &source, err))
+    if (!store_open_entry(&view->backups[delta->backup].backup->store, delta->copy->entry, &source,
+                          err))
         return false;
     bool ok = delta_read_index(&source, delta->copy->page_size, &delta->index, err);
     source_close(&source);
@@ -48,7 +49,7 @@ static bool guess_format(struct view *view, struct view_reader *reader, struct s
 {
     uint8_t *head = reader->single_bytes;
     space->format.physical_size = PAGE_SIZE_MIN;
-    struct image image = view_find_image(space, 0, reader->last_set);
+    struct image image = view_find_image(space, 0, reader->last_backup);
     memset(head, 0, PAGE_SIZE_MIN);
     if (image.layer && !view_read_image(reader, &image, head, PAGE_SIZE_MIN, err) &&
         !err->bad_sector)
@@ -106,7 +107,7 @@ static bool read_header(struct view *view, struct view_reader *reader, struct sp
 }
 
 static bool check_delta_sizes(const struct space *space, const struct space_file *file,
-                              const struct layer **culprit, struct error *err)
+                              const struct space_layer **culprit, struct error *err)
 {
     for (uint32_t i = 0; i < file->delta_count; i++) {
         *culprit = &file->deltas[i];
@@ -126,7 +127,7 @@ static bool size_fixed_file(const struct view *view, const struct space *space,
 {
     struct system_file files[SYSTEM_FILES_MAX];
     size_t count;
-    if (!set_system_files(view_last(view), files, &count, err))
+    if (!backup_system_files(view_last(view), files, &count, err))
         return false;
     uint64_t actual = file->whole.copy ? file->whole.copy->size : 0;
     uint64_t size = files[file - space->files].size ? files[file - space->files].size : actual;
@@ -179,7 +180,7 @@ static bool load_space(struct view *view, struct view_reader *reader, struct spa
     uint32_t first_page = 0;
     for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
         struct space_file *file = &space->files[i];
-        const struct layer *culprit;
+        const struct space_layer *culprit;
         file->first_page = first_page;
         if ((!check_delta_sizes(space, file, &culprit, err) ||
              !(i + 1 < space->file_count ? size_fixed_file : size_last_file)(view, space, file,

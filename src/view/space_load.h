@@ -7,10 +7,11 @@
 /* The system tablespace, which gives the page size. False, with a finding, if it is unusable. */
 bool view_load_system_space(struct view *view);
 
-/* The doublewrite area, and each set's counters. Needs the keys to be proven, if there are any. */
+/* The doublewrite area, and each backup's counters. Needs the keys to be proven, if there are any.
+ */
 bool view_load_system_facts(struct view *view, struct error *err);
 
-/* Fills a set's `work_spaces`, as far as its dictionary can be read. */
+/* Fills a backup's `work_spaces`, as far as its dictionary can be read. */
 bool view_load_work_spaces(struct view *view, size_t index, struct error *err);
 
 /* All the others, on all threads. False, with a finding, if an undo tablespace is unusable. */

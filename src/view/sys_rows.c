@@ -51,7 +51,7 @@ static bool parse_row(const uint8_t *page, uint32_t size, uint32_t origin, struc
 bool sys_page_rows(const uint8_t *page, uint32_t size, sys_row_visit *visit, void *context,
                    struct error *err)
 {
-    uint32_t count = get_be16(page + INDEX_AT_ROW_COUNT);
+    uint32_t count = get_be16(page + INDEX_AT_REC_COUNT);
     uint32_t origin = get_be16(page + INFIMUM - 2);
     if (count > size / ROW_HEADER_SIZE)
         return error_set(err, CODE_DICTIONARY_DAMAGED, "it counts more rows than fit in it");

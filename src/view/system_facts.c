@@ -64,8 +64,8 @@ static bool read_doublewrite(struct view *view, struct view_reader *reader, stru
 
 static bool read_counters(struct view *view, struct view_reader *reader, struct error *err)
 {
-    for (reader->last_set = 0; reader->last_set < view->set_count; reader->last_set++) {
-        struct view_set *member = &view->sets[reader->last_set];
+    for (reader->last_backup = 0; reader->last_backup < view->backup_count; reader->last_backup++) {
+        struct view_backup *member = &view->backups[reader->last_backup];
         struct page page;
         if (!view_read_page(reader, &view->spaces.items[0], PAGE_DICTIONARY, &page, err))
             return false;
@@ -80,7 +80,7 @@ static bool read_counters(struct view *view, struct view_reader *reader, struct 
 
 static bool add_work_space(void *context, const struct sys_row *row, struct error *err)
 {
-    struct view_set *member = context;
+    struct view_backup *member = context;
     const struct sys_field *name = &row->fields[TABLE_NAME];
     uint64_t space;
     return row->deleted || !memmem(name->bytes, name->size, "/#sql", strlen("/#sql")) ||
@@ -90,14 +90,14 @@ static bool add_work_space(void *context, const struct sys_row *row, struct erro
 
 bool view_load_work_spaces(struct view *view, size_t index, struct error *err)
 {
-    struct view_set *member = &view->sets[index];
+    struct view_backup *member = &view->backups[index];
     if (member->has_work_spaces || !member->has_counters)
         return true;
     member->has_work_spaces = true;
 
     struct view_reader reader;
     bool ok = view_reader_init(&reader, view, err);
-    reader.last_set = index;
+    reader.last_backup = index;
     ok = ok && sys_table_rows(&reader, SYS_TABLES, add_work_space, member, err);
     view_reader_free(&reader);
     return ok || error_is_damage(err) || err->code == CODE_KEY_MISSING;
@@ -107,9 +107,9 @@ bool view_load_work_spaces(struct view *view, size_t index, struct error *err)
 static bool read_work_spaces(struct view *view, struct error *err)
 {
     vec_each (space, &view->spaces)
-        if (space->first_set && !space->files[0].whole.copy &&
-            space->id <= view->sets[space->first_set - 1].highest_space &&
-            !view_load_work_spaces(view, space->first_set - 1, err))
+        if (space->first_backup && !space->files[0].whole.copy &&
+            space->id <= view->backups[space->first_backup - 1].highest_space &&
+            !view_load_work_spaces(view, space->first_backup - 1, err))
             return false;
     return true;
 }

@@ -2,22 +2,22 @@
 
 #include "support/path.h"
 
-static const char *find_parked_file(const struct set *set)
+static const char *find_parked_file(const struct backup *backup)
 {
-    for (size_t i = 0; i < set->store.count; i++)
-        if (set->store.entries[i].role == ROLE_TABLESPACE &&
-            parked_space(set->store.entries[i].path) != SPACE_NONE)
-            return set->store.entries[i].path;
+    for (size_t i = 0; i < backup->store.count; i++)
+        if (backup->store.entries[i].role == ROLE_TABLESPACE &&
+            parked_space(backup->store.entries[i].path) != SPACE_NONE)
+            return backup->store.entries[i].path;
     return NULL;
 }
 
-static size_t count_used_deltas(const struct set *set)
+static size_t count_used_deltas(const struct backup *backup)
 {
     size_t count = 0;
-    for (size_t i = 0; i < set->store.count; i++) {
-        const char *path = set->store.entries[i].path;
-        count += set->store.entries[i].role == ROLE_META &&
-                 !set_find_sibling(set, path, strlen(path) - strlen(".meta"), ".delta");
+    for (size_t i = 0; i < backup->store.count; i++) {
+        const char *path = backup->store.entries[i].path;
+        count += backup->store.entries[i].role == ROLE_META &&
+                 !backup_find_sibling(backup, path, strlen(path) - strlen(".meta"), ".delta");
     }
     return count;
 }
@@ -26,27 +26,27 @@ void view_report_vendor_traces(const struct view *view)
 {
     /* An incremental that is still whole claims a parked file by its id, and all is well. */
     bool refused = report_refuses(view->report, false);
-    if (!view->set_count || (!refused && view->set_count > 1) ||
+    if (!view->backup_count || (!refused && view->backup_count > 1) ||
         report_has(view->report, CODE_UNFINISHED) ||
         report_has(view->report, CODE_VENDOR_UNFINISHED))
         return;
 
-    const struct set *base = view_base(view);
+    const struct backup *base = view_base(view);
     const char *parked = find_parked_file(base);
     if (parked) {
         report_add(view->report, CODE_VENDOR_UNFINISHED,
-                   &(struct place){.set = base->name, .file = parked},
+                   &(struct place){.backup = base->name, .file = parked},
                    "a prepare gave the file this name in passing, and did not finish");
     } else if (base->checkpoints.type == BACKUP_FULL && base->log.only_checkpoint &&
                base->log.checkpoint_lsn > base->checkpoints.to_lsn) {
-        report_add(view->report, CODE_VENDOR_UNFINISHED, &(struct place){.set = base->name},
+        report_add(view->report, CODE_VENDOR_UNFINISHED, &(struct place){.backup = base->name},
                    "a prepare has replayed its log, but has not marked it as log-applied");
-    } else if (view->set_count > 1 && !set_is_raw(base)) {
+    } else if (view->backup_count > 1 && !backup_is_unprepared(base)) {
         /* One missing delta is more likely a bad copy. */
-        const struct set *next = view->sets[1].set;
+        const struct backup *next = view->backups[1].backup;
         size_t used = count_used_deltas(next);
         if (used > 1)
-            report_add(view->report, CODE_VENDOR_UNFINISHED, &(struct place){.set = next->name},
+            report_add(view->report, CODE_VENDOR_UNFINISHED, &(struct place){.backup = next->name},
                        "%zu of its .meta files have no .delta: a prepare has used them up, but %s "
                        "is not at this backup",
                        used, base->name);

@@ -3,5 +3,5 @@
 
 #include "view/view.h"
 
-/* Names that as the cause, if the view's sets show it and they cannot be used as they are. */
+/* Names that as the cause, if the view's backups show it and they cannot be used as they are. */
 void view_report_vendor_traces(const struct view *view);

@@ -27,12 +27,12 @@ bool space_is_table(const struct space *space)
 
 bool view_file_is_in_base(const struct view *view, const struct space_file *file)
 {
-    return file->whole.copy && file->whole.set == 0 &&
+    return file->whole.copy && file->whole.backup == 0 &&
            store_entry_is_plain(&view_base(view)->store, file->whole.copy->entry);
 }
 
 struct place view_place(const struct view *view, const struct space *space,
-                        const struct layer *layer)
+                        const struct space_layer *layer)
 {
     struct place place = {
         .table = space_is_table(space) ? space->files[0].name : NULL,
@@ -40,7 +40,7 @@ struct place view_place(const struct view *view, const struct space *space,
         .space = space->id,
     };
     if (layer && layer->copy) {
-        place.set = view->sets[layer->set].set->name;
+        place.backup = view->backups[layer->backup].backup->name;
         place.file = layer->copy->entry ? layer->copy->entry->path : layer->copy->name;
     } else {
         place.file = space->files[0].name;
@@ -48,20 +48,21 @@ struct place view_place(const struct view *view, const struct space *space,
     return place;
 }
 
-static bool select_sets(struct view *view, size_t members)
+static bool select_backups(struct view *view, size_t members)
 {
-    const struct set **sets = calloc(members, sizeof(const struct set *));
-    view->sets = calloc(members, sizeof *view->sets);
-    if (!sets || !view->sets) {
-        free(sets);
+    const struct backup **backups = calloc(members, sizeof(const struct backup *));
+    view->backups = calloc(members, sizeof *view->backups);
+    if (!backups || !view->backups) {
+        free(backups);
         report_add(view->report, CODE_NO_MEMORY, NULL, "out of memory");
         return false;
     }
     view->member_count = members;
-    bool ok = chain_select(view->chain, members, sets, &view->set_count, view->report);
-    for (size_t i = 0; i < view->set_count; i++)
-        view->sets[i] = (struct view_set){.set = sets[i], .end_lsn = set_end_lsn(sets[i])};
-    free(sets);
+    bool ok = chain_select(view->chain, members, backups, &view->backup_count, view->report);
+    for (size_t i = 0; i < view->backup_count; i++)
+        view->backups[i] =
+            (struct view_backup){.backup = backups[i], .end_lsn = backup_end_lsn(backups[i])};
+    free(backups);
     view->dialect = view_last(view)->dialect;
     return ok;
 }
@@ -78,21 +79,21 @@ static bool decide_replay(struct view *view)
 {
     bool optional = view->need != REPLAY_NEEDED;
     view->replayed = true;
-    for (size_t i = 0; i < view->set_count && view->replayed; i++) {
-        const struct set *set = view->sets[i].set;
-        bool foreign = set->log.family == LOG_FOREIGN;
-        bool locked = set->log.encrypted && !keyring_newest_version(view->chain->keys, 1);
-        if (!set_is_raw(set) || (!foreign && !locked))
+    for (size_t i = 0; i < view->backup_count && view->replayed; i++) {
+        const struct backup *backup = view->backups[i].backup;
+        bool foreign = backup->log.family == LOG_FOREIGN;
+        bool locked = backup->log.encrypted && !keyring_newest_version(view->chain->keys, 1);
+        if (!backup_is_unprepared(backup) || (!foreign && !locked))
             continue;
 
-        struct place place = {.set = set->name, .file = set->log_entry->path};
+        struct place place = {.backup = backup->name, .file = backup->log_entry->path};
         const char *result =
             optional ? "; it was not replayed, so only the stored pages were checked" : "";
         view->replayed = false;
         view->lacks_log_key = !foreign;
         if (foreign)
             report_add(view->report, view_replay_code(view, CODE_REDO_FORMAT), &place,
-                       "this release cannot replay a log of %s%s", set->log.description, result);
+                       "this release cannot replay a log of %s%s", backup->log.description, result);
         else
             report_add(view->report, view_replay_code(view, CODE_KEY_MISSING), &place,
                        "the log is encrypted with key id 1, and %s%s",
@@ -103,18 +104,19 @@ static bool decide_replay(struct view *view)
 
 static bool read_log(struct view *view, size_t index, struct error *err)
 {
-    struct view_set *member = &view->sets[index];
-    const struct set *set = member->set;
+    struct view_backup *member = &view->backups[index];
+    const struct backup *backup = member->backup;
     struct source source;
-    if (!store_open_entry(&set->store, set->log_entry, &source, err))
+    if (!store_open_entry(&backup->store, backup->log_entry, &source, err))
         return false;
 
     struct log_input input = {
         .source = &source,
-        .header = &set->log,
-        .last_lsn = set->checkpoints.last_lsn,
-        .next_checkpoint_lsn =
-            index + 1 < view->set_count ? view->sets[index + 1].set->log.checkpoint_lsn : 0,
+        .header = &backup->log,
+        .last_lsn = backup->checkpoints.last_lsn,
+        .next_checkpoint_lsn = index + 1 < view->backup_count
+                                   ? view->backups[index + 1].backup->log.checkpoint_lsn
+                                   : 0,
     };
     bool ok = view->replayed
                   ? redo_index_add(view->redo, &input, view->chain->keys, &member->log, err)
@@ -123,36 +125,37 @@ static bool read_log(struct view *view, size_t index, struct error *err)
     source_close(&source);
     if (!ok || !view->replayed)
         return ok;
-    if (member->log.end_lsn < set->checkpoints.to_lsn)
+    if (member->log.end_lsn < backup->checkpoints.to_lsn)
         return error_set(err, CODE_REDO_CUT, "ends at LSN %" PRIu64 ", before to_lsn %" PRIu64,
-                         member->log.end_lsn, set->checkpoints.to_lsn);
+                         member->log.end_lsn, backup->checkpoints.to_lsn);
     member->end_lsn = member->log.end_lsn;
-    view->records = log_records(set->log.family);
+    view->records = log_records(backup->log.family);
     return true;
 }
 
 static void judge_overlap(struct view *view, size_t index)
 {
-    const struct view_set *parent = &view->sets[index - 1];
-    struct view_set *child = &view->sets[index];
-    struct place place = {.set = child->set->name};
+    const struct view_backup *parent = &view->backups[index - 1];
+    struct view_backup *child = &view->backups[index];
+    struct place place = {.backup = child->backup->name};
 
-    uint64_t logged_lsn = set_is_raw(parent->set) ? parent->end_lsn : view->kept.end_lsn;
+    uint64_t logged_lsn =
+        backup_is_unprepared(parent->backup) ? parent->end_lsn : view->kept.end_lsn;
     if (child->floor_lsn <= logged_lsn)
         child->unbroken_lsn = min_u64(parent->unbroken_lsn, child->floor_lsn);
     if (child->log.diverges)
         report_add(view->report, CODE_CHAIN_FOREIGN, &place,
                    "its log and that of %s hold different changes at the same LSNs",
-                   parent->set->name);
+                   parent->backup->name);
 }
 
 static bool read_logs(struct view *view)
 {
     struct error err;
     uint64_t total = 0;
-    for (size_t i = 0; i < view->set_count; i++) {
-        const struct log_header *log = &view->sets[i].set->log;
-        if (set_is_raw(view->sets[i].set) && log->size_lsn > log->checkpoint_lsn)
+    for (size_t i = 0; i < view->backup_count; i++) {
+        const struct log_header *log = &view->backups[i].backup->log;
+        if (backup_is_unprepared(view->backups[i].backup) && log->size_lsn > log->checkpoint_lsn)
             total += log->size_lsn - log->checkpoint_lsn;
     }
     progress_begin(view->context, "reading logs", total);
@@ -161,19 +164,19 @@ static bool read_logs(struct view *view)
     if (!view->redo && !error_no_memory(&err))
         return report_failure(view->report, NULL, &err);
     if (!kept_logs_read(view, &err))
-        return set_report_failure(view_base(view), NULL, &err, view->report);
-    for (size_t i = 0; i < view->set_count; i++) {
-        struct view_set *member = &view->sets[i];
-        const struct set *set = member->set;
-        if (!set_is_raw(set) || set->log.family == LOG_FOREIGN)
+        return backup_report_failure(view_base(view), NULL, &err, view->report);
+    for (size_t i = 0; i < view->backup_count; i++) {
+        struct view_backup *member = &view->backups[i];
+        const struct backup *backup = member->backup;
+        if (!backup_is_unprepared(backup) || backup->log.family == LOG_FOREIGN)
             continue;
         if (!read_log(view, i, &err))
-            return set_report_failure(set, set->log_entry->path, &err, view->report);
+            return backup_report_failure(backup, backup->log_entry->path, &err, view->report);
         if (member->log.unverified)
             report_add(view->report, CODE_NOT_CHECKED,
-                       &(struct place){.set = set->name, .file = set->log_entry->path},
+                       &(struct place){.backup = backup->name, .file = backup->log_entry->path},
                        "the log was written without checksums");
-        member->floor_lsn = member->unbroken_lsn = set->log.checkpoint_lsn;
+        member->floor_lsn = member->unbroken_lsn = backup->log.checkpoint_lsn;
         if (i)
             judge_overlap(view, i);
     }
@@ -182,23 +185,24 @@ static bool read_logs(struct view *view)
 
 static uint64_t find_end_lsn(const struct view *view)
 {
-    const struct set *last = view_last(view);
-    if (!set_is_backup(last) || last->used || last->log.family == LOG_FOREIGN)
+    const struct backup *last = view_last(view);
+    if (!backup_has_checkpoints(last) || last->server_ran || last->log.family == LOG_FOREIGN)
         return UINT64_MAX;
     uint64_t end = last->start_lsn;
-    for (size_t i = 0; i < view->set_count; i++)
-        end = max_u64(end, view->sets[i].end_lsn);
+    for (size_t i = 0; i < view->backup_count; i++)
+        end = max_u64(end, view->backups[i].end_lsn);
     return end;
 }
 
 static bool read_catalogs(struct view *view)
 {
     progress_begin(view->context, "finding tablespaces", 0);
-    for (size_t i = 0; i < view->set_count; i++) {
-        struct view_set *member = &view->sets[i];
+    for (size_t i = 0; i < view->backup_count; i++) {
+        struct view_backup *member = &view->backups[i];
         struct error err;
-        if (!catalog_read(&member->catalog, member->set, &member->log, &err))
-            return set_report_failure(member->set, member->catalog.faulty, &err, view->report);
+        if (!catalog_read(&member->catalog, member->backup, &member->log, &err))
+            return backup_report_failure(member->backup, member->catalog.faulty, &err,
+                                         view->report);
     }
     return true;
 }
@@ -207,9 +211,9 @@ static bool build(struct view *view, const struct view_options *options)
 {
     struct report *report = view->report;
     struct error err;
-    if (!accepted_load(&view->chain->members[0].set, view->context->fs, report, &err))
+    if (!accepted_load(&view->chain->members[0].backup, view->context->fs, report, &err))
         return report_failure(report, NULL, &err);
-    if (!select_sets(view, options->members ? options->members : view->chain->count) ||
+    if (!select_backups(view, options->members ? options->members : view->chain->count) ||
         !decide_replay(view) || !read_logs(view) || !read_catalogs(view))
         return false;
     view->end_lsn = find_end_lsn(view);
@@ -241,13 +245,13 @@ void view_close(struct view *view)
         for (uint32_t i = 0; i < space->file_count; i++)
             for (uint32_t k = 0; k < space->files[i].delta_count; k++)
                 delta_index_free(&space->files[i].deltas[k].index);
-    for (size_t i = 0; i < view->set_count; i++) {
-        catalog_free(&view->sets[i].catalog);
-        vec_free(&view->sets[i].work_spaces);
+    for (size_t i = 0; i < view->backup_count; i++) {
+        catalog_free(&view->backups[i].catalog);
+        vec_free(&view->backups[i].work_spaces);
     }
     if (view->redo)
         redo_index_free(view->redo);
-    free(view->sets);
+    free(view->backups);
     vec_free(&view->spaces);
     vec_free(&view->keys);
     vec_free(&view->kept.own);

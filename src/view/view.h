@@ -2,7 +2,7 @@
  * are called, and where each page comes from. It is read-only, and every command is a reader of it.
  *
  * A page's image is its copy in the newest delta that has it, or else in the space's newest whole
- * file. Its records are those from the checkpoint of the image's set on, from whichever log. */
+ * file. Its records are those from the checkpoint of the image's backup on, from whichever log. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,17 +12,17 @@
 #include "delta/delta.h"
 #include "meta/catalog.h"
 
-/* One set's copy of one file. */
-struct layer {
-    const struct copy *copy;
-    uint32_t set;             /* in the view */
+/* One backup's copy of one file. */
+struct space_layer {
+    const struct space_copy *copy;
+    uint32_t backup;          /* in the view */
     struct delta_index index; /* of a delta */
 };
 
 struct space_file {
     const char *name;
-    struct layer whole;   /* `copy` is NULL if no set has the whole file */
-    struct layer *deltas; /* newest first */
+    struct space_layer whole;   /* `copy` is NULL if no backup has the whole file */
+    struct space_layer *deltas; /* newest first */
     uint32_t delta_count;
     uint32_t first_page; /* of the space; 0 except in a system tablespace of several files */
     uint32_t page_count; /* in the result */
@@ -40,8 +40,8 @@ struct space {
     enum space_state state;
     struct space_file *files;
     uint32_t file_count;
-    uint32_t first_set; /* the oldest that its pages come from */
-    uint32_t size;      /* FSP_SIZE */
+    uint32_t first_backup; /* the oldest that its pages come from */
+    uint32_t size;         /* FSP_SIZE */
     uint32_t free_limit;
     struct space_format format;
     uint64_t floor_lsn;     /* its older records are void: it was truncated or discarded */
@@ -53,8 +53,8 @@ struct space {
     atomic_bool needs_key;  /* and the log has records for such a page */
 };
 
-struct view_set {
-    const struct set *set;
+struct view_backup {
+    const struct backup *backup;
     struct log_summary log; /* zero if the log was not read */
     struct catalog catalog;
     uint64_t end_lsn;
@@ -100,8 +100,8 @@ struct view {
     const struct context *context;
     struct report *report;
 
-    struct view_set *sets; /* the base first */
-    size_t set_count;
+    struct view_backup *backups; /* the base first */
+    size_t backup_count;
     size_t member_count; /* of the chain, from which they were picked */
     struct kept_logs kept;
     struct redo_index *redo;
@@ -121,8 +121,8 @@ struct view {
     struct arena arena;
 };
 
-/* Reports what it finds wrong on the way. False if there is no view; `sets` may then be filled in
- * part. It must be closed in any case, before the chain is. */
+/* Reports what it finds wrong on the way. False if there is no view; `backups` may then be filled
+ * in part. It must be closed in any case, before the chain is. */
 bool view_open(struct view *view, const struct chain *chain, const struct view_options *options,
                struct report *report);
 void view_close(struct view *view);
@@ -130,20 +130,20 @@ void view_close(struct view *view);
 /* NULL if it is not alive. */
 struct space *view_find_space(const struct view *view, uint32_t id);
 
-static inline const struct set *view_base(const struct view *view)
+static inline const struct backup *view_base(const struct view *view)
 {
-    return view->sets[0].set;
+    return view->backups[0].backup;
 }
 
-static inline const struct set *view_last(const struct view *view)
+static inline const struct backup *view_last(const struct view *view)
 {
-    return view->sets[view->set_count - 1].set;
+    return view->backups[view->backup_count - 1].backup;
 }
 
 /* Whether there is nothing to do, because the base is the result already. */
 static inline bool view_is_prepared(const struct view *view)
 {
-    return !set_is_raw(view_last(view));
+    return !backup_is_unprepared(view_last(view));
 }
 
 /* The code of the finding that a log cannot be replayed, where `cause` is the code of the error. */
@@ -157,4 +157,4 @@ bool view_file_is_in_base(const struct view *view, const struct space_file *file
 
 /* For a finding about a space. `layer` may be NULL. */
 struct place view_place(const struct view *view, const struct space *space,
-                        const struct layer *layer);
+                        const struct space_layer *layer);

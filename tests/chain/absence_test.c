@@ -66,9 +66,9 @@ TestEachRow(absence, the_filter_is_read_from_the_command_line, verdicts)
 static const char *filtered(const char *options)
 {
     const char *folder = scratch_copy_fixture("10.11/small");
-    const char *const sets[] = {"base", "inc1", "inc2"};
-    for (size_t i = 0; i < COUNT_OF(sets); i++) {
-        const char *info = scratch_text("%s/xtrabackup_info", sets[i]);
+    const char *const backups[] = {"base", "inc1", "inc2"};
+    for (size_t i = 0; i < COUNT_OF(backups); i++) {
+        const char *info = scratch_text("%s/xtrabackup_info", backups[i]);
         HARM(folder, EDIT(info, "partial = N", "partial = Y"),
              EDIT(info, "tool_command = ", scratch_text("tool_command = %s ", options)));
     }

@@ -141,9 +141,9 @@ Test(harmless, a_broken_chain_names_the_newest_backup_that_restores)
     disk_cut(scratch_text("%s/inc2/ib_logfile0", folder), 40000);
     struct command run = command_run(fs_system(), folder, "verify " CHAIN KEYS);
     const json_t *fallback = json_object_get(run.report, "fallback");
-    const char *set = json_string_value(json_object_get(fallback, "set"));
-    cr_assert_not_null(set, "%s", run.summary);
-    cr_expect_str_eq(set, scratch_text("%s/inc1", folder));
+    const char *backup = json_string_value(json_object_get(fallback, "set"));
+    cr_assert_not_null(backup, "%s", run.summary);
+    cr_expect_str_eq(backup, scratch_text("%s/inc1", folder));
     command_free(&run);
     expect(folder, "apply --verify @base @inc1" KEYS, STATUS_GOOD, NULL, NULL);
 }

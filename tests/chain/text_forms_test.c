@@ -85,9 +85,9 @@ static void rewrite_all(const char *folder, const struct form *form)
 static const char *chain_with_local_keys(void)
 {
     const char *folder = scratch_copy_fixture("10.11/small");
-    const char *sets[] = {"base", "inc1", "inc2"};
-    for (size_t i = 0; i < COUNT_OF(sets); i++) {
-        const char *path = scratch_text("%s/%s/backup-my.cnf", folder, sets[i]);
+    const char *backups[] = {"base", "inc1", "inc2"};
+    for (size_t i = 0; i < COUNT_OF(backups); i++) {
+        const char *path = scratch_text("%s/%s/backup-my.cnf", folder, backups[i]);
         char *text = (char *)disk_read(path, NULL);
         char *value = strchr(strstr(text, "file_key_management_filename"), '=');
         *value = '\0';

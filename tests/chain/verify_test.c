@@ -14,7 +14,7 @@
 enum depth { FULL, QUICK };
 
 static struct report report;
-static struct survey survey;
+static struct check_summary checked;
 
 static void clean_up(void)
 {
@@ -37,7 +37,7 @@ static size_t verify(const char *folder, size_t incrementals, enum depth depth)
 
     report_free(&report);
     report_init(&report, NULL);
-    verify_chain(scratch_context(), &request, &report, &survey);
+    verify_chain(scratch_context(), &request, &report, &checked);
     report_sort(&report);
     return report_count(&report, SEVERITY_ERROR);
 }
@@ -76,7 +76,7 @@ Test(verify, healthy_chains_of_every_producer_pass)
             cr_expect(!report_has(&report, CODE_NOT_CHECKED) &&
                           !report_has(&report, CODE_PAGE_UNUSED_DAMAGED),
                       "%s", names[i]);
-            cr_expect_eq(survey.full, depth == FULL);
+            cr_expect_eq(checked.full, depth == FULL);
         }
     }
 }
@@ -91,9 +91,9 @@ Test(verify, open_transactions_and_the_last_commit_are_found)
         verify(fixture_path(names[i]), 2, QUICK);
         cr_expect(report_has(&report, CODE_WILL_ROLL_BACK) &&
                   report_has(&report, CODE_XA_PREPARED));
-        cr_expect_str_eq(path_name(survey.commit.binlog_file), survey.point.binlog_file);
-        cr_expect(survey.commit.binlog_position > 0 &&
-                  survey.commit.binlog_position <= survey.point.binlog_position);
+        cr_expect_str_eq(path_name(checked.commit.binlog_file), checked.point.binlog_file);
+        cr_expect(checked.commit.binlog_position > 0 &&
+                  checked.commit.binlog_position <= checked.point.binlog_position);
     }
 }
 
@@ -101,10 +101,10 @@ Test(verify, a_quick_check_reads_no_more_of_a_longer_base_file)
 {
     const char *folder = scratch_copy_fixture("10.11/small");
     cr_assert_eq(verify(folder, 2, QUICK), 0);
-    uint64_t bytes = survey.bytes_read;
+    uint64_t bytes = checked.bytes_read;
     HARM(folder, CUT(UNTOUCHED, P(5000)));
     cr_assert_eq(verify(folder, 2, QUICK), 0);
-    cr_expect_eq(survey.bytes_read, bytes);
+    cr_expect_eq(checked.bytes_read, bytes);
 }
 
 Test(verify, a_wrong_list_entry_is_found_though_a_later_delta_has_that_page)
@@ -121,7 +121,7 @@ Test(verify, the_delta_of_an_older_backup_is_refused)
     const char *folder = scratch_copy_fixture("10.11/small");
     HARM(folder, COPY("inc1/shop/parts#P#p0.ibd.delta", "inc2/shop/parts#P#p0.ibd.delta"));
     expect_only(verify(folder, 2, QUICK), CODE_DELTA_DAMAGED);
-    cr_expect(ends_with(survey.fallback.set, "/inc1"), "%s", survey.fallback.set);
+    cr_expect(ends_with(checked.fallback.backup, "/inc1"), "%s", checked.fallback.backup);
 }
 
 Test(verify, the_backup_before_a_hole_from_birth_is_the_fallback)
@@ -131,7 +131,7 @@ Test(verify, the_backup_before_a_hole_from_birth_is_the_fallback)
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         expect_only(verify(fixture_path(names[i]), 1, QUICK),
                     i ? CODE_TABLE_IMPORTED : CODE_ALTER_SPANNED);
-        cr_expect(ends_with(survey.fallback.set, "/base"), "%s", names[i]);
+        cr_expect(ends_with(checked.fallback.backup, "/base"), "%s", names[i]);
     }
 }
 
@@ -145,7 +145,7 @@ Test(verify, a_backup_whose_age_is_in_doubt_is_never_skipped)
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         HARM(folder, WRITE("inc2/xtrabackup_checkpoints", texts[i]));
         cr_expect(verify(folder, 2, QUICK) && report_has(&report, CODE_CHECKPOINTS), "%s", worst());
-        cr_expect(ends_with(survey.fallback.set, "/inc1"), "%s", survey.fallback.set);
+        cr_expect(ends_with(checked.fallback.backup, "/inc1"), "%s", checked.fallback.backup);
     }
 }
 

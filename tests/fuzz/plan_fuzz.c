@@ -29,8 +29,8 @@ static void check_step(const struct plan *plan, const struct step *step)
     require(step->kind != STEP_MOVE || stays_inside(step->to));
     for (uint32_t i = 0; i < step->extent_count; i++) {
         const struct extent *extent = &step->extents[i];
-        require(extent->set == FROM_ZEROS || stays_inside(extent->path));
-        require(extent->set >= FROM_ZEROS || extent->set < plan->sets.count);
+        require(extent->backup == FROM_ZEROS || stays_inside(extent->path));
+        require(extent->backup >= FROM_ZEROS || extent->backup < plan->backups.count);
         require(extent->to >= step->extents->to &&
                 extent->to - step->extents->to + extent->size <= PATCH_SPAN_MAX);
     }

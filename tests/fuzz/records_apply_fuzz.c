@@ -29,7 +29,7 @@ static struct space_format format_of(uint8_t options)
 static void create_zip_page(uint8_t *page, uint32_t size)
 {
     static const uint8_t codes[] = {0x80, 0x01, 0x80, 0x06, 0x80, 0x07, 0x7F, 0xFF};
-    struct row_layout layout = {.codes = codes, .count = 4, .core_count = 4, .key_count = 1};
+    struct rec_layout layout = {.codes = codes, .count = 4, .core_count = 4, .key_count = 1};
     struct zip_page *zip = calloc(1, sizeof *zip);
     if (!zip)
         abort();

@@ -38,7 +38,7 @@ struct sim_mount {
 struct sim_disk {
     struct fs fs;
 
-    /* For the test to set. The calls that change the disk are counted from 0. */
+    /* For the test to backup. The calls that change the disk are counted from 0. */
     size_t failing_call; /* SIZE_MAX for none */
     int failure; /* an errno value. ENOSPC lasts, and lets the first sectors of a write through */
     uint64_t free_space;

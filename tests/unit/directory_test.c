@@ -13,26 +13,26 @@ static uint64_t key_of(uint64_t serial)
 }
 
 /* A chunk's offset is its place among all, from 1. Returns how many there are. */
-static size_t fill_runs(struct run *runs, struct run_entry *entries)
+static size_t fill_runs(struct sorted_run *runs, struct run_entry *entries)
 {
     size_t total = 0;
     for (size_t i = 0; i < RUNS; i++) {
-        runs[i] = (struct run){entries + total, i % 10 == 9 ? 0 : mix_u64(i) % ENTRIES_MAX};
+        runs[i] = (struct sorted_run){entries + total, i % 10 == 9 ? 0 : mix_u64(i) % ENTRIES_MAX};
         for (size_t end = total + runs[i].count; total < end; total++)
             entries[total] = (struct run_entry){key_of(total + 1), {.offset = total + 1}};
     }
     return total;
 }
 
-static bool is_in_order(const struct directory *directory)
+static bool is_in_order(const struct page_map *page_map)
 {
-    for (size_t i = 0; i < directory->page_count; i++) {
-        const struct directory_page *page = &directory->pages[i];
+    for (size_t i = 0; i < page_map->page_count; i++) {
+        const struct mapped_page *page = &page_map->pages[i];
         if (page[0].first_chunk >= page[1].first_chunk || (i > 0 && page[-1].key >= page->key))
             return false;
         uint64_t last = 0;
         for (size_t j = page[0].first_chunk; j < page[1].first_chunk; j++) {
-            uint64_t serial = directory->chunks[j].offset;
+            uint64_t serial = page_map->chunks[j].offset;
             if (serial <= last || key_of(serial) != page->key)
                 return false;
             last = serial;
@@ -41,20 +41,20 @@ static bool is_in_order(const struct directory *directory)
     return true;
 }
 
-Test(redo_directory, keeps_the_chunks_of_a_page_in_the_order_of_their_runs)
+Test(redo_page_map, keeps_the_chunks_of_a_page_in_the_order_of_their_runs)
 {
     static const unsigned thread_counts[] = {0, 1, 2, 3, 8, 64};
     struct run_entry *entries = calloc((size_t)RUNS * ENTRIES_MAX, sizeof *entries);
     cr_assert(entries);
     for (size_t i = 0; i < COUNT_OF(thread_counts); i++) {
-        struct run runs[RUNS];
-        struct directory directory;
+        struct sorted_run runs[RUNS];
+        struct page_map page_map;
         size_t total = fill_runs(runs, entries);
-        cr_assert(directory_make(&directory, runs, RUNS, thread_counts[i]));
-        cr_expect_eq(directory.pages[0].first_chunk, 0);
-        cr_expect_eq(directory.pages[directory.page_count].first_chunk, total);
-        cr_expect(is_in_order(&directory), "%u threads", thread_counts[i]);
-        directory_free(&directory);
+        cr_assert(page_map_make(&page_map, runs, RUNS, thread_counts[i]));
+        cr_expect_eq(page_map.pages[0].first_chunk, 0);
+        cr_expect_eq(page_map.pages[page_map.page_count].first_chunk, total);
+        cr_expect(is_in_order(&page_map), "%u threads", thread_counts[i]);
+        page_map_free(&page_map);
     }
     free(entries);
 }

@@ -28,7 +28,7 @@ Test(plan, no_patch_reads_a_file_that_a_patch_writes)
     static const char *const sources[] = {"pages", "table"};
     for (size_t i = 0; i < 2; i++) {
         struct plan plan = {0};
-        struct extent extent = {sources[i], .size = 1, .set = FROM_FOLDER};
+        struct extent extent = {sources[i], .size = 1, .backup = FROM_FOLDER};
         plan_add(&plan,
                  (struct step){STEP_PATCH, .path = "table", .extents = &extent, .extent_count = 1});
         cr_expect_eq(is_valid(&plan), i == 0);

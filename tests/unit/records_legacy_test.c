@@ -4,9 +4,9 @@
 /* A clustered index: a key of 4 bytes, the system columns, and 2 bytes that may be NULL. */
 #define LAYOUT "0004 0001 8004 8006 8007 0002"
 #define ROW "00 0000000000 'key1' 000000000001 00000000000002 'ab'"
-#define CREATE_WITH_ROW "3b 09 04  25 09 04  26 09 04" LAYOUT "0063 33 00 06 00" ROW
+#define CREATE_WITH_REC "3b 09 04  25 09 04  26 09 04" LAYOUT "0063 33 00 06 00" ROW
 
-enum { FIRST_ROW = 126 };
+enum { FIRST_REC = 126 };
 
 static bool apply(uint8_t *page, const char *text)
 {
@@ -109,13 +109,13 @@ Test(records_legacy, only_the_oldest_kind_of_init_overrides_the_image)
     cr_expect_eq(records->select(pieces, 3, 0).count, 0);
 }
 
-Test(records_legacy, updates_a_row_in_place_and_skips_virtual_columns)
+Test(records_legacy, updates_a_rec_in_place_and_skips_virtual_columns)
 {
     uint8_t page[PAGE_SIZE_DEFAULT];
-    cr_assert(apply(page, CREATE_WITH_ROW));
+    cr_assert(apply(page, CREATE_WITH_REC));
     cr_assert(apply(page, "29 09 04" LAYOUT "00 01 2500000139043c 00 00000705 007e 20"
                           "02  03 02 'yz'  83ff 01 'v'"));
-    expect_bytes(page + FIRST_ROW - 5, "20 0010 fff2 'key1' 000000000705 2500000139043c 'yz'");
+    expect_bytes(page + FIRST_REC - 5, "20 0010 fff2 'key1' 000000000705 2500000139043c 'yz'");
 }
 
 Test(records_legacy, refuses_a_record_that_does_not_fit_its_page)
@@ -132,7 +132,7 @@ Test(records_legacy, refuses_a_record_that_does_not_fit_its_page)
     };
     for (size_t i = 0; i < COUNT_OF(misfits); i++) {
         uint8_t page[PAGE_SIZE_DEFAULT];
-        cr_assert(apply(page, CREATE_WITH_ROW));
+        cr_assert(apply(page, CREATE_WITH_REC));
         cr_expect_not(apply(page, misfits[i]), "%s", misfits[i]);
     }
 }
@@ -144,9 +144,9 @@ Test(records_legacy, reorganizing_a_clustered_leaf_depends_on_the_dialect)
         struct space_format format = plain_format();
         format.dialect = dialect;
         cr_assert(apply_log(records_legacy(), &format, page,
-                            hex(CREATE_WITH_ROW "08 09 04 0038 00 00000007  2e 09 04" LAYOUT)));
+                            hex(CREATE_WITH_REC "08 09 04 0038 00 00000007  2e 09 04" LAYOUT)));
         cr_expect_eq(get_be64(page + INDEX_AT_MAX_TRANSACTION), dialect == DIALECT_MYSQL ? 0 : 7);
-        expect_bytes(page + FIRST_ROW, "'key1'");
+        expect_bytes(page + FIRST_REC, "'key1'");
     }
 }
 
@@ -169,7 +169,7 @@ Test(records_legacy, chains_undo_logs_and_takes_the_last_back)
 Test(records_legacy, describes_the_fields_of_a_compressed_page_as_the_server_does)
 {
     struct log_bytes codes = hex("8004 ffff 8006 8007 0004 0008 0000 7fff");
-    struct row_layout layout = {.codes = codes.at, .count = 8, .core_count = 8, .key_count = 2};
+    struct rec_layout layout = {.codes = codes.at, .count = 8, .core_count = 8, .key_count = 2};
     struct zip_page *zip = calloc(1, sizeof *zip);
     cr_assert(zip);
     zip->frame_size = PAGE_SIZE_DEFAULT;

@@ -7,7 +7,7 @@
 /* A row is a key, the system columns, and a text whose length is its one byte of header. */
 #define LAYOUT "0004 0001 8004 8006 8007 8000"
 enum { FIELDS = 4, KEY_SIZE = 4, FIXED_DATA = KEY_SIZE + SYSTEM_COLUMNS_SIZE, TEXT_MAX = 12 };
-enum { ROWS_MAX = 150, STEPS = 3000, STEPS_PER_TREND = 500, ZIP_SIZE = 8192 };
+enum { RECS_MAX = 150, STEPS = 3000, STEPS_PER_TREND = 500, ZIP_SIZE = 8192 };
 
 struct model {
     bool legacy;
@@ -18,8 +18,8 @@ struct model {
     struct zip_page zip;
     struct index_page page; /* the stored page, or its frame */
     uint32_t count;
-    uint32_t keys[ROWS_MAX];
-    uint32_t origins[ROWS_MAX];
+    uint32_t keys[RECS_MAX];
+    uint32_t origins[RECS_MAX];
 };
 
 static uint32_t random_below(struct model *model, uint32_t limit)
@@ -104,10 +104,10 @@ static struct log_bytes legacy_insert(const struct model *model, uint32_t positi
     return log;
 }
 
-static bool free_row_fits(const struct model *model, uint32_t key)
+static bool free_rec_fits(const struct model *model, uint32_t key)
 {
     uint32_t row = index_get(&model->page, INDEX_AT_FREE);
-    if (row == ROW_NONE)
+    if (row == REC_NONE)
         return false;
     uint32_t stated = model->page.bytes[row - header_size(model)];
     return stated + (model->compact ? FIXED_DATA : 0) >= data_size(key);
@@ -115,7 +115,7 @@ static bool free_row_fits(const struct model *model, uint32_t key)
 
 static struct log_bytes physical_insert(const struct model *model, uint32_t position, uint32_t key)
 {
-    bool reuse = free_row_fits(model, key);
+    bool reuse = free_rec_fits(model, key);
     struct log_bytes log = hex("20 00 09 04");
     add_byte(&log, (model->compact ? 6 : 4) + reuse);
     add_varint(&log, origin_before(model, position) - model->page.infimum);
@@ -185,40 +185,40 @@ static struct log_bytes reorganize(const struct model *model)
 static void check_directory(const struct model *model)
 {
     const struct index_page *page = &model->page;
-    bool valid = slot_row(page, 0) == page->infimum && row_owned(page, page->infimum) == 1;
+    bool valid = slot_rec(page, 0) == page->infimum && rec_owned(page, page->infimum) == 1;
     uint32_t slot = 1, group = 0;
     for (uint32_t i = 0; valid && i <= model->count; i++) {
         uint32_t row = i < model->count ? model->origins[i] : page->supremum;
         group++;
-        if (row_owned(page, row) == 0)
+        if (rec_owned(page, row) == 0)
             continue;
-        valid = row_owned(page, row) == group && group <= GROUP_MAX &&
-                (group >= GROUP_MIN || row == page->supremum) && slot_row(page, slot++) == row;
+        valid = rec_owned(page, row) == group && group <= GROUP_MAX &&
+                (group >= GROUP_MIN || row == page->supremum) && slot_rec(page, slot++) == row;
         group = 0;
     }
     cr_assert(valid && group == 0 && slot == page->slot_count);
 }
 
-static void check_rows(struct model *model)
+static void check_recs(struct model *model)
 {
     const struct index_page *page = &model->page;
     uint32_t row = page->infimum, used = 0;
     bool same = true;
     for (uint32_t i = 0; same && i < model->count; i++) {
-        row = model->origins[i] = row_next(page, row);
-        same = index_has_user_row(page, row);
+        row = model->origins[i] = rec_next(page, row);
+        same = index_has_user_rec(page, row);
         for (uint32_t k = 0; same && k < data_size(model->keys[i]); k++)
             same = page->bytes[row + k] == data_byte(model->keys[i], k);
         used += header_size(model) + data_size(model->keys[i]);
     }
-    cr_assert(same && row_next(page, row) == page->supremum);
-    cr_assert_eq(index_get(page, INDEX_AT_ROW_COUNT), model->count);
+    cr_assert(same && rec_next(page, row) == page->supremum);
+    cr_assert_eq(index_get(page, INDEX_AT_REC_COUNT), model->count);
     cr_assert_eq(page->heap_top - page->heap_start, used + index_get(page, INDEX_AT_GARBAGE));
 
-    uint32_t free_rows = 0;
-    for (row = index_get(page, INDEX_AT_FREE); row != ROW_NONE; row = row_link(page, row))
-        free_rows++;
-    cr_assert_eq(index_heap_count(page), HEAP_FIRST_ROW + model->count + free_rows);
+    uint32_t free_recs = 0;
+    for (row = index_get(page, INDEX_AT_FREE); row != REC_NONE; row = rec_link(page, row))
+        free_recs++;
+    cr_assert_eq(index_heap_count(page), HEAP_FIRST_REC + model->count + free_recs);
 }
 
 static void check(struct model *model)
@@ -227,7 +227,7 @@ static void check(struct model *model)
         cr_assert(zip_unpack(&model->zip, model->stored, ZIP_SIZE, PAGE_SIZE_DEFAULT));
     cr_assert(index_open(&model->page, model->format.zip ? model->zip.frame : model->stored,
                          PAGE_SIZE_DEFAULT, model->compact));
-    check_rows(model);
+    check_recs(model);
     check_directory(model);
 }
 
@@ -238,7 +238,7 @@ static void create(struct model *model)
         return;
     }
     struct log_bytes codes = hex(LAYOUT);
-    struct row_layout layout = {codes.at + 4, FIELDS, FIELDS, 1, 0};
+    struct rec_layout layout = {codes.at + 4, FIELDS, FIELDS, 1, 0};
     model->format.physical_size = ZIP_SIZE;
     model->zip.frame_size = PAGE_SIZE_DEFAULT;
     index_create(model->zip.frame, PAGE_SIZE_DEFAULT, true, PAGE_TYPE_BTREE);
@@ -259,14 +259,14 @@ static void run(bool legacy, bool compact, bool zip)
 
     for (unsigned step = 0; step < STEPS; step++) {
         check(model);
-        bool crowded = index_heap_count(&model->page) > ROWS_MAX + ROWS_MAX / 4;
+        bool crowded = index_heap_count(&model->page) > RECS_MAX + RECS_MAX / 4;
         if (crowded && !legacy) {
             model->count = 0;
             create(model);
             continue;
         }
         bool grows = random_below(model, 10) < (step / STEPS_PER_TREND % 2 ? 3 : 7);
-        bool inserts = model->count == 0 || (grows && model->count < ROWS_MAX);
+        bool inserts = model->count == 0 || (grows && model->count < RECS_MAX);
         struct log_bytes log = crowded   ? reorganize(model)
                                : inserts ? insert_one(model)
                                          : delete_some(model);

@@ -112,7 +112,7 @@ Test(records_physical, refuses_a_record_that_does_not_fit_its_page)
     }
 }
 
-Test(records_physical, refuses_row_records_on_a_compressed_page)
+Test(records_physical, refuses_rec_records_on_a_compressed_page)
 {
     uint8_t page[PAGE_SIZE_DEFAULT];
     struct space_format format = plain_format();

@@ -6,9 +6,9 @@ TestSuite(store_fixture, .fini = close_and_remove);
 
 #define KEY "0123456789abcdef0123456789abcdef"
 
-static const char *set_path(const char *chain, const char *set)
+static const char *set_path(const char *chain, const char *backup)
 {
-    return scratch_text("%s/%s", fixture_path(chain), set);
+    return scratch_text("%s/%s", fixture_path(chain), backup);
 }
 
 Test(store_fixture, a_stream_holds_what_mbstream_extracted)
@@ -60,7 +60,7 @@ static void expect_sound_pages(const char *path)
 
 Test(store_fixture, reads_every_stored_form_of_older_producers)
 {
-    const char *sets[][2] = {
+    const char *backups[][2] = {
         {"mariadb-10.3/stream", "base.xbstream"},
         {"mariadb-10.3/compress", "base"},
         {"mariadb-10.4/stream", "base.xbstream"},
@@ -69,8 +69,8 @@ Test(store_fixture, reads_every_stored_form_of_older_producers)
         {"pxb-2.4/compress", "base"},
         {"pxb-2.4/encrypt", "base"},
     };
-    for (size_t i = 0; i < COUNT_OF(sets); i++) {
-        must_open(set_path(sets[i][0], sets[i][1]));
+    for (size_t i = 0; i < COUNT_OF(backups); i++) {
+        must_open(set_path(backups[i][0], backups[i][1]));
         cr_assert(store_unpack(&store, (const uint8_t *)KEY, strlen(KEY), &err), "%s", err.text);
         cr_expect_eq(store.has_packed, store.kind == STORE_FOLDER);
         for (size_t at = 0; at < store.count; at++)

@@ -288,7 +288,7 @@ Test(store_stream, refuses_absurd_sizes)
     seek("a", UINT64_C(1) << 50);
     chunk('E', 0, "a");
     expect_refused(CODE_STREAM_DAMAGED, "moves to offset");
-    chunk('E', 0, scratch_text("%0*d", PATH_IN_SET_MAX, 0));
+    chunk('E', 0, scratch_text("%0*d", PATH_IN_BACKUP_MAX, 0));
     expect_refused(CODE_STREAM_DAMAGED, "a path has 512 bytes");
     for (int i = 0; i < 100; i++) {
         payload("a", 0, "x");

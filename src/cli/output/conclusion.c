@@ -64,7 +64,7 @@ const char *conclusion_verdict(const struct conclusion *result)
 
 bool conclusion_reaches_point(const struct conclusion *result)
 {
-    return *result->outcome.survey.point.set && !report_count(&result->report, SEVERITY_ERROR);
+    return *result->outcome.checked.point.backup && !report_count(&result->report, SEVERITY_ERROR);
 }
 
 size_t conclusion_count(const struct conclusion *result, enum code code)
@@ -96,7 +96,7 @@ size_t conclusion_blind_spots(const struct conclusion *result,
         return 0;
     bool copies = given(invocation, OPTION_OUTPUT) || invocation->command == COMMAND_RESTORE;
     bool read_all = copies && !given(invocation, OPTION_DRY_RUN) && !given(invocation, OPTION_MOVE);
-    if (!outcome->survey.full) {
+    if (!outcome->checked.full) {
         if (outcome->bytes_cloned)
             out[count++] = (struct blind_spot){"cloned-pages", "the pages that were cloned"};
         else if (!read_all)
@@ -106,7 +106,7 @@ size_t conclusion_blind_spots(const struct conclusion *result,
     }
     if (report_has(&result->report, CODE_NOT_CHECKED))
         out[count++] = (struct blind_spot){"see-findings", "what the not-checked warnings name"};
-    bool has_aria = starts_with(outcome->survey.point.producer, "MariaDB");
+    bool has_aria = starts_with(outcome->checked.point.producer, "MariaDB");
     out[count++] = (struct blind_spot){
         "other-engines",
         has_aria
@@ -200,10 +200,10 @@ static void say_repair(struct sentence *sentence, const struct conclusion *resul
         say(sentence, "Nothing to repair");
     else
         say(sentence, dry_run ? "Would repair %s" : "Repaired %s", faults.text);
-    if (conclusion_reaches_point(result) && !result->outcome.survey.lacked_keys &&
+    if (conclusion_reaches_point(result) && !result->outcome.checked.lacked_keys &&
         !(dry_run && report_has(&result->report, CODE_REPAIRED))) {
         say(sentence, ": restorable");
-        say_point(sentence, &result->outcome.survey.point);
+        say_point(sentence, &result->outcome.checked.point);
     }
 }
 
@@ -222,19 +222,19 @@ static void say_writing(struct sentence *sentence, const struct conclusion *resu
         say(sentence, restores ? "Would restore into %s" : "Would prepare %s", folder);
     else
         say(sentence, restores ? "Restored into %s" : "Prepared %s", folder);
-    say_point(sentence, &outcome->survey.point);
+    say_point(sentence, &outcome->checked.point);
 }
 
 static void say_success(struct sentence *sentence, const struct conclusion *result)
 {
     const struct invocation *invocation = result->invocation;
     if (invocation->command == COMMAND_VERIFY) {
-        bool keyless = result->outcome.survey.lacked_keys;
+        bool keyless = result->outcome.checked.lacked_keys;
         say(sentence, keyless ? "No fault found" : "Restorable");
-        say_point(sentence, &result->outcome.survey.point);
+        say_point(sentence, &result->outcome.checked.point);
         if (keyless)
             say(sentence, ", but only a run with the keys can tell that it restores");
-        else if (!result->outcome.survey.full)
+        else if (!result->outcome.checked.full)
             say(sentence, ", as far as a quick check can tell");
         else if (report_has(&result->report, CODE_NOT_CHECKED))
             say(sentence, ", as far as it could be checked");

@@ -9,7 +9,7 @@
 struct conclusion {
     const struct invocation *invocation;
     struct report report;
-    struct outcome outcome; /* verify fills only the survey */
+    struct outcome outcome; /* verify fills only the summary */
     json_t *description;    /* from inspect */
     bool output_failed;     /* the file of --html could not be written */
     uint64_t files_unpacked;
@@ -28,7 +28,7 @@ struct sentence {
 /* The verdict for people. It may hold any bytes. */
 struct sentence conclusion_sentence(const struct conclusion *result);
 
-/* Whether the chain passed, so that the survey's point is one that can be restored. */
+/* Whether the chain passed, so that the summary's point is one that can be restored. */
 bool conclusion_reaches_point(const struct conclusion *result);
 
 /* A part of the chain that a run did not look at. */

@@ -105,7 +105,7 @@ static json_t *of_finding(const struct finding *finding)
                      "accepted", finding->accepted,
                      "message", printable_json(finding->message),
                      "hint", of_hint(finding),
-                     "set", printable_json(place->set),
+                     "set", printable_json(place->backup),
                      "file", printable_json(place->file),
                      "table", table_name(place->table),
                      "space", number_if(place->has_space, place->space),
@@ -129,11 +129,11 @@ json_t *findings_as_json(const struct report *report)
 
 static json_t *of_point(const struct restore_point *point)
 {
-    if (!*point->set)
+    if (!*point->backup)
         return json_null();
     /* clang-format off */
     return json_pack("{so so so so so so so}",
-                     "set", printable_json(point->set),
+                     "set", printable_json(point->backup),
                      "producer", text_or_null(point->producer),
                      "time", text_or_null(point->time),
                      "lsn", number(point->lsn),
@@ -172,7 +172,7 @@ static void put_outcome(struct writer *writer, const struct conclusion *result)
     static const char *const changes[] = {
         [CHANGE_NONE] = "none", [CHANGE_UNFINISHED] = "unfinished", [CHANGE_DONE] = "done"};
     const struct outcome *outcome = &result->outcome;
-    const struct survey *survey = &outcome->survey;
+    const struct check_summary *checked = &outcome->checked;
     put_member(writer, "change", json_string(changes[outcome->change]));
     put_member(writer, "resumed", json_boolean(outcome->resumed));
     put_member(writer, "destination", text_or_null(outcome->destination));
@@ -181,14 +181,14 @@ static void put_outcome(struct writer *writer, const struct conclusion *result)
         put_item(writer, printable_json(*folder));
     end_list(writer);
     put_member(writer, "restore_point",
-               conclusion_reaches_point(result) ? of_point(&survey->point) : json_null());
-    put_member(writer, "fallback", of_point(&survey->fallback));
-    put_member(writer, "last_commit", of_commit(&survey->commit));
-    put_member(writer, "set_count", number(survey->sets));
-    put_member(writer, "tablespace_count", number(survey->spaces));
-    put_member(writer, "pages_checked", number(survey->pages_checked));
-    put_member(writer, "pages_replayed", number(survey->pages_replayed));
-    put_member(writer, "bytes_read", number(survey->bytes_read));
+               conclusion_reaches_point(result) ? of_point(&checked->point) : json_null());
+    put_member(writer, "fallback", of_point(&checked->fallback));
+    put_member(writer, "last_commit", of_commit(&checked->commit));
+    put_member(writer, "set_count", number(checked->backups));
+    put_member(writer, "tablespace_count", number(checked->spaces));
+    put_member(writer, "pages_checked", number(checked->pages_checked));
+    put_member(writer, "pages_replayed", number(checked->pages_replayed));
+    put_member(writer, "bytes_read", number(checked->bytes_read));
     put_member(writer, "bytes_written", number(outcome->bytes_written));
     put_member(writer, "bytes_cloned", number(outcome->bytes_cloned));
 

@@ -57,7 +57,7 @@ static void print_findings(struct sheet *sheet, const struct conclusion *result)
 static void print_point(struct sheet *sheet, const struct restore_point *point, time_t now)
 {
     struct tm parts = {.tm_isdst = -1};
-    if (!*point->set || !strptime(point->time, "%Y-%m-%d %H:%M:%S", &parts))
+    if (!*point->backup || !strptime(point->time, "%Y-%m-%d %H:%M:%S", &parts))
         return;
     time_t then = mktime(&parts);
     gauge(sheet, "restore_point_timestamp_seconds",
@@ -68,18 +68,18 @@ static void print_point(struct sheet *sheet, const struct restore_point *point, 
 
 static void print_metrics(struct sheet *sheet, const struct conclusion *result)
 {
-    const struct survey *survey = &result->outcome.survey;
+    const struct check_summary *checked = &result->outcome.checked;
     enum exit_code code = conclusion_exit_code(result);
     time_t now = time(NULL);
     gauge(sheet, "restorable", "1 if the whole chain passed the check.", code == EXIT_OK);
     gauge(sheet, "exit_code", "0: good, 1: damaged, 3: the check could not be finished.", code);
-    gauge(sheet, "full_check", "1 if every page was read.", survey->full);
+    gauge(sheet, "full_check", "1 if every page was read.", checked->full);
     print_findings(sheet, result);
-    print_point(sheet, code == EXIT_OK ? &survey->point : &survey->fallback, now);
+    print_point(sheet, code == EXIT_OK ? &checked->point : &checked->fallback, now);
     gauge(sheet, "check_timestamp_seconds", "When the check ended.", (double)now);
     gauge(sheet, "check_duration_seconds", "How long it took.",
           (double)(uint64_t)(result->seconds * 1000) / 1000);
-    gauge(sheet, "read_bytes", "How much it read.", (double)survey->bytes_read);
+    gauge(sheet, "read_bytes", "How much it read.", (double)checked->bytes_read);
 }
 
 static bool replace_file(const struct fs *fs, const char *path, const char *text, size_t size,

@@ -62,19 +62,19 @@ static void print_pages(const struct printer *printer, const struct finding *fin
         fputs(", ...", printer->out);
 }
 
-static const char *set_name(const char *set)
+static const char *set_name(const char *backup)
 {
-    return same_text(set, "-") ? "standard input" : set;
+    return same_text(backup, "-") ? "standard input" : backup;
 }
 
 /* Left out if the message begins with it. */
 static void print_place(const struct printer *printer, const struct finding *finding)
 {
     const struct place *place = &finding->place;
-    const char *set = place->set ? set_name(place->set) : "";
+    const char *backup = place->backup ? set_name(place->backup) : "";
     struct path path;
-    snprintf(path.text, sizeof path.text, "%s%s%s", set,
-             *set && place->file && !ends_with(set, "/") ? "/" : "",
+    snprintf(path.text, sizeof path.text, "%s%s%s", backup,
+             *backup && place->file && !ends_with(backup, "/") ? "/" : "",
              place->file ? place->file : "");
     if (*path.text && !(starts_with(finding->message, path.text) &&
                         strchr(" :/", finding->message[strlen(path.text)])))
@@ -214,7 +214,7 @@ static void print_point(const struct printer *printer, const char *title,
                         const struct restore_point *point)
 {
     label(printer, title);
-    put(printer, "", set_name(point->set));
+    put(printer, "", set_name(point->backup));
     if (*point->time)
         put(printer, ", ", point->time);
     fprintf(printer->out, ", LSN %" PRIu64, point->lsn);
@@ -233,17 +233,17 @@ static void print_point(const struct printer *printer, const char *title,
     fputc('\n', printer->out);
 }
 
-static void print_commit(const struct printer *printer, const struct survey *survey)
+static void print_commit(const struct printer *printer, const struct check_summary *checked)
 {
-    if (!*survey->point.binlog_file && *survey->commit.binlog_file) {
+    if (!*checked->point.binlog_file && *checked->commit.binlog_file) {
         label(printer, "Last commit:");
-        put(printer, "", survey->commit.binlog_file);
+        put(printer, "", checked->commit.binlog_file);
         fprintf(printer->out, ", position %" PRIu64 ", as InnoDB recorded it\n",
-                survey->commit.binlog_position);
+                checked->commit.binlog_position);
     }
-    if (*survey->commit.galera) {
+    if (*checked->commit.galera) {
         label(printer, "Galera:");
-        put(printer, "", survey->commit.galera);
+        put(printer, "", checked->commit.galera);
         fputc('\n', printer->out);
     }
 }
@@ -252,14 +252,14 @@ static void print_work(const struct printer *printer)
 {
     const struct conclusion *result = printer->result;
     const struct outcome *outcome = &result->outcome;
-    const struct survey *survey = &outcome->survey;
-    if (survey->sets && !outcome->resumed) {
+    const struct check_summary *checked = &outcome->checked;
+    if (checked->backups && !outcome->resumed) {
         label(printer, "Checked:");
         fprintf(printer->out, "%s, %s, %s (%s replayed from the log)\n",
-                phrase_counted(survey->sets, "backup").text,
-                phrase_counted(survey->spaces, "tablespace").text,
-                phrase_counted(survey->pages_checked, "page").text,
-                phrase_count(survey->pages_replayed).text);
+                phrase_counted(checked->backups, "backup").text,
+                phrase_counted(checked->spaces, "tablespace").text,
+                phrase_counted(checked->pages_checked, "page").text,
+                phrase_count(checked->pages_replayed).text);
     }
     struct blind_spot spots[BLIND_SPOTS_MAX];
     size_t count = conclusion_blind_spots(result, spots);
@@ -270,7 +270,7 @@ static void print_work(const struct printer *printer)
     }
     label(printer, "Took:");
     fprintf(printer->out, "%s; read %s", phrase_duration(result->seconds).text,
-            phrase_bytes(survey->bytes_read).text);
+            phrase_bytes(checked->bytes_read).text);
     if (outcome->bytes_written)
         fprintf(printer->out, ", wrote %s", phrase_bytes(outcome->bytes_written).text);
     if (outcome->bytes_cloned)
@@ -290,16 +290,16 @@ static void print_other_folders(const struct printer *printer)
 static bool print_summary(const struct printer *printer)
 {
     const struct conclusion *result = printer->result;
-    const struct survey *survey = &result->outcome.survey;
+    const struct check_summary *checked = &result->outcome.checked;
     if (conclusion_reaches_point(result)) {
-        print_point(printer, "Restore point:", &survey->point);
-        print_commit(printer, survey);
+        print_point(printer, "Restore point:", &checked->point);
+        print_commit(printer, checked);
         print_other_folders(printer);
         print_work(printer);
     }
     bool ok = print_affected_tables(printer);
-    if (*survey->fallback.set)
-        print_point(printer, "Fall back to:", &survey->fallback);
+    if (*checked->fallback.backup)
+        print_point(printer, "Fall back to:", &checked->fallback);
     return ok;
 }
 

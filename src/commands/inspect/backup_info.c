@@ -1,37 +1,37 @@
-/* What one set tells by itself: its metadata, its log and its list of tablespaces. */
+/* What one backup tells by itself: its metadata, its log and its list of tablespaces. */
 #include "commands/inspect/inspection.h"
 #include "commands/inspect/values.h"
 #include "support/path.h"
 
-/* For a log inside a set. One that is inspected alone shows them all. */
+/* For a log inside a backup. One that is inspected alone shows them all. */
 enum { FILE_OPS_SHOWN = 1000 };
 /* A log in blocks is filled up to the end of one. */
 enum { LOG_PADDING = 512 };
 
-static const struct store_entry *log_entry(const struct witness *witness)
+static const struct store_entry *log_entry(const struct backup_info *known)
 {
-    return witness->is_log ? witness->set->store.entries : witness->set->log_entry;
+    return known->is_log ? known->backup->store.entries : known->backup->log_entry;
 }
 
-static bool open_log(const struct witness *witness, struct source *source,
+static bool open_log(const struct backup_info *known, struct source *source,
                      struct log_header *header, struct error *err)
 {
-    return store_open_entry(&witness->set->store, log_entry(witness), source, err) &&
+    return store_open_entry(&known->backup->store, log_entry(known), source, err) &&
            log_read_header(source, header, err);
 }
 
-bool witness_scan_log(const struct inquiry *inquiry, const struct witness *witness,
-                      struct redo_index **index, struct log_summary *out, struct error *err)
+bool backup_info_scan_log(const struct inspection *inspection, const struct backup_info *known,
+                          struct redo_index **index, struct log_summary *out, struct error *err)
 {
     struct source source = {0};
     struct log_header header;
-    struct log_input input = {&source, &header, .last_lsn = witness->set->checkpoints.last_lsn};
+    struct log_input input = {&source, &header, .last_lsn = known->backup->checkpoints.last_lsn};
     *out = (struct log_summary){0};
-    *index = redo_index_new(inquiry->context);
-    bool ok = (*index || error_no_memory(err)) && open_log(witness, &source, &header, err);
+    *index = redo_index_new(inspection->context);
+    bool ok = (*index || error_no_memory(err)) && open_log(known, &source, &header, err);
     if (ok) {
-        progress_begin(inquiry->context, "reading a log", source.size);
-        ok = redo_index_add(*index, &input, inquiry->all.keys, out, err);
+        progress_begin(inspection->context, "reading a log", source.size);
+        ok = redo_index_add(*index, &input, inspection->all.keys, out, err);
     }
     source_close(&source);
     return ok;
@@ -52,69 +52,72 @@ static bool keep_file_ops(struct arena *arena, struct log_summary *log)
     return ok;
 }
 
-static void read_log(struct inquiry *inquiry, struct witness *witness)
+static void read_log(struct inspection *inspection, struct backup_info *known)
 {
-    const struct set *set = witness->set;
+    const struct backup *backup = known->backup;
     struct source source = {0};
-    struct log_header header = set->log;
+    struct log_header header = backup->log;
     struct error err;
-    if (set->store.kind == STORE_FILE && set->store.count) {
-        witness->is_log = true;
-        bool ok = open_log(witness, &source, &header, &err);
+    if (backup->store.kind == STORE_FILE && backup->store.count) {
+        known->is_log = true;
+        bool ok = open_log(known, &source, &header, &err);
         source_close(&source);
         /* A tablespace can begin with the code of an old log, but not with a creator's name. */
-        witness->is_log = set->log_entry || header.from_backup || (ok && header.family < LOG_SPENT);
-        if (witness->is_log && !ok)
-            set_report_failure(set, NULL, &err, &inquiry->aside);
-        if (!witness->is_log || !ok)
+        known->is_log =
+            backup->log_entry || header.from_backup || (ok && header.family < LOG_SPENT);
+        if (known->is_log && !ok)
+            backup_report_failure(backup, NULL, &err, &inspection->aside);
+        if (!known->is_log || !ok)
             return;
     }
     if (header.family >= LOG_SPENT || !header.from_backup ||
-        (set_is_backup(set) && !set_is_raw(set)))
+        (backup_has_checkpoints(backup) && !backup_is_unprepared(backup)))
         return;
 
-    const char *file = witness->is_log ? NULL : set->log_entry->path;
-    if (header.encrypted && !keyring_newest_version(inquiry->all.keys, 1)) {
-        report_add(&inquiry->aside, CODE_NOT_CHECKED, &(struct place){set->name, .file = file},
+    const char *file = known->is_log ? NULL : backup->log_entry->path;
+    if (header.encrypted && !keyring_newest_version(inspection->all.keys, 1)) {
+        report_add(&inspection->aside, CODE_NOT_CHECKED,
+                   &(struct place){backup->name, .file = file},
                    "the log was not read: it is encrypted with key id 1");
         return;
     }
     struct redo_index *index;
-    witness->has_log = true;
-    witness->family = header.family;
-    bool ok = witness_scan_log(inquiry, witness, &index, &witness->log, &err);
+    known->has_log = true;
+    known->family = header.family;
+    bool ok = backup_info_scan_log(inspection, known, &index, &known->log, &err);
     /* With no checkpoints file to say where it should end, there is only its length. */
-    if (ok && !set->checkpoints.last_lsn &&
-        witness->log.scanned_lsn + LOG_PADDING < header.size_lsn)
+    if (ok && !backup->checkpoints.last_lsn &&
+        known->log.scanned_lsn + LOG_PADDING < header.size_lsn)
         ok = error_set(&err, CODE_REDO_DAMAGED,
                        "it can be read up to LSN %" PRIu64 ", but is long enough for %" PRIu64,
-                       witness->log.scanned_lsn, header.size_lsn);
-    if (!(keep_file_ops(&inquiry->arena, &witness->log) || error_no_memory(&err)) || !ok)
-        set_report_failure(set, file, &err, &inquiry->aside);
+                       known->log.scanned_lsn, header.size_lsn);
+    if (!(keep_file_ops(&inspection->arena, &known->log) || error_no_memory(&err)) || !ok)
+        backup_report_failure(backup, file, &err, &inspection->aside);
     if (index)
         redo_index_free(index);
 }
 
-void witness_read(struct inquiry *inquiry, struct witness *witness)
+void backup_info_read(struct inspection *inspection, struct backup_info *known)
 {
-    const struct set *set = witness->set;
-    struct catalog *catalog = &witness->catalog;
+    const struct backup *backup = known->backup;
+    struct catalog *catalog = &known->catalog;
     struct error err;
-    read_log(inquiry, witness);
-    witness->has_catalog = catalog_read(catalog, set, &witness->log, &err) ||
-                           set_report_failure(set, NULL, &err, &inquiry->aside);
+    read_log(inspection, known);
+    known->has_catalog = catalog_read(catalog, backup, &known->log, &err) ||
+                         backup_report_failure(backup, NULL, &err, &inspection->aside);
 
-    struct copy *first = catalog->copies.count ? catalog->copies.items : NULL;
+    struct space_copy *first = catalog->copies.count ? catalog->copies.items : NULL;
     bool has_system = first && first->space == SPACE_SYSTEM;
-    if (witness->is_log)
+    if (known->is_log)
         catalog->copies.count = 0;
-    else if (set->store.kind == STORE_FILE && has_system && ends_with(first->name, ".ibd"))
+    else if (backup->store.kind == STORE_FILE && has_system && ends_with(first->name, ".ibd"))
         first->space = SPACE_NONE; /* its page 0 is blank */
-    else if (set->store.kind != STORE_FILE && !(set_is_backup(set) ? first != NULL : has_system))
-        witness->has_catalog = false; /* it is unreadable, and no proof that all was dropped */
+    else if (backup->store.kind != STORE_FILE &&
+             !(backup_has_checkpoints(backup) ? first != NULL : has_system))
+        known->has_catalog = false; /* it is unreadable, and no proof that all was dropped */
 }
 
-static void describe_file_ops(const struct witness *witness, json_t *out)
+static void describe_file_ops(const struct backup_info *known, json_t *out)
 {
     static const char *const names[] = {
         [FILE_OP_CREATE] = "create",         [FILE_OP_NAME] = "name",
@@ -124,9 +127,9 @@ static void describe_file_ops(const struct witness *witness, json_t *out)
     };
     size_t count = 0;
     put(out, "file_operations", json_array());
-    for (size_t i = 0; i < witness->log.file_op_count; i++) {
-        const struct file_op *op = &witness->log.file_ops[i];
-        if (!witness->is_log && (op->kind == FILE_OP_NAME || ++count > FILE_OPS_SHOWN))
+    for (size_t i = 0; i < known->log.file_op_count; i++) {
+        const struct file_op *op = &known->log.file_ops[i];
+        if (!known->is_log && (op->kind == FILE_OP_NAME || ++count > FILE_OPS_SHOWN))
             continue;
         json_t *item = append_object(out, "file_operations");
         put_number(item, "lsn", op->lsn);
@@ -139,12 +142,12 @@ static void describe_file_ops(const struct witness *witness, json_t *out)
         put_number(out, "file_operations_left_out", count - FILE_OPS_SHOWN);
 }
 
-static json_t *describe_log(const struct witness *witness)
+static json_t *describe_log(const struct backup_info *known)
 {
     struct source source = {0};
     struct log_header header;
     struct error ignored;
-    bool ok = log_entry(witness) && open_log(witness, &source, &header, &ignored);
+    bool ok = log_entry(known) && open_log(known, &source, &header, &ignored);
     source_close(&source);
     if (!ok)
         return NULL;
@@ -155,10 +158,10 @@ static json_t *describe_log(const struct witness *witness)
     put_if(out, "encrypted", header.encrypted);
     if (header.family < LOG_SPENT)
         put_number(out, "checkpoint_lsn", header.checkpoint_lsn);
-    if (witness->has_log) {
-        put_number(out, "end_lsn", witness->log.end_lsn);
-        put_number(out, "mini_transactions", witness->log.mtr_count);
-        describe_file_ops(witness, out);
+    if (known->has_log) {
+        put_number(out, "end_lsn", known->log.end_lsn);
+        put_number(out, "mini_transactions", known->log.mtr_count);
+        describe_file_ops(known, out);
     }
     return out;
 }
@@ -180,7 +183,7 @@ static uint64_t entry_size(const struct store *store, const struct store_entry *
     return size;
 }
 
-static const char *state_name(const struct witness *witness)
+static const char *state_name(const struct backup_info *known)
 {
     static const char *const names[] = {
         [BACKUP_FULL] = "full",
@@ -190,54 +193,56 @@ static const char *state_name(const struct witness *witness)
         [BACKUP_UNFINISHED] = "unfinished",
         [BACKUP_NONE] = "data-directory",
     };
-    const struct set *set = witness->set;
-    if (set->store.kind == STORE_FILE)
-        return witness->is_log ? "log-file" : "file";
-    if (!set_is_backup(set) && !set->sound)
+    const struct backup *backup = known->backup;
+    if (backup->store.kind == STORE_FILE)
+        return known->is_log ? "log-file" : "file";
+    if (!backup_has_checkpoints(backup) && !backup->sound)
         return "unknown";
-    return set_is_backup(set) && set->used ? "used" : names[set->checkpoints.type];
+    return backup_has_checkpoints(backup) && backup->server_ran ? "used"
+                                                                : names[backup->checkpoints.type];
 }
 
-json_t *witness_describe(struct inquiry *inquiry, const struct witness *witness)
+json_t *backup_info_describe(struct inspection *inspection, const struct backup_info *known)
 {
-    const struct set *set = witness->set;
+    const struct backup *backup = known->backup;
     json_t *out = json_object();
-    put_text(out, "path", set->name);
-    put_text(out, "state", state_name(witness));
-    put_text(out, "form", set->store.form);
-    put_if(out, "packed", set->store.has_packed);
-    put(out, "in_chain", json_boolean(witness->in_chain));
-    if (witness->parent != NO_SET) {
-        put_text(out, "parent", inquiry->witnesses.items[witness->parent].set->name);
-        put_text(out, "link", witness->link);
+    put_text(out, "path", backup->name);
+    put_text(out, "state", state_name(known));
+    put_text(out, "form", backup->store.form);
+    put_if(out, "packed", backup->store.has_packed);
+    put(out, "in_chain", json_boolean(known->in_chain));
+    if (known->parent != NO_BACKUP) {
+        put_text(out, "parent", inspection->known.items[known->parent].backup->name);
+        put_text(out, "link", known->link);
     }
-    if (set->store.kind != STORE_FILE && (set_is_backup(set) || set->sound || set->info_entry)) {
+    if (backup->store.kind != STORE_FILE &&
+        (backup_has_checkpoints(backup) || backup->sound || backup->info_entry)) {
         char producer[64];
-        set_describe_producer(set, producer, sizeof producer);
+        backup_describe_producer(backup, producer, sizeof producer);
         put_text(out, "producer", producer);
     }
-    put_text(out, "server_version", set->info.server_version);
-    put_text(out, "uuid", set->info.uuid);
-    put_text(out, "start_time", set->info.start_time);
-    put_text(out, "end_time", set->info.end_time);
-    put_if(out, "partial", set->info.partial);
-    if (set_is_backup(set)) {
-        put_number(out, "from_lsn", set->checkpoints.from_lsn);
-        put_number(out, "to_lsn", set->checkpoints.to_lsn);
-        put_number(out, "last_lsn", set_end_lsn(set));
+    put_text(out, "server_version", backup->info.server_version);
+    put_text(out, "uuid", backup->info.uuid);
+    put_text(out, "start_time", backup->info.start_time);
+    put_text(out, "end_time", backup->info.end_time);
+    put_if(out, "partial", backup->info.partial);
+    if (backup_has_checkpoints(backup)) {
+        put_number(out, "from_lsn", backup->checkpoints.from_lsn);
+        put_number(out, "to_lsn", backup->checkpoints.to_lsn);
+        put_number(out, "last_lsn", backup_end_lsn(backup));
     }
-    put_text(out, "binlog_file", set->info.binlog_file);
-    if (*set->info.binlog_file)
-        put_number(out, "binlog_position", set->info.binlog_position);
-    put_text(out, "gtid", set->info.gtid);
-    put_if(out, "key_management", strstr(set->config.plugins, "key_management"));
+    put_text(out, "binlog_file", backup->info.binlog_file);
+    if (*backup->info.binlog_file)
+        put_number(out, "binlog_position", backup->info.binlog_position);
+    put_text(out, "gtid", backup->info.gtid);
+    put_if(out, "key_management", strstr(backup->config.plugins, "key_management"));
 
     uint64_t bytes = 0;
-    for (size_t i = 0; i < set->store.count; i++)
-        bytes += entry_size(&set->store, &set->store.entries[i]);
-    put_number(out, "files", set->store.count);
+    for (size_t i = 0; i < backup->store.count; i++)
+        bytes += entry_size(&backup->store, &backup->store.entries[i]);
+    put_number(out, "files", backup->store.count);
     put_number(out, "bytes", bytes);
-    put(out, "log", describe_log(witness));
-    put(out, "interrupted", witness_describe_interruption(inquiry, witness));
+    put(out, "log", describe_log(known));
+    put(out, "interrupted", backup_info_describe_interruption(inspection, known));
     return out;
 }

@@ -75,7 +75,7 @@ static void count_index_page(struct census *census, uint32_t number, const uint8
     uint32_t level = get_be16(head + INDEX_AT_LEVEL);
     index->pages++;
     index->leaf_pages += level == 0;
-    index->records += level == 0 ? get_be16(head + INDEX_AT_ROW_COUNT) : 0;
+    index->records += level == 0 ? get_be16(head + INDEX_AT_REC_COUNT) : 0;
     index->levels = (uint32_t)max_u64(index->levels, level + 1);
     if (!all_zero(head + INDEX_AT_TOP_SEGMENT, PAGE_HEAD_SIZE - INDEX_AT_TOP_SEGMENT))
         index->root = number;
@@ -167,6 +167,6 @@ json_t *describe_header(const uint8_t *page, bool decoded)
         put_number(out, "next", get_be32(page + PAGE_AT_NEXT));
     put_number(out, "index", get_be64(page + INDEX_AT_ID));
     put_number(out, "level", get_be16(page + INDEX_AT_LEVEL));
-    put_number(out, "records", get_be16(page + INDEX_AT_ROW_COUNT));
+    put_number(out, "records", get_be16(page + INDEX_AT_REC_COUNT));
     return out;
 }

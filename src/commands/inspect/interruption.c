@@ -22,55 +22,57 @@ static void describe_journal(const struct journal *journal, json_t *out)
     json_t *note = json_loads(journal->note, 0, NULL);
     put_text(out, "command", json_string_value(json_object_get(note, "command")));
     json_decref(note);
-    vec_each (set, &journal->plan.sets)
-        append(out, "incrementals", printable_json(set->name));
+    vec_each (backup, &journal->plan.backups)
+        append(out, "incrementals", printable_json(backup->name));
     add_sign(out, "journal",
              json_sprintf("its journal has %" PRIu32 " of %zu phases done", journal->phases_done,
                           phases),
              "nothing is lost: run the same command again, with the same backups");
 }
 
-static void describe_own_run(struct inquiry *inquiry, const struct set *set, json_t *out)
+static void describe_own_run(struct inspection *inspection, const struct backup *backup,
+                             json_t *out)
 {
     struct path path;
     struct error err;
-    if (set->store.kind == STORE_FOLDER && path_join(&path, set->name, JOURNAL_FILE, &err) &&
-        fs_exists(inquiry->context->fs, path.text)) {
+    if (backup->store.kind == STORE_FOLDER && path_join(&path, backup->name, JOURNAL_FILE, &err) &&
+        fs_exists(inspection->context->fs, path.text)) {
         struct journal journal;
-        if (!journal_open(&journal, inquiry->context, set->name, true, &err))
-            set_report_failure(set, NULL, &err, &inquiry->aside);
+        if (!journal_open(&journal, inspection->context, backup->name, true, &err))
+            backup_report_failure(backup, NULL, &err, &inspection->aside);
         else if (journal.begun)
             describe_journal(&journal, out);
         journal_close(&journal);
     }
-    if (!json_object_size(out) && set->checkpoints.type == BACKUP_UNFINISHED)
+    if (!json_object_size(out) && backup->checkpoints.type == BACKUP_UNFINISHED)
         add_sign(out, "fence", json_string("it is fenced off, so that no server starts on it"),
                  "run the same command again; it says whether it can go on");
 }
 
-/* Any set of the chain may know the name that belongs to a parked space. */
-static const char *proper_name(const struct inquiry *inquiry, uint32_t space)
+/* Any backup of the chain may know the name that belongs to a parked space. */
+static const char *proper_name(const struct inspection *inspection, uint32_t space)
 {
     const char *name = NULL;
-    vec_each (witness, &inquiry->witnesses) {
+    vec_each (known, &inspection->known) {
         size_t count;
-        const struct copy *copy =
-            witness->has_catalog ? catalog_find(&witness->catalog, space, &count) : NULL;
+        const struct space_copy *copy =
+            known->has_catalog ? catalog_find(&known->catalog, space, &count) : NULL;
         if (copy && parked_space(copy->name) == SPACE_NONE)
             name = copy->name;
     }
     return name;
 }
 
-static size_t describe_parked(const struct inquiry *inquiry, const struct set *set, json_t *out)
+static size_t describe_parked(const struct inspection *inspection, const struct backup *backup,
+                              json_t *out)
 {
     size_t count = 0;
-    for (size_t i = 0; i < set->store.count; i++) {
-        const char *path = set->store.entries[i].path;
+    for (size_t i = 0; i < backup->store.count; i++) {
+        const char *path = backup->store.entries[i].path;
         uint32_t space = parked_space(path);
         if (space == SPACE_NONE || !ends_with(path, ".ibd"))
             continue;
-        const char *name = proper_name(inquiry, space);
+        const char *name = proper_name(inspection, space);
         json_t *item = append_object(out, "parked");
         put_text(item, "file", path);
         put_number(item, "space", space);
@@ -80,13 +82,14 @@ static size_t describe_parked(const struct inquiry *inquiry, const struct set *s
     return count;
 }
 
-static void describe_deltas(const struct inquiry *inquiry, const struct set *set, json_t *out)
+static void describe_deltas(const struct inspection *inspection, const struct backup *backup,
+                            json_t *out)
 {
     size_t metas = 0;
     size_t deltas = 0;
     bool in_passing = false; /* the vendor adds "#" to a name that is in the way */
-    for (size_t i = 0; i < set->store.count; i++) {
-        const struct store_entry *entry = &set->store.entries[i];
+    for (size_t i = 0; i < backup->store.count; i++) {
+        const struct store_entry *entry = &backup->store.entries[i];
         metas += entry->role == ROLE_META;
         deltas += entry->role == ROLE_DELTA;
         in_passing |= ends_with(entry->path, "#.ibd.delta") || ends_with(entry->path, "#.ibd.meta");
@@ -97,51 +100,52 @@ static void describe_deltas(const struct inquiry *inquiry, const struct set *set
                  "the incremental again");
     size_t used = metas > deltas ? metas - deltas : 0;
     /* One delta that is missing beside a base that no prepare has touched was simply lost. */
-    const struct set *base = &inquiry->chain.members[0].set;
-    if (!used || (used == 1 && set_is_raw(base)))
+    const struct backup *base = &inspection->chain.members[0].backup;
+    if (!used || (used == 1 && backup_is_unprepared(base)))
         return;
     add_sign(
         out, "used-deltas",
         json_sprintf("it lacks %zu of its %zu deltas, whose .meta files are left", used, metas),
-        !set_is_raw(base) && set_is_same(base, set)
+        !backup_is_unprepared(base) && backup_is_same(base, backup)
             ? "the base has this backup in it already; only a fresh copy fits another base"
             : "their pages are only in the base that the prepare ran on: keep that base, and "
               "try xbprepare repair on the two; the vendor's tool would delete those tables");
 }
 
-static void describe_vendor_run(const struct inquiry *inquiry, const struct witness *witness,
-                                json_t *out)
+static void describe_vendor_run(const struct inspection *inspection,
+                                const struct backup_info *known, json_t *out)
 {
-    const struct set *set = witness->set;
-    size_t parked = describe_parked(inquiry, set, out);
+    const struct backup *backup = known->backup;
+    size_t parked = describe_parked(inspection, backup, out);
     if (parked)
         add_sign(out, "parked-files",
                  json_sprintf("%zu of its tablespaces %s parked under a temporary name", parked,
                               parked == 1 ? "is" : "are"),
                  "they hold live data: do not delete them; xbprepare finds them by space id");
-    if (set->checkpoints.type == BACKUP_INCREMENTAL)
-        describe_deltas(inquiry, set, out);
+    if (backup->checkpoints.type == BACKUP_INCREMENTAL)
+        describe_deltas(inspection, backup, out);
     /* A quiet server's backup has such a log too, but then that is no fault. */
-    if (set_is_raw(set) && set->log_entry &&
-        report_has(&witness->member->faults, CODE_REDO_MISSING) &&
-        (set->log.family == LOG_SPENT || set->log.only_checkpoint))
+    if (backup_is_unprepared(backup) && backup->log_entry &&
+        report_has(&known->member->faults, CODE_REDO_MISSING) &&
+        (backup->log.family == LOG_SPENT || backup->log.only_checkpoint))
         add_sign(out, "emptied-log",
                  json_string("its log is emptied, but it is not marked as prepared"),
                  "the log's changes are only in the base that the prepare ran on, if anywhere: "
                  "keep that base, or copy the log again");
-    if (report_has(&witness->member->faults, CODE_VENDOR_UNFINISHED))
+    if (report_has(&known->member->faults, CODE_VENDOR_UNFINISHED))
         add_sign(out, "stale-files",
                  json_string("InnoDB has the incremental, but the other files were not replaced"),
                  "the incremental still has them: try xbprepare repair on the two");
 }
 
-json_t *witness_describe_interruption(struct inquiry *inquiry, const struct witness *witness)
+json_t *backup_info_describe_interruption(struct inspection *inspection,
+                                          const struct backup_info *known)
 {
     json_t *out = json_object();
-    describe_own_run(inquiry, witness->set, out);
+    describe_own_run(inspection, known->backup, out);
     bool own = json_object_size(out);
     if (!own)
-        describe_vendor_run(inquiry, witness, out);
+        describe_vendor_run(inspection, known, out);
     if (!json_object_size(out)) {
         json_decref(out);
         return NULL;

@@ -105,26 +105,26 @@ static void print_interruption(const json_t *stop, FILE *out)
     say_each(out, stop, "parked", "    {file} is space {space}[, {table}]\n");
 }
 
-static void print_set(const json_t *set, bool alone, FILE *out)
+static void print_backup(const json_t *backup, bool alone, FILE *out)
 {
-    const json_t *log = json_object_get(set, "log");
-    say(out, set, "{path}: {state}[, partial{partial}][, {producer}], {bytes:B}");
-    if (!is(set, "form", "file"))
-        say(out, set, " in {files:file} ({form}[, packed{packed}])");
-    fputs(json_is_true(json_object_get(set, "in_chain")) ? "\n" : "; not followed below\n", out);
-    say(out, set, "[  taken   {start_time} to {end_time}\n]");
-    say(out, set, "[  LSNs    from {from_lsn} to {to_lsn}; restores to {last_lsn}\n]");
-    say(out, set,
-        is(set, "link", "gap")       ? "  parent  missing: there is a gap after {parent}\n"
-        : is(set, "link", "overlap") ? "  parent  {parent}, which covers its start\n"
-                                     : "[  parent  {parent}\n]");
-    if (json_object_get(set, "binlog_file"))
-        say(out, set, "  binlog  {binlog_file}:{binlog_position}[, GTID {gtid}]\n");
+    const json_t *log = json_object_get(backup, "log");
+    say(out, backup, "{path}: {state}[, partial{partial}][, {producer}], {bytes:B}");
+    if (!is(backup, "form", "file"))
+        say(out, backup, " in {files:file} ({form}[, packed{packed}])");
+    fputs(json_is_true(json_object_get(backup, "in_chain")) ? "\n" : "; not followed below\n", out);
+    say(out, backup, "[  taken   {start_time} to {end_time}\n]");
+    say(out, backup, "[  LSNs    from {from_lsn} to {to_lsn}; restores to {last_lsn}\n]");
+    say(out, backup,
+        is(backup, "link", "gap")       ? "  parent  missing: there is a gap after {parent}\n"
+        : is(backup, "link", "overlap") ? "  parent  {parent}, which covers its start\n"
+                                        : "[  parent  {parent}\n]");
+    if (json_object_get(backup, "binlog_file"))
+        say(out, backup, "  binlog  {binlog_file}:{binlog_position}[, GTID {gtid}]\n");
     if (log)
         say(out, log,
             "  log     {format}[; LSN {checkpoint_lsn} to {end_lsn}, "
             "{mini_transactions:mini-transaction}]\n");
-    print_interruption(json_object_get(set, "interrupted"), out);
+    print_interruption(json_object_get(backup, "interrupted"), out);
     if (alone && json_array_size(json_object_get(log, "file_operations"))) {
         fputs("\nFile operations in the log\n", out);
         say_each(out, log, "file_operations",
@@ -219,11 +219,11 @@ static void print_space(const json_t *space, FILE *out)
 
 void inspect_print(const json_t *description, FILE *out)
 {
-    const json_t *sets = json_object_get(description, "sets");
-    const json_t *set;
-    for (size_t i = 0; (set = nth(description, "sets", i)); i++) {
-        print_set(set, json_array_size(sets) == 1, out);
-        if (!is(set, "form", "file") || json_array_size(sets) > 1)
+    const json_t *backups = json_object_get(description, "sets");
+    const json_t *backup;
+    for (size_t i = 0; (backup = nth(description, "sets", i)); i++) {
+        print_backup(backup, json_array_size(backups) == 1, out);
+        if (!is(backup, "form", "file") || json_array_size(backups) > 1)
             fputc('\n', out);
     }
     const json_t *key;
@@ -231,7 +231,7 @@ void inspect_print(const json_t *description, FILE *out)
         say(out, key, "Key {id} encrypts {tablespaces:tablespace}");
         fputs(json_is_true(json_object_get(key, "given")) ? ".\n" : ", and was not given.\n", out);
     }
-    if (!is(json_array_get(sets, 0), "form", "file")) {
+    if (!is(json_array_get(backups, 0), "form", "file")) {
         say(out, description, "{tablespace_count:tablespace} at the end.");
         fputs(json_is_true(json_object_get(description, "resolved"))
                   ? "\n"

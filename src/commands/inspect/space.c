@@ -9,27 +9,28 @@
 /* A page that is always being changed, such as a rollback segment's, can have millions. */
 enum { RECORDS_SHOWN = 10000 };
 
-static void add_source(const struct view *view, const struct layer *layer, uint64_t pages,
+static void add_source(const struct view *view, const struct space_layer *layer, uint64_t pages,
                        json_t *out)
 {
     if (!pages)
         return;
     json_t *item = append_object(out, "sources");
-    put_text(item, "set", view->sets[layer->set].set->name);
+    put_text(item, "set", view->backups[layer->backup].backup->name);
     put_text(item, "file", layer->copy->entry->path);
     put_number(item, "pages", pages);
 }
 
-void space_describe_sources(const struct inquiry *inquiry, const struct space *space, json_t *out)
+void space_describe_sources(const struct inspection *inspection, const struct space *space,
+                            json_t *out)
 {
-    const struct view *view = &inquiry->view;
+    const struct view *view = &inspection->view;
     for (const struct space_file *file = space->files; file < space->files + space->file_count;
          file++) {
         uint64_t whole =
             file->whole.copy ? file->whole.copy->size / space->format.physical_size : 0;
         uint64_t left = whole = min_u64(whole, file->page_count);
         for (uint32_t k = 0; k < file->delta_count; k++) {
-            const struct layer *delta = &file->deltas[k];
+            const struct space_layer *delta = &file->deltas[k];
             uint64_t pages = 0;
             for (uint32_t i = 0; i < delta_seek(&delta->index, file->page_count); i++) {
                 uint32_t number = delta->index.pages[i];
@@ -50,7 +51,7 @@ void space_describe_sources(const struct inquiry *inquiry, const struct space *s
 /* The copies as they are stored */
 
 struct copy_reading {
-    struct inquiry *inquiry;
+    struct inspection *inspection;
     const struct space *space; /* in the view; NULL if that cannot read it */
     struct space_format format;
     json_t *out;
@@ -70,7 +71,7 @@ static bool count_stored(struct copy_reading *reading, struct stored_file *file,
         census_add(&census, page.number, page.fate, page.result.plain);
         place.page = page.number;
         if (page.fate >= FATE_DAMAGED)
-            report_add(&reading->inquiry->aside,
+            report_add(&reading->inspection->aside,
                        page.fate == FATE_MISFILED ? CODE_PAGE_MISFILED : CODE_PAGE_DAMAGED, &place,
                        "page %" PRIu32 ", which may or may not be needed: %s", page.number,
                        page.result.why);
@@ -84,7 +85,7 @@ static bool describe_stored_page(struct copy_reading *reading, struct stored_fil
 {
     uint32_t slot;
     struct stored_page page;
-    if (!stored_file_find(file, reading->inquiry->request->page, &slot, err))
+    if (!stored_file_find(file, reading->inspection->request->page, &slot, err))
         return false;
     if (slot == file->slot_count)
         return true;
@@ -92,7 +93,7 @@ static bool describe_stored_page(struct copy_reading *reading, struct stored_fil
         return false;
 
     json_t *item = append_object(reading->page, "copies");
-    put_text(item, "set", place->set);
+    put_text(item, "set", place->backup);
     put_text(item, "file", place->file);
     put_number(item, "offset", page.offset);
     put_text(item, "state", fate_name(page.fate));
@@ -105,21 +106,21 @@ static bool describe_stored_page(struct copy_reading *reading, struct stored_fil
     return true;
 }
 
-static void describe_copy(struct copy_reading *reading, const struct set *set,
-                          const struct copy *copy)
+static void describe_copy(struct copy_reading *reading, const struct backup *backup,
+                          const struct space_copy *copy)
 {
-    struct inquiry *inquiry = reading->inquiry;
-    bool alone = set->store.kind == STORE_FILE;
-    struct place place = {set->name, alone ? NULL : copy->entry->path,
+    struct inspection *inspection = reading->inspection;
+    bool alone = backup->store.kind == STORE_FILE;
+    struct place place = {backup->name, alone ? NULL : copy->entry->path,
                           .has_space = copy->space != SPACE_NONE, .space = copy->space};
     json_t *item = append_object(reading->out, "copies");
-    put_text(item, "set", set->name);
+    put_text(item, "set", backup->name);
     put_text(item, "file", place.file);
     put_text(item, "kind", copy->kind == COPY_DELTA ? "delta" : "whole");
 
     struct stored_file file;
     struct error err;
-    bool ok = stored_file_open(&file, set, copy, inquiry->all.keys, &reading->format, &err);
+    bool ok = stored_file_open(&file, backup, copy, inspection->all.keys, &reading->format, &err);
     put_number(item, "bytes", file.source.size);
     if (ok)
         put_number(item, "pages", file.slot_count);
@@ -143,34 +144,34 @@ static void describe_copy(struct copy_reading *reading, const struct set *set,
     delta_index_free(&index);
     /* A file that was copied before anything was written to it is no fault. */
     if (!ok && (alone || err.code != CODE_SPACE_UNKNOWN))
-        report_failure(&inquiry->aside, &place, &err);
+        report_failure(&inspection->aside, &place, &err);
     stored_file_close(&file);
 }
 
-static void describe_records(struct copy_reading *reading, const struct witness *witness,
+static void describe_records(struct copy_reading *reading, const struct backup_info *known,
                              uint32_t space, uint64_t *known_lsn)
 {
-    struct inquiry *inquiry = reading->inquiry;
+    struct inspection *inspection = reading->inspection;
     struct redo_index *index;
     struct redo_cursor cursor = {0};
     struct log_summary log;
     struct error err;
 
     /* A fault of the log was reported when it was first read. */
-    witness_scan_log(inquiry, witness, &index, &log, &err);
+    backup_info_scan_log(inspection, known, &index, &log, &err);
     if (!index || !redo_index_finish(index, &err) ||
-        !redo_index_read(index, &cursor, space, inquiry->request->page, *known_lsn, UINT64_MAX,
+        !redo_index_read(index, &cursor, space, inspection->request->page, *known_lsn, UINT64_MAX,
                          &err))
-        set_report_failure(witness->set, NULL, &err, &inquiry->aside);
+        backup_report_failure(known->backup, NULL, &err, &inspection->aside);
 
     json_int_t count = json_integer_value(json_object_get(reading->page, "record_count"));
     vec_each (piece, &cursor.pieces) {
         if (++count > RECORDS_SHOWN)
             continue;
         char text[256];
-        log_records(witness->family)->describe(piece, text, sizeof text);
+        log_records(known->family)->describe(piece, text, sizeof text);
         json_t *item = append_object(reading->page, "records");
-        put_text(item, "set", witness->set->name);
+        put_text(item, "set", known->backup->name);
         put_number(item, "lsn", piece->start_lsn);
         put_number(item, "end_lsn", piece->end_lsn);
         put_text(item, "types", text);
@@ -237,18 +238,18 @@ static bool describe_result(struct view_reader *reader, const struct space *spac
     put_text(out, "why", page.fate >= FATE_DAMAGED ? page.why : NULL);
     put_text(out, "use", use == USE_FREE ? "free" : use == USE_IN_USE ? "in-use" : "unknown");
     if (page.image.layer)
-        put_text(out, "from", reader->view->sets[page.image.layer->set].set->name);
+        put_text(out, "from", reader->view->backups[page.image.layer->backup].backup->name);
     put_if(out, "replayed", page.replayed);
     if (page.plain)
         put(out, "header", describe_header(page.plain, true));
     return true;
 }
 
-static void name_indexes(const struct inquiry *inquiry, uint32_t space, json_t *indexes)
+static void name_indexes(const struct inspection *inspection, uint32_t space, json_t *indexes)
 {
     size_t count;
     const struct dictionary_index *known =
-        dictionary_space_indexes(&inquiry->dictionary, space, &count);
+        dictionary_space_indexes(&inspection->dictionary, space, &count);
     for (size_t i = 0, k = 0; i < json_array_size(indexes); i++) {
         json_t *index = json_array_get(indexes, i);
         uint64_t id = (uint64_t)json_integer_value(json_object_get(index, "id"));
@@ -261,44 +262,45 @@ static void name_indexes(const struct inquiry *inquiry, uint32_t space, json_t *
 
 static void describe_from_view(const struct copy_reading *reading)
 {
-    struct inquiry *inquiry = reading->inquiry;
+    struct inspection *inspection = reading->inspection;
     struct view_reader reader;
     struct error err;
-    bool ok =
-        view_reader_init(&reader, &inquiry->view, &err) &&
-        (reading->page
-             ? describe_result(&reader, reading->space, inquiry->request->page, reading->page, &err)
-             : count_pages(&reader, reading->space, !inquiry->pages_read, reading->out, &err));
+    bool ok = view_reader_init(&reader, &inspection->view, &err) &&
+              (reading->page ? describe_result(&reader, reading->space, inspection->request->page,
+                                               reading->page, &err)
+                             : count_pages(&reader, reading->space, !inspection->pages_read,
+                                           reading->out, &err));
     if (!ok)
-        report_failure(inquiry->report, NULL, &err);
+        report_failure(inspection->report, NULL, &err);
     view_reader_free(&reader);
-    name_indexes(inquiry, reading->space->id, json_object_get(reading->out, "indexes"));
+    name_indexes(inspection, reading->space->id, json_object_get(reading->out, "indexes"));
 }
 
-void space_describe_fully(struct inquiry *inquiry, uint32_t id, json_t *out)
+void space_describe_fully(struct inspection *inspection, uint32_t id, json_t *out)
 {
-    struct copy_reading reading = {inquiry, inquiry_readable_space(inquiry, id), .out = out};
+    struct copy_reading reading = {inspection, inspection_readable_space(inspection, id),
+                                   .out = out};
     put_if(out, "selected", true);
-    if (inquiry->request->has_page) {
+    if (inspection->request->has_page) {
         reading.page = json_object();
-        put_number(reading.page, "number", inquiry->request->page);
+        put_number(reading.page, "number", inspection->request->page);
     }
     if (reading.space) {
         reading.format = reading.space->format;
         describe_from_view(&reading);
     }
     uint64_t known_lsn = 0;
-    vec_each (witness, &inquiry->witnesses) {
-        const struct catalog *catalog = &witness->catalog;
+    vec_each (known, &inspection->known) {
+        const struct catalog *catalog = &known->catalog;
         size_t at;
         vec_lower_bound(at, &catalog->copies, i, catalog->copies.items[i].space < id);
-        for (; witness->has_catalog && at < catalog->copies.count &&
+        for (; known->has_catalog && at < catalog->copies.count &&
                catalog->copies.items[at].space == id;
              at++)
             if (catalog->copies.items[at].entry)
-                describe_copy(&reading, witness->set, &catalog->copies.items[at]);
-        if (reading.page && witness->has_log)
-            describe_records(&reading, witness, id, &known_lsn);
+                describe_copy(&reading, known->backup, &catalog->copies.items[at]);
+        if (reading.page && known->has_log)
+            describe_records(&reading, known, id, &known_lsn);
     }
     if (reading.format.physical_size)
         put(out, "format", describe_format(&reading.format));

@@ -175,8 +175,8 @@ static bool guess_format(struct stored_file *file, uint32_t id, enum dialect dia
 }
 
 /* Leaves `out` as it is unless the file has a page 0 that is sound by its own flags. */
-static bool read_format(struct stored_file *file, const struct set *set, struct space_format *out,
-                        struct error *err)
+static bool read_format(struct stored_file *file, const struct backup *backup,
+                        struct space_format *out, struct error *err)
 {
     for (uint32_t size = PAGE_SIZE_MIN; size <= PAGE_SIZE_MAX; size *= 2) {
         uint64_t offset = file->is_delta ? size : 0;
@@ -186,9 +186,9 @@ static bool read_format(struct stored_file *file, const struct set *set, struct 
             break;
         if (!source_read(&file->source, file->bytes, size, offset, err))
             return false;
-        enum dialect dialect = set->store.kind == STORE_FILE
+        enum dialect dialect = backup->store.kind == STORE_FILE
                                    ? space_format_guess_dialect(file->bytes, size)
-                                   : set->dialect;
+                                   : backup->dialect;
         if (!space_format_parse(file->bytes, dialect, 0, &format) || format.physical_size != size)
             continue;
         if (!page_decode(file->codec, &format, 0, file->bytes, &result, err))
@@ -202,8 +202,9 @@ static bool read_format(struct stored_file *file, const struct set *set, struct 
     return true;
 }
 
-bool stored_file_open(struct stored_file *file, const struct set *set, const struct copy *copy,
-                      const struct keyring *keys, struct space_format *format, struct error *err)
+bool stored_file_open(struct stored_file *file, const struct backup *backup,
+                      const struct space_copy *copy, const struct keyring *keys,
+                      struct space_format *format, struct error *err)
 {
     *file = (struct stored_file){
         .codec = page_codec_new(keys),
@@ -213,8 +214,8 @@ bool stored_file_open(struct stored_file *file, const struct set *set, const str
     };
     if (!file->codec || !file->list || !file->bytes)
         return error_no_memory(err);
-    if (!store_open_entry(&set->store, copy->entry, &file->source, err) ||
-        (!format->physical_size && !read_format(file, set, format, err)))
+    if (!store_open_entry(&backup->store, copy->entry, &file->source, err) ||
+        (!format->physical_size && !read_format(file, backup, format, err)))
         return false;
 
     bool is_system = copy->space == SPACE_SYSTEM || starts_with(copy->name, "ibdata");
@@ -222,7 +223,7 @@ bool stored_file_open(struct stored_file *file, const struct set *set, const str
         use_format(file, format);
     else if (file->is_delta && copy->page_size && file->source.size == copy->page_size)
         return true; /* nothing changed, so it holds no page */
-    else if (!guess_format(file, is_system ? SPACE_SYSTEM : copy->space, set->dialect, err))
+    else if (!guess_format(file, is_system ? SPACE_SYSTEM : copy->space, backup->dialect, err))
         return false;
     return file->format.id != SPACE_SYSTEM || find_first_page(file, err);
 }

@@ -27,8 +27,9 @@ struct stored_page {
 /* `format` is what is known of the space, with no physical size if that is nothing; the file's own
  * page 0 then fills it in. Fails with CODE_SPACE_UNKNOWN if nothing in the file looks like a page.
  * It must be closed in any case. */
-bool stored_file_open(struct stored_file *file, const struct set *set, const struct copy *copy,
-                      const struct keyring *keys, struct space_format *format, struct error *err);
+bool stored_file_open(struct stored_file *file, const struct backup *backup,
+                      const struct space_copy *copy, const struct keyring *keys,
+                      struct space_format *format, struct error *err);
 void stored_file_close(struct stored_file *file);
 
 /* `*slot` is `slot_count` if the file lacks the page. */

@@ -7,8 +7,8 @@
 enum { LOG_BLOCK_SIZE = 512 };
 
 struct rebuilding {
-    struct round *round;
-    const struct set *set;
+    struct repair_pass *pass;
+    const struct backup *backup;
     struct place place;
     char *old_text; /* NULL if the file is missing */
     struct checkpoints checkpoints;
@@ -23,58 +23,58 @@ static bool obstruct(struct rebuilding *rebuilding, const char *why)
 
 static bool scan_log(struct rebuilding *rebuilding, struct log_summary *out, struct error *err)
 {
-    const struct set *set = rebuilding->set;
+    const struct backup *backup = rebuilding->backup;
     struct source source = {0};
-    struct log_input input = {.source = &source, .header = &set->log};
-    struct redo_index *index = redo_index_new(&rebuilding->round->repair->context);
+    struct log_input input = {.source = &source, .header = &backup->log};
+    struct redo_index *index = redo_index_new(&rebuilding->pass->repair->context);
     bool ok = (index || error_no_memory(err)) &&
-              store_open_entry(&set->store, set->log_entry, &source, err) &&
-              redo_index_add(index, &input, rebuilding->round->chain.keys, out, err);
+              store_open_entry(&backup->store, backup->log_entry, &source, err) &&
+              redo_index_add(index, &input, rebuilding->pass->chain.keys, out, err);
     source_close(&source);
     if (index)
         redo_index_free(index);
-    return ok || error_wrap(err, "%s/%s", set->name, set->log_entry->path);
+    return ok || error_wrap(err, "%s/%s", backup->name, backup->log_entry->path);
 }
 
 /* Only last_lsn told where the log should end. A backup program stops after a whole record, or in
  * a block that is not full; a cut falls anywhere. */
 static bool find_raw_end(struct rebuilding *rebuilding, struct error *err)
 {
-    const struct set *set = rebuilding->set;
+    const struct backup *backup = rebuilding->backup;
     struct checkpoints *out = &rebuilding->checkpoints;
     struct log_summary log;
-    if (set->log.checkpoint_lsn < out->from_lsn)
+    if (backup->log.checkpoint_lsn < out->from_lsn)
         return obstruct(rebuilding, "the log does not begin within the info file's LSNs");
     if (!scan_log(rebuilding, &log, err))
         return false;
-    bool ends_cleanly = set->log.family == LOG_STREAM ? log.end_lsn == set->log.size_lsn
-                                                      : log.scanned_lsn % LOG_BLOCK_SIZE;
+    bool ends_cleanly = backup->log.family == LOG_STREAM ? log.end_lsn == backup->log.size_lsn
+                                                         : log.scanned_lsn % LOG_BLOCK_SIZE;
     if (!ends_cleanly || log.scanned_lsn < out->to_lsn)
         return obstruct(rebuilding,
                         "the log is cut or damaged too, so its end is not the backup's");
-    out->type = set->info.incremental ? BACKUP_INCREMENTAL : BACKUP_FULL;
+    out->type = backup->info.incremental ? BACKUP_INCREMENTAL : BACKUP_FULL;
     out->last_lsn = log.scanned_lsn;
     return true;
 }
 
 static bool find_prepared_end(struct rebuilding *rebuilding, struct error *err)
 {
-    const struct set *set = rebuilding->set;
+    const struct backup *backup = rebuilding->backup;
     struct checkpoints *out = &rebuilding->checkpoints;
-    if (set != &rebuilding->round->chain.members[0].set || !set->log_entry ||
-        (set->log.family != LOG_SPENT && !set->log.only_checkpoint))
+    if (backup != &rebuilding->pass->chain.members[0].backup || !backup->log_entry ||
+        (backup->log.family != LOG_SPENT && !backup->log.only_checkpoint))
         return obstruct(rebuilding, "the backup's log is missing too, or is not its own");
-    if (set->dialect != DIALECT_MARIADB)
+    if (backup->dialect != DIALECT_MARIADB)
         return obstruct(rebuilding, "nothing tells whether XtraBackup's prepare has rolled back");
-    if (!set_read_start_lsn(set, &out->last_lsn, err))
+    if (!backup_read_start_lsn(backup, &out->last_lsn, err))
         return false;
     if (out->last_lsn < out->to_lsn)
         return obstruct(rebuilding, "the log is used up, and no prepare has stamped its end");
 
     /* A prepare that dies as it rewrites the file has not yet copied the other files. */
     bool awaited = false;
-    for (size_t i = 1; i < rebuilding->round->chain.count; i++)
-        awaited |= vendor_has_reached(&rebuilding->round->chain.members[i].set, out->last_lsn);
+    for (size_t i = 1; i < rebuilding->pass->chain.count; i++)
+        awaited |= vendor_has_reached(&rebuilding->pass->chain.members[i].backup, out->last_lsn);
     if (rebuilding->old_text && !*rebuilding->old_text && !awaited)
         return obstruct(rebuilding, "a prepare may have died as it wrote the file; name the "
                                     "incremental that it was applying");
@@ -94,20 +94,20 @@ static bool agrees_with_rest(const char *old_text, const char *text)
 
 static bool rebuild(struct rebuilding *rebuilding, struct error *err)
 {
-    const struct set *set = rebuilding->set;
+    const struct backup *backup = rebuilding->backup;
     struct checkpoints *out = &rebuilding->checkpoints;
-    *out = (struct checkpoints){.from_lsn = set->info.from_lsn, .to_lsn = set->info.to_lsn};
-    if (!set->info.has_lsns)
+    *out = (struct checkpoints){.from_lsn = backup->info.from_lsn, .to_lsn = backup->info.to_lsn};
+    if (!backup->info.has_lsns)
         return obstruct(rebuilding, "the info file, which a backup writes last, is missing or cut "
                                     "too: the backup did not finish");
-    if (set->log.family == LOG_FOREIGN)
+    if (backup->log.family == LOG_FOREIGN)
         return obstruct(rebuilding, "this release cannot read the log to find its end");
 
     /* A prepare leaves a log of one checkpoint, and so does the backup of an idle server. */
-    bool is_base = set == &rebuilding->round->chain.members[0].set;
-    bool raw = set->log.from_backup && set->log.family != LOG_SPENT &&
-               set->log.checkpoint_lsn <= out->to_lsn &&
-               !(is_base && set->info.incremental && set->log.only_checkpoint);
+    bool is_base = backup == &rebuilding->pass->chain.members[0].backup;
+    bool raw = backup->log.from_backup && backup->log.family != LOG_SPENT &&
+               backup->log.checkpoint_lsn <= out->to_lsn &&
+               !(is_base && backup->info.incremental && backup->log.only_checkpoint);
     if (!(raw ? find_raw_end : find_prepared_end)(rebuilding, err))
         return false;
     if (rebuilding->obstacle)
@@ -117,36 +117,37 @@ static bool rebuild(struct rebuilding *rebuilding, struct error *err)
     size_t size = checkpoints_format(out, text);
     if (!agrees_with_rest(rebuilding->old_text, text))
         return obstruct(rebuilding, "what is left of its last_lsn is not where the log ends");
-    round_fixed(rebuilding->round, &rebuilding->place,
-                "rebuilt it as %s: the info file gives LSNs %" PRIu64 " to %" PRIu64
-                ", and %s %" PRIu64,
-                backup_type_name(out->type), out->from_lsn, out->to_lsn,
-                raw ? "the log is sound and ends cleanly at" : "a prepare has left the base at",
-                out->last_lsn);
-    return edit_write(rebuilding->round, set, rebuilding->place.file, text, size, err);
+    pass_fixed(rebuilding->pass, &rebuilding->place,
+               "rebuilt it as %s: the info file gives LSNs %" PRIu64 " to %" PRIu64
+               ", and %s %" PRIu64,
+               backup_type_name(out->type), out->from_lsn, out->to_lsn,
+               raw ? "the log is sound and ends cleanly at" : "a prepare has left the base at",
+               out->last_lsn);
+    return edit_write(rebuilding->pass, backup, rebuilding->place.file, text, size, err);
 }
 
-bool repair_checkpoints(struct round *round, struct error *err)
+bool repair_checkpoints(struct repair_pass *pass, struct error *err)
 {
-    for (size_t i = 0; i < round->chain.count; i++) {
-        const struct set *set = &round->chain.members[i].set;
+    for (size_t i = 0; i < pass->chain.count; i++) {
+        const struct backup *backup = &pass->chain.members[i].backup;
         char name[64];
-        snprintf(name, sizeof name, "%s_checkpoints", set->prefix);
-        struct rebuilding rebuilding = {round, set, .place = {.set = set->name, .file = name}};
+        snprintf(name, sizeof name, "%s_checkpoints", backup->prefix);
+        struct rebuilding rebuilding = {pass, backup,
+                                        .place = {.backup = backup->name, .file = name}};
         struct checkpoints parsed;
         struct error ignored;
-        if (!report_has(&round->chain.members[i].faults, CODE_CHECKPOINTS))
+        if (!report_has(&pass->chain.members[i].faults, CODE_CHECKPOINTS))
             continue;
 
         char *text = NULL;
-        bool ok = set_read_text(set, set->checkpoints_entry, &text, err) &&
-                  set_read_text(set, set->checkpoints_entry, &rebuilding.old_text, err);
+        bool ok = backup_read_text(backup, backup->checkpoints_entry, &text, err) &&
+                  backup_read_text(backup, backup->checkpoints_entry, &rebuilding.old_text, err);
         if (ok && text && checkpoints_parse(text, &parsed, &ignored))
             obstruct(&rebuilding, "it is whole, and nothing tells which of the files is wrong");
         else
             ok = ok && rebuild(&rebuilding, err);
         if (rebuilding.obstacle)
-            round_refuse(round, &rebuilding.place, "%s", rebuilding.obstacle);
+            pass_refuse(pass, &rebuilding.place, "%s", rebuilding.obstacle);
         free(text);
         free(rebuilding.old_text);
         if (!ok)

@@ -1,4 +1,4 @@
-/* Files that a set lacks or that are broken, from a donor that is a copy of that very backup.
+/* Files that a backup lacks or that are broken, from a donor that is a copy of that very backup.
  * Whole tablespaces are left to files.c and pages.c, which keep what is good in them. */
 #include "commands/repair/edit.h"
 #include "prepare/writing.h"
@@ -6,25 +6,26 @@
 enum { HEAD_SIZE = 64 };
 
 struct pair {
-    struct round *round;
-    const struct set *set;
-    const struct set *donor;
+    struct repair_pass *pass;
+    const struct backup *backup;
+    const struct backup *donor;
     const char *evidence;
 };
 
 /* NULL unless the two are copies of one backup, and neither is prepared. */
-static const char *why_the_same(const struct set *set, const struct set *donor)
+static const char *why_the_same(const struct backup *backup, const struct backup *donor)
 {
-    bool same_log = set->log.from_backup && set->log.family == donor->log.family &&
-                    set->log.checkpoint_lsn == donor->log.checkpoint_lsn &&
-                    set->log.size_lsn == donor->log.size_lsn;
-    if (!set_is_raw(donor) || (set_is_backup(set) ? !set_is_raw(set) : !same_log))
+    bool same_log = backup->log.from_backup && backup->log.family == donor->log.family &&
+                    backup->log.checkpoint_lsn == donor->log.checkpoint_lsn &&
+                    backup->log.size_lsn == donor->log.size_lsn;
+    if (!backup_is_unprepared(donor) ||
+        (backup_has_checkpoints(backup) ? !backup_is_unprepared(backup) : !same_log))
         return NULL;
-    if (*set->info.uuid && *donor->info.uuid && set->info.whole)
-        return same_text(set->info.uuid, donor->info.uuid) ? "its info file has the same uuid"
-                                                           : NULL;
-    return same_log && set->checkpoints.last_lsn == donor->checkpoints.last_lsn &&
-                   !set_foreign_sign(set, donor)
+    if (*backup->info.uuid && *donor->info.uuid && backup->info.whole)
+        return same_text(backup->info.uuid, donor->info.uuid) ? "its info file has the same uuid"
+                                                              : NULL;
+    return same_log && backup->checkpoints.last_lsn == donor->checkpoints.last_lsn &&
+                   !backup_foreign_sign(backup, donor)
                ? "its log and its checkpoints file have the same LSNs"
                : NULL;
 }
@@ -33,7 +34,7 @@ static const char *why_the_same(const struct set *set, const struct set *donor)
 static bool compare(const struct pair *pair, const char *name, uint64_t limit, bool *equal,
                     struct error *err)
 {
-    const struct store_entry *ours = store_find(&pair->set->store, name);
+    const struct store_entry *ours = store_find(&pair->backup->store, name);
     const struct store_entry *theirs = store_find(&pair->donor->store, name);
     *equal = !ours && !theirs;
     if (!ours || !theirs)
@@ -43,7 +44,7 @@ static bool compare(const struct pair *pair, const char *name, uint64_t limit, b
     struct source b = {0};
     uint8_t *buffer = malloc(COPY_BUFFER_SIZE);
     bool ok = (buffer || error_no_memory(err)) &&
-              store_open_entry(&pair->set->store, ours, &a, err) &&
+              store_open_entry(&pair->backup->store, ours, &a, err) &&
               store_open_entry(&pair->donor->store, theirs, &b, err);
     a.size = min_u64(a.size, limit);
     b.size = min_u64(b.size, limit);
@@ -57,20 +58,20 @@ static bool compare(const struct pair *pair, const char *name, uint64_t limit, b
 static bool take(const struct pair *pair, const char *name, struct error *err)
 {
     const struct store_entry *entry = store_find(&pair->donor->store, name);
-    struct place place = {.set = pair->set->name, .file = name};
+    struct place place = {.backup = pair->backup->name, .file = name};
     bool equal;
     if (!entry || entry->role == ROLE_TABLESPACE || entry->role == ROLE_UNSURE ||
-        edit_was_made(pair->round, pair->set, name) ||
-        repair_is_barred(pair->round->repair, &place))
+        edit_was_made(pair->pass, pair->backup, name) ||
+        repair_is_barred(pair->pass->repair, &place))
         return true;
     if (!compare(pair, name, UINT64_MAX, &equal, err))
         return false;
     if (equal)
         return true;
-    round_fixed(pair->round, &place, "took it from %s, a copy of the same backup: %s",
-                pair->donor->name, pair->evidence);
-    return repair_claim(pair->round->repair, &place, err) &&
-           edit_copy(pair->round, pair->set, name, pair->donor, entry, err);
+    pass_fixed(pair->pass, &place, "took it from %s, a copy of the same backup: %s",
+               pair->donor->name, pair->evidence);
+    return repair_claim(pair->pass->repair, &place, err) &&
+           edit_copy(pair->pass, pair->backup, name, pair->donor, entry, err);
 }
 
 static bool take_sibling(const struct pair *pair, const char *name, const char *suffix,
@@ -102,7 +103,7 @@ static bool take_missing(const struct pair *pair, struct error *err)
     bool ok = true;
     for (const struct store_entry *entry = store->entries;
          ok && entry < store->entries + store->count; entry++) {
-        if (entry->role == ROLE_STRAY || store_find(&pair->set->store, entry->path))
+        if (entry->role == ROLE_STRAY || store_find(&pair->backup->store, entry->path))
             continue;
         if (entry->role == ROLE_RENAMED || entry->role == ROLE_DELETED)
             ok = take_marker(pair, entry->path, err);
@@ -139,20 +140,20 @@ static bool take_broken(const struct pair *pair, const struct finding *finding, 
     }
 }
 
-bool repair_from_copies(struct round *round, struct error *err)
+bool repair_from_copies(struct repair_pass *pass, struct error *err)
 {
-    const struct repair *repair = round->repair;
-    if (!report_count(&round->found, SEVERITY_ERROR))
+    const struct repair *repair = pass->repair;
+    if (!report_count(&pass->found, SEVERITY_ERROR))
         return true;
-    for (size_t index = 0; index < round->view.set_count; index++) {
+    for (size_t index = 0; index < pass->view.backup_count; index++) {
         for (size_t i = 0; i < repair->donor_count; i++) {
-            struct pair pair = {round, round->view.sets[index].set, &repair->donors[i], NULL};
-            if (!(pair.evidence = why_the_same(pair.set, pair.donor)))
+            struct pair pair = {pass, pass->view.backups[index].backup, &repair->donors[i], NULL};
+            if (!(pair.evidence = why_the_same(pair.backup, pair.donor)))
                 continue;
             bool ok = take_missing(&pair, err);
-            vec_each (finding, &round->found.findings)
+            vec_each (finding, &pass->found.findings)
                 if (ok && finding->severity == SEVERITY_ERROR && finding->place.file &&
-                    round_set_of(round, finding) == index)
+                    pass_backup_of(pass, finding) == index)
                     ok = take_broken(&pair, finding, err);
             if (!ok)
                 return false;

@@ -9,7 +9,7 @@
 
 struct comparison {
     const struct view *view;
-    struct witness *witness;
+    struct page_source *page_source;
     struct view_reader reader;
     struct page_codec *codec;
     uint8_t page[PAGE_SIZE_MAX];
@@ -19,7 +19,7 @@ static bool compare_page(struct comparison *comparison, const struct space *spac
                          struct error *err)
 {
     const struct view *view = comparison->view;
-    struct witness *witness = comparison->witness;
+    struct page_source *page_source = comparison->page_source;
     uint64_t lsn = page_lsn(comparison->page);
     struct page ours;
     struct page_result theirs;
@@ -36,16 +36,17 @@ static bool compare_page(struct comparison *comparison, const struct space *spac
 
     size_t size = space->format.physical_size - PAGE_AT_BODY - PAGE_TRAILER_SIZE;
     if (memcmp(ours.plain + PAGE_AT_BODY, theirs.plain + PAGE_AT_BODY, size) == 0) {
-        if (lsn > witness->shared_lsn)
-            snprintf(witness->kinship, sizeof witness->kinship,
+        if (lsn > page_source->shared_lsn)
+            snprintf(page_source->kinship, sizeof page_source->kinship,
                      "the newest page that it shares with the chain has LSN %" PRIu64, lsn);
-        witness->shared_lsn = max_u64(witness->shared_lsn, lsn);
-    } else if (!ours.replayed && set_is_raw(view->sets[ours.image.layer->set].set) &&
-               set_is_raw(witness->set)) {
+        page_source->shared_lsn = max_u64(page_source->shared_lsn, lsn);
+    } else if (!ours.replayed &&
+               backup_is_unprepared(view->backups[ours.image.layer->backup].backup) &&
+               backup_is_unprepared(page_source->backup)) {
         /* Replay need not leave the same unused bytes as the server did, so only copies count. */
-        witness->foreign = true;
-        witness->shared_lsn = 0;
-        snprintf(witness->kinship, sizeof witness->kinship,
+        page_source->foreign = true;
+        page_source->shared_lsn = 0;
+        snprintf(page_source->kinship, sizeof page_source->kinship,
                  "page %" PRIu32 " of space %" PRIu32 " has the same LSN there, and other content",
                  number, space->id);
     }
@@ -55,21 +56,23 @@ static bool compare_page(struct comparison *comparison, const struct space *spac
 static bool compare_file(struct comparison *comparison, const struct space *space,
                          const struct space_file *file, struct error *err)
 {
-    struct witness *witness = comparison->witness;
+    struct page_source *page_source = comparison->page_source;
     struct stored stored;
-    bool ok = stored_open(&stored, witness->set, witness_copy(witness, space->id, file->name),
+    bool ok = stored_open(&stored, page_source->backup,
+                          page_source_copy(page_source, space->id, file->name),
                           space->format.physical_size, err);
     for (uint32_t at = 0;
-         ok && !witness->foreign && (at = stored_next(&stored, at)) < file->page_count; at++)
+         ok && !page_source->foreign && (at = stored_next(&stored, at)) < file->page_count; at++)
         ok = stored_read(&stored, at, comparison->page, err) &&
              compare_page(comparison, space, file->first_page + at, err);
     stored_close(&stored);
     return ok;
 }
 
-static bool compare_pages(const struct view *view, struct witness *witness, struct error *err)
+static bool compare_pages(const struct view *view, struct page_source *page_source,
+                          struct error *err)
 {
-    struct comparison comparison = {view, witness, .codec = page_codec_new(view->chain->keys)};
+    struct comparison comparison = {view, page_source, .codec = page_codec_new(view->chain->keys)};
     bool ok = view_reader_init(&comparison.reader, view, err) &&
               (comparison.codec || error_no_memory(err));
     vec_each (space, &view->spaces)
@@ -82,32 +85,33 @@ static bool compare_pages(const struct view *view, struct witness *witness, stru
 }
 
 /* The link that holds any chain together: an incremental begins exactly at its parent's to_lsn. */
-static bool follow_link(struct witness *parent, const struct witness *child)
+static bool follow_link(struct page_source *parent, const struct page_source *child)
 {
-    uint64_t lsn = child->set->checkpoints.from_lsn;
+    uint64_t lsn = child->backup->checkpoints.from_lsn;
     if (parent->foreign || !parent->current_lsn || lsn <= parent->shared_lsn ||
-        lsn > child->shared_lsn || set_link(parent->set, child->set) != LINK_EXACT)
+        lsn > child->shared_lsn || backup_link(parent->backup, child->backup) != LINK_EXACT)
         return false;
     parent->shared_lsn = lsn;
     snprintf(parent->kinship, sizeof parent->kinship, "%s begins at its to_lsn %" PRIu64,
-             child->set->name, lsn);
+             child->backup->name, lsn);
     return true;
 }
 
-bool witnesses_trace_history(struct round *round, struct error *err)
+bool page_sources_trace_history(struct repair_pass *pass, struct error *err)
 {
-    if (round->history_known || !round->checked)
+    if (pass->history_known || !pass->checked)
         return true;
-    round->history_known = true;
-    vec_each (witness, &round->witnesses)
-        if (!witness->shared_lsn && !witness->foreign && !compare_pages(&round->view, witness, err))
-            return error_wrap(err, "%s", witness->set->name);
+    pass->history_known = true;
+    vec_each (page_source, &pass->page_sources)
+        if (!page_source->shared_lsn && !page_source->foreign &&
+            !compare_pages(&pass->view, page_source, err))
+            return error_wrap(err, "%s", page_source->backup->name);
 
     for (bool more = true; more;) {
         more = false;
-        for (size_t i = round->witnesses.count; i--;)
-            vec_each (parent, &round->witnesses)
-                more |= follow_link(parent, &round->witnesses.items[i]);
+        for (size_t i = pass->page_sources.count; i--;)
+            vec_each (parent, &pass->page_sources)
+                more |= follow_link(parent, &pass->page_sources.items[i]);
     }
     return true;
 }

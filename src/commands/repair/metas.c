@@ -1,4 +1,4 @@
-/* A .meta that is missing or has no space id: from the delta's pages, or the neighbouring sets. */
+/* A .meta that is missing or has no space id: from the delta's pages, or the backups beside it. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -8,27 +8,27 @@
 
 enum { PAGES_TRIED = 8 };
 
-/* A tablespace that a neighbour has, and that has no delta in this set. */
+/* A tablespace that a neighbour has, and that has no delta in this backup. */
 struct absentee {
     const char *name; /* without ".ibd" */
     uint32_t space;
-    bool later;   /* by the next set or the dictionary, rather than the set before */
-    bool certain; /* it existed at this set's end */
+    bool later;   /* by the next backup or the dictionary, rather than the backup before */
+    bool certain; /* it existed at this backup's end */
     bool taken;
 };
 
 struct matching {
-    struct round *round;
-    const struct view_set *member;
+    struct repair_pass *pass;
+    const struct view_backup *member;
     VEC(struct absentee) absentees; /* by name, then the later first */
-    size_t certain_count;           /* of those in the set before */
+    size_t certain_count;           /* of those in the backup before */
     struct arena names;
 };
 
 static bool has_file(const struct catalog *catalog, uint32_t space)
 {
     size_t count;
-    const struct copy *copies = catalog_find(catalog, space, &count);
+    const struct space_copy *copies = catalog_find(catalog, space, &count);
     while (count && copies[count - 1].kind == COPY_DELTA && !copies[count - 1].entry)
         count--;
     return count;
@@ -53,28 +53,28 @@ static int compare_absentees(const void *left, const void *right)
 
 static bool list_absentees(struct matching *matching, struct error *err)
 {
-    struct round *round = matching->round;
-    const struct view_set *member = matching->member;
+    struct repair_pass *pass = matching->pass;
+    const struct view_backup *member = matching->member;
     const struct catalog *before = &member[-1].catalog;
-    bool is_last = member->set == view_last(&round->view);
+    bool is_last = member->backup == view_last(&pass->view);
     size_t count;
     bool ok = true;
-    if (is_last && !round_read_dictionary(round, err))
+    if (is_last && !pass_read_dictionary(pass, err))
         return false;
 
     vec_each (copy, &before->copies) {
-        bool lives = is_last ? !round->tables.count || round_table_in(round, copy->space)
+        bool lives = is_last ? !pass->tables.count || pass_table_in(pass, copy->space)
                              : catalog_find(&member[1].catalog, copy->space, &count) != NULL;
         struct absentee absentee = {.space = copy->space,
                                     .certain = lives || !strchr(copy->name, '/')};
         ok = ok && (copy->dead || add_absentee(matching, copy->name, absentee));
     }
-    vec_each (table, &round->tables) {
+    vec_each (table, &pass->tables) {
         struct absentee absentee = {.space = (*table)->space, .later = true, .certain = true};
         ok = ok && (!is_last || add_absentee(matching, (*table)->name, absentee));
     }
     for (size_t i = 0; !is_last && i < member[1].catalog.copies.count; i++) {
-        const struct copy *copy = &member[1].catalog.copies.items[i];
+        const struct space_copy *copy = &member[1].catalog.copies.items[i];
         struct absentee absentee = {.space = copy->space, .later = true};
         absentee.certain = catalog_find(before, copy->space, &count) ||
                            (member->has_counters && copy->space <= member->highest_space);
@@ -84,7 +84,8 @@ static bool list_absentees(struct matching *matching, struct error *err)
     return ok || error_no_memory(err);
 }
 
-static struct absentee *find_namesake(const struct matching *matching, const struct copy *copy)
+static struct absentee *find_namesake(const struct matching *matching,
+                                      const struct space_copy *copy)
 {
     struct stem name;
     size_t first;
@@ -96,44 +97,43 @@ static struct absentee *find_namesake(const struct matching *matching, const str
                : NULL;
 }
 
-static struct place place_of(const struct matching *matching, const struct copy *copy)
+static struct place place_of(const struct matching *matching, const struct space_copy *copy)
 {
-    return (struct place){.set = matching->member->set->name,
+    return (struct place){.backup = matching->member->backup->name,
                           .file = copy->entry->path,
                           .table = ends_with(copy->name, ".ibd") ? copy->name : NULL};
 }
 
-static bool write_meta(struct matching *matching, const struct copy *copy, uint32_t space,
+static bool write_meta(struct matching *matching, const struct space_copy *copy, uint32_t space,
                        const char *evidence, struct error *err)
 {
-    const struct set *set = matching->member->set;
+    const struct backup *backup = matching->member->backup;
     struct stem file = copy_stem(copy, ".meta");
     struct place place = place_of(matching, copy);
     char text[96];
     int size = snprintf(text, sizeof text,
                         "page_size = %" PRIu32 "\nzip_size = %" PRIu32 "\nspace_id = %" PRIu32 "\n",
                         copy->page_size,
-                        copy->page_size < set->config.page_size ? copy->page_size : 0, space);
+                        copy->page_size < backup->config.page_size ? copy->page_size : 0, space);
     place.file = file.text;
     place.has_space = true;
     place.space = space;
-    round_fixed(matching->round, &place, "rebuilt it with space id %" PRIu32 ": %s", space,
-                evidence);
-    return edit_write(matching->round, set, file.text, text, (size_t)size, err);
+    pass_fixed(matching->pass, &place, "rebuilt it with space id %" PRIu32 ": %s", space, evidence);
+    return edit_write(matching->pass, backup, file.text, text, (size_t)size, err);
 }
 
 /* A page decodes only with its own space id, which also goes into its encryption. */
-static bool pages_are_of(struct matching *matching, const struct copy *copy, uint32_t space,
+static bool pages_are_of(struct matching *matching, const struct space_copy *copy, uint32_t space,
                          bool *proven, struct error *err)
 {
-    struct round *round = matching->round;
+    struct repair_pass *pass = matching->pass;
     struct space_format format;
     struct stored stored = {0};
     uint8_t page[PAGE_SIZE_MAX];
-    struct page_codec *codec = page_codec_new(round->chain.keys);
+    struct page_codec *codec = page_codec_new(pass->chain.keys);
     bool ok = (codec || error_no_memory(err)) &&
-              witnesses_find_format(round, space, copy->name, &format, err) &&
-              stored_open(&stored, matching->member->set, copy, format.physical_size, err);
+              page_sources_find_format(pass, space, copy->name, &format, err) &&
+              stored_open(&stored, matching->member->backup, copy, format.physical_size, err);
     for (uint32_t i = 0; ok && !*proven && i < min_u64(stored.index.count, PAGES_TRIED); i++) {
         struct page_result result;
         ok = stored_read(&stored, stored.index.pages[i], page, err) &&
@@ -147,7 +147,8 @@ static bool pages_are_of(struct matching *matching, const struct copy *copy, uin
     return ok;
 }
 
-static bool match_by_pages(struct matching *matching, const struct copy *copy, struct error *err)
+static bool match_by_pages(struct matching *matching, const struct space_copy *copy,
+                           struct error *err)
 {
     const struct absentee *namesake = find_namesake(matching, copy);
     uint32_t likely[] = {copy->space, namesake ? namesake->space : SPACE_NONE};
@@ -162,14 +163,14 @@ static bool match_by_pages(struct matching *matching, const struct copy *copy, s
             return write_meta(matching, copy, space, "the delta's pages are sound ones of it", err);
     }
     struct place place = place_of(matching, copy);
-    return round_refuse(matching->round, &place,
-                        "its pages fit no tablespace; if they are encrypted, that needs the key");
+    return pass_refuse(matching->pass, &place,
+                       "its pages fit no tablespace; if they are encrypted, that needs the key");
 }
 
 /* An empty delta says only that its tablespace did not change. That is safe to believe if there
  * are as many of them as tablespaces without a delta, so that none can have lost its pages. */
-static bool match_by_name(struct matching *matching, const struct copy *copy, size_t empty_count,
-                          struct error *err)
+static bool match_by_name(struct matching *matching, const struct space_copy *copy,
+                          size_t empty_count, struct error *err)
 {
     struct absentee *match = find_namesake(matching, copy);
     struct place place = place_of(matching, copy);
@@ -177,12 +178,12 @@ static bool match_by_name(struct matching *matching, const struct copy *copy, si
         vec_each (absentee, &matching->absentees)
             match = absentee->certain && !absentee->later ? absentee : match;
     if (!match || match->taken)
-        return round_refuse(matching->round, &place,
-                            "it has no pages, and no neighbouring backup has its name");
+        return pass_refuse(matching->pass, &place,
+                           "it has no pages, and no neighbouring backup has its name");
     if (matching->certain_count > empty_count)
-        return round_refuse(matching->round, &place,
-                            "it has no pages, and more tablespaces lack a delta than there are "
-                            "such files: it could be that of any");
+        return pass_refuse(matching->pass, &place,
+                           "it has no pages, and more tablespaces lack a delta than there are "
+                           "such files: it could be that of any");
     match->taken = true;
     return write_meta(matching, copy, match->space,
                       match->later ? "the delta is empty, no other has this id, and the next "
@@ -192,21 +193,22 @@ static bool match_by_name(struct matching *matching, const struct copy *copy, si
                       err);
 }
 
-static bool lacks_meta(const struct copy *copy)
+static bool lacks_meta(const struct space_copy *copy)
 {
     return copy->kind == COPY_DELTA && copy->entry && copy->meta_missing && !copy->dead;
 }
 
 /* Sets `*empty` for a delta that is left to match_by_name(). */
-static bool match_alone(struct matching *matching, const struct copy *copy, bool *empty,
+static bool match_alone(struct matching *matching, const struct space_copy *copy, bool *empty,
                         struct error *err)
 {
     struct stored stored;
     struct place place = place_of(matching, copy);
-    if (copy->page_size && !stored_open(&stored, matching->member->set, copy, copy->page_size, err))
+    if (copy->page_size &&
+        !stored_open(&stored, matching->member->backup, copy, copy->page_size, err))
         return false;
     if (!copy->page_size || !stored.copy)
-        return round_refuse(matching->round, &place, "its page list is damaged as well");
+        return pass_refuse(matching->pass, &place, "its page list is damaged as well");
     bool has_pages = stored.index.count;
     stored_close(&stored);
 
@@ -220,10 +222,11 @@ static bool match_alone(struct matching *matching, const struct copy *copy, bool
            write_meta(matching, copy, copy->space, "the delta's length gives its page size", err);
 }
 
-static bool repair_set(struct round *round, const struct view_set *member, struct error *err)
+static bool repair_backup(struct repair_pass *pass, const struct view_backup *member,
+                          struct error *err)
 {
-    struct matching matching = {.round = round, .member = member};
-    VEC(const struct copy *) empties = {0};
+    struct matching matching = {.pass = pass, .member = member};
+    VEC(const struct space_copy *) empties = {0};
     size_t others = 0;
     bool ok = list_absentees(&matching, err);
     vec_each (copy, &member->catalog.copies) {
@@ -243,14 +246,14 @@ static bool repair_set(struct round *round, const struct view_set *member, struc
     return ok;
 }
 
-bool repair_metas(struct round *round, struct error *err)
+bool repair_metas(struct repair_pass *pass, struct error *err)
 {
-    for (size_t index = 1; round_is_traced(round) && index < round->view.set_count; index++) {
-        const struct view_set *member = &round->view.sets[index];
+    for (size_t index = 1; pass_is_traced(pass) && index < pass->view.backup_count; index++) {
+        const struct view_backup *member = &pass->view.backups[index];
         bool any = false;
         vec_each (copy, &member->catalog.copies)
             any |= lacks_meta(copy);
-        if (any && !repair_set(round, member, err))
+        if (any && !repair_backup(pass, member, err))
             return false;
     }
     return true;

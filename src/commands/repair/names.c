@@ -7,19 +7,19 @@
 struct renaming {
     const char *from; /* the file's path */
     const char *to;
-    const struct copy *copy;
+    const struct space_copy *copy;
     bool by_dictionary;
     bool moves; /* the file itself is renamed */
 };
 
 struct naming {
-    struct round *round;
-    const struct set *set;
+    struct repair_pass *pass;
+    const struct backup *backup;
     VEC(struct renaming) renamings; /* by `from` */
     struct arena names;
 };
 
-static bool add(struct naming *naming, const struct copy *copy, const char *stem,
+static bool add(struct naming *naming, const struct space_copy *copy, const char *stem,
                 const char *suffix, bool by_dictionary, struct error *err)
 {
     const char *to = arena_printf(&naming->names, "%s%s", stem, suffix);
@@ -27,8 +27,8 @@ static bool add(struct naming *naming, const struct copy *copy, const char *stem
         return error_no_memory(err);
     if (!copy->entry || !path_is_safe(to) || file_role(to) != ROLE_TABLESPACE || !strchr(to, '/'))
         return true;
-    bool moves = naming->set == view_base(&naming->round->view) &&
-                 store_entry_is_plain(&naming->set->store, copy->entry) &&
+    bool moves = naming->backup == view_base(&naming->pass->view) &&
+                 store_entry_is_plain(&naming->backup->store, copy->entry) &&
                  (same_text(copy->path, copy->name) || (parked_space(copy->path) != SPACE_NONE &&
                                                         parked_space(copy->name) != SPACE_NONE));
     return vec_push(&naming->renamings,
@@ -46,7 +46,7 @@ static void settle_moves(struct naming *naming)
             const struct renaming *other =
                 vec_search(&naming->renamings, &renaming->to, compare_texts);
             const struct store_entry *leaving = other && other->moves ? other->copy->entry : NULL;
-            if (renaming->moves && set_uses_name(naming->set, renaming->to, leaving)) {
+            if (renaming->moves && backup_uses_name(naming->backup, renaming->to, leaving)) {
                 renaming->moves = false;
                 again = true;
             }
@@ -71,27 +71,27 @@ static struct stem with_suffix(const char *path, const char *suffix)
 /* A file that stays gets the marker that a backup writes for a rename. */
 static bool carry_out(struct naming *naming, const struct renaming *renaming, struct error *err)
 {
-    struct round *round = naming->round;
+    struct repair_pass *pass = naming->pass;
     struct stem marker = with_suffix(renaming->from, ".ren");
     struct stem table = with_suffix(renaming->to, "");
-    struct place place = {naming->set->name, renaming->from, renaming->to, true,
+    struct place place = {naming->backup->name, renaming->from, renaming->to, true,
                           .space = renaming->copy->space};
     if (!renaming->moves && !renaming->by_dictionary)
         return true;
     if (!renaming->moves &&
-        (!set_is_raw(naming->set) || renaming->copy->late || !strchr(renaming->from, '.') ||
-         edit_was_made(round, naming->set, marker.text)))
-        return round_refuse(round, &place, "it should be %s, but cannot be given that name",
-                            renaming->to);
+        (!backup_is_unprepared(naming->backup) || renaming->copy->is_new_file ||
+         !strchr(renaming->from, '.') || edit_was_made(pass, naming->backup, marker.text)))
+        return pass_refuse(pass, &place, "it should be %s, but cannot be given that name",
+                           renaming->to);
 
-    round_fixed(round, &place,
-                "renamed it to %s: %s has its space id, %" PRIu32 ", under that name", renaming->to,
-                renaming->by_dictionary ? "the dictionary" : "the next incremental", place.space);
-    if (renaming->by_dictionary && !repair_claim(round->repair, &place, err))
+    pass_fixed(pass, &place, "renamed it to %s: %s has its space id, %" PRIu32 ", under that name",
+               renaming->to, renaming->by_dictionary ? "the dictionary" : "the next incremental",
+               place.space);
+    if (renaming->by_dictionary && !repair_claim(pass->repair, &place, err))
         return false;
     if (renaming->moves)
-        return draft_move(&round->repair->draft, passing_name(renaming).text, renaming->to, err);
-    return edit_write(round, naming->set, marker.text, table.text, strlen(table.text), err);
+        return draft_move(&pass->repair->draft, passing_name(renaming).text, renaming->to, err);
+    return edit_write(pass, naming->backup, marker.text, table.text, strlen(table.text), err);
 }
 
 static bool rename_all(struct naming *naming, struct error *err)
@@ -100,7 +100,7 @@ static bool rename_all(struct naming *naming, struct error *err)
     settle_moves(naming);
     vec_each (renaming, &naming->renamings)
         if (ok && renaming->moves)
-            ok = draft_move(&naming->round->repair->draft, renaming->from,
+            ok = draft_move(&naming->pass->repair->draft, renaming->from,
                             passing_name(renaming).text, err);
     vec_each (renaming, &naming->renamings)
         ok = ok && carry_out(naming, renaming, err);
@@ -110,17 +110,17 @@ static bool rename_all(struct naming *naming, struct error *err)
 
 static bool list_misnamed(struct naming *naming, struct error *err)
 {
-    struct round *round = naming->round;
-    const struct catalog *last = &round->view.sets[round->view.set_count - 1].catalog;
-    naming->set = last->set;
-    vec_each (finding, &round->found.findings) {
-        if (finding->code != CODE_FILE_MISNAMED || repair_is_barred(round->repair, &finding->place))
+    struct repair_pass *pass = naming->pass;
+    const struct catalog *last = &pass->view.backups[pass->view.backup_count - 1].catalog;
+    naming->backup = last->backup;
+    vec_each (finding, &pass->found.findings) {
+        if (finding->code != CODE_FILE_MISNAMED || repair_is_barred(pass->repair, &finding->place))
             continue;
-        if (!round_read_dictionary(round, err))
+        if (!pass_read_dictionary(pass, err))
             return false;
         size_t count;
-        const struct dictionary_table *table = round_table_in(round, finding->place.space);
-        const struct copy *copy = catalog_find(last, finding->place.space, &count);
+        const struct dictionary_table *table = pass_table_in(pass, finding->place.space);
+        const struct space_copy *copy = catalog_find(last, finding->place.space, &count);
         if (table && copy && !add(naming, copy, table->name, ".ibd", true, err))
             return false;
     }
@@ -129,13 +129,13 @@ static bool list_misnamed(struct naming *naming, struct error *err)
 
 static bool list_parked(struct naming *naming, struct error *err)
 {
-    const struct view_set *base = naming->round->view.sets;
-    naming->set = base->set;
+    const struct view_backup *base = naming->pass->view.backups;
+    naming->backup = base->backup;
     vec_each (copy, &base->catalog.copies) {
         size_t count;
         if (copy->dead || copy->space == SPACE_NONE || parked_space(copy->name) == SPACE_NONE)
             continue;
-        const struct copy *next = catalog_find(&base[1].catalog, copy->space, &count);
+        const struct space_copy *next = catalog_find(&base[1].catalog, copy->space, &count);
         if (count == 1 && !same_text(next->name, copy->name) &&
             !add(naming, copy, next->name, "", false, err))
             return false;
@@ -143,13 +143,13 @@ static bool list_parked(struct naming *naming, struct error *err)
     return true;
 }
 
-bool repair_names(struct round *round, struct error *err)
+bool repair_names(struct repair_pass *pass, struct error *err)
 {
-    struct naming naming = {.round = round};
+    struct naming naming = {.pass = pass};
     bool ok =
-        !round->checked ||
+        !pass->checked ||
         (list_misnamed(&naming, err) && rename_all(&naming, err) &&
-         (round->view.set_count < 2 || (list_parked(&naming, err) && rename_all(&naming, err))));
+         (pass->view.backup_count < 2 || (list_parked(&naming, err) && rename_all(&naming, err))));
     vec_free(&naming.renamings);
     arena_free(&naming.names);
     return ok;

@@ -6,9 +6,9 @@
 #include "commands/repair/page_source.h"
 
 struct listing {
-    struct round *round;
-    const struct view_set *member;
-    const struct copy *copy;
+    struct repair_pass *pass;
+    const struct view_backup *member;
+    const struct space_copy *copy;
     struct space_format format;
     struct source source;
     uint32_t first_page; /* of the file */
@@ -19,13 +19,13 @@ struct listing {
 };
 
 #define OBSTRUCT(listing, ...) \
-    (snprintf((listing)->obstacle, sizeof(listing)->obstacle, __VA_ARGS__), round_goes_on())
+    (snprintf((listing)->obstacle, sizeof(listing)->obstacle, __VA_ARGS__), pass_goes_on())
 
 static bool read_numbers(struct listing *listing, struct error *err)
 {
-    const struct checkpoints *lsns = &listing->member->set->checkpoints;
+    const struct checkpoints *lsns = &listing->member->backup->checkpoints;
     uint32_t size = listing->copy->page_size;
-    struct page_codec *codec = page_codec_new(listing->round->chain.keys);
+    struct page_codec *codec = page_codec_new(listing->pass->chain.keys);
     bool ok = codec || error_no_memory(err);
     for (uint32_t at = 0; ok && at < listing->count; at++) {
         struct page_result result;
@@ -50,7 +50,7 @@ static bool read_numbers(struct listing *listing, struct error *err)
  * page itself is a true version of it. */
 static void place_doublewrite(struct listing *listing)
 {
-    const struct doublewrite *area = &listing->round->view.doublewrite;
+    const struct doublewrite *area = &listing->pass->view.doublewrite;
     uint32_t extent = space_extent_pages(&listing->format);
     uint32_t start = area->block_pages ? area->blocks[0] : extent;
     uint32_t *numbers = listing->numbers;
@@ -143,7 +143,7 @@ static bool write_lists(struct listing *listing, uint32_t lists, bool *changed, 
         if (memcmp(list, listing->page, size) == 0)
             continue;
         *changed = true;
-        if (!edit_patch(listing->round, listing->member->set, listing->copy->entry->path, offset,
+        if (!edit_patch(listing->pass, listing->member->backup, listing->copy->entry->path, offset,
                         list, size, err))
             return false;
     }
@@ -156,7 +156,7 @@ static bool find_first_page(struct listing *listing, struct error *err)
     size_t count;
     if (listing->format.id != SPACE_SYSTEM)
         return true;
-    if (!set_system_files(listing->member->set, files, &count, err))
+    if (!backup_system_files(listing->member->backup, files, &count, err))
         return false;
     for (size_t i = 0; i < count && !same_text(files[i].name, listing->copy->name); i++) {
         if (!files[i].size)
@@ -185,20 +185,20 @@ static bool rebuild(struct listing *listing, const struct place *place, struct e
         (!*listing->obstacle && !write_lists(listing, lists, &changed, err)))
         return false;
     if (changed)
-        round_fixed(listing->round, place,
-                    "rebuilt its page list: each of its %" PRIu32 " pages is sound and carries its "
-                    "number, the numbers rise, and nothing shows that the file was cut",
-                    listing->count);
-    return !changed || repair_claim(listing->round->repair, place, err);
+        pass_fixed(listing->pass, place,
+                   "rebuilt its page list: each of its %" PRIu32 " pages is sound and carries its "
+                   "number, the numbers rise, and nothing shows that the file was cut",
+                   listing->count);
+    return !changed || repair_claim(listing->pass->repair, place, err);
 }
 
-static bool repair_delta(struct round *round, size_t index, const struct place *place,
+static bool repair_delta(struct repair_pass *pass, size_t index, const struct place *place,
                          struct error *err)
 {
-    struct listing listing = {.round = round, .member = &round->view.sets[index]};
-    const struct space *space = view_find_space(&round->view, place->space);
+    struct listing listing = {.pass = pass, .member = &pass->view.backups[index]};
+    const struct space *space = view_find_space(&pass->view, place->space);
     size_t count;
-    const struct copy *copies = catalog_find(&listing.member->catalog, place->space, &count);
+    const struct space_copy *copies = catalog_find(&listing.member->catalog, place->space, &count);
     for (size_t i = 0; i < count; i++)
         if (copies[i].entry && same_text(copies[i].entry->path, place->file))
             listing.copy = &copies[i];
@@ -206,26 +206,27 @@ static bool repair_delta(struct round *round, size_t index, const struct place *
         return true;
 
     bool ok =
-        witnesses_find_format(round, space->id, space->files[0].name, &listing.format, err) &&
-        store_open_entry(&listing.member->set->store, listing.copy->entry, &listing.source, err) &&
+        page_sources_find_format(pass, space->id, space->files[0].name, &listing.format, err) &&
+        store_open_entry(&listing.member->backup->store, listing.copy->entry, &listing.source,
+                         err) &&
         rebuild(&listing, place, err);
     if (*listing.obstacle)
-        round_refuse(round, place, "%s", listing.obstacle);
+        pass_refuse(pass, place, "%s", listing.obstacle);
     source_close(&listing.source);
     free(listing.numbers);
     return ok;
 }
 
-bool repair_page_lists(struct round *round, struct error *err)
+bool repair_page_lists(struct repair_pass *pass, struct error *err)
 {
-    vec_each (finding, &round->found.findings) {
+    vec_each (finding, &pass->found.findings) {
         struct place place = finding->place;
         place.has_page = false;
         if (finding->code != CODE_DELTA_DAMAGED && finding->code != CODE_PAGE_MISFILED)
             continue;
-        size_t index = round_set_of(round, finding);
+        size_t index = pass_backup_of(pass, finding);
         if (index != SIZE_MAX && place.has_space && place.file &&
-            !repair_is_barred(round->repair, &place) && !repair_delta(round, index, &place, err))
+            !repair_is_barred(pass->repair, &place) && !repair_delta(pass, index, &place, err))
             return false;
     }
     return true;

@@ -7,48 +7,49 @@
 #include "commands/repair/page_source.h"
 #include "support/path.h"
 
-bool round_open(struct round *round, struct repair *repair)
+bool pass_open(struct repair_pass *pass, struct repair *repair)
 {
     const struct repair_request *request = repair->request;
-    struct survey survey = {0};
-    *round = (struct round){.repair = repair};
-    report_init(&round->found, &repair->fixes);
-    report_init(&round->refusals, NULL);
-    if (!chain_open(&round->chain, &repair->context, repair->paths, request->count, &request->chain,
-                    &round->found))
+    struct check_summary checked = {0};
+    *pass = (struct repair_pass){.repair = repair};
+    report_init(&pass->found, &repair->fixes);
+    report_init(&pass->refusals, NULL);
+    if (!chain_open(&pass->chain, &repair->context, repair->paths, request->count, &request->chain,
+                    &pass->found))
         return false;
 
-    round->checked = view_open(&round->view, &round->chain,
-                               &(struct view_options){.need = REPLAY_OPTIONAL}, &round->found) &&
-                     check_view(&round->view, &(struct check_options){.full = true}, &survey);
-    report_sort(&round->found);
-    return !report_has_error_of(&round->found, KIND_SURROUNDINGS) &&
-           !report_has_error_of(&round->found, KIND_USAGE);
+    pass->checked = view_open(&pass->view, &pass->chain,
+                              &(struct view_options){.need = REPLAY_OPTIONAL}, &pass->found) &&
+                    check_view(&pass->view, &(struct check_options){.full = true}, &checked);
+    report_sort(&pass->found);
+    return !report_has_error_of(&pass->found, KIND_SURROUNDINGS) &&
+           !report_has_error_of(&pass->found, KIND_USAGE);
 }
 
-void round_close(struct round *round)
+void pass_close(struct repair_pass *pass)
 {
-    witnesses_free(round);
-    vec_free(&round->tables);
-    dictionary_free(&round->dictionary);
-    view_close(&round->view);
-    chain_close(&round->chain);
-    report_free(&round->found);
-    report_free(&round->refusals);
+    page_sources_free(pass);
+    vec_free(&pass->tables);
+    dictionary_free(&pass->dictionary);
+    view_close(&pass->view);
+    chain_close(&pass->chain);
+    report_free(&pass->found);
+    report_free(&pass->refusals);
 }
 
-bool round_found(const struct round *round, enum code code, const struct set *set)
+bool pass_found(const struct repair_pass *pass, enum code code, const struct backup *backup)
 {
-    vec_each (finding, &round->found.findings)
-        if (finding->code == code && finding->place.set && same_text(finding->place.set, set->name))
+    vec_each (finding, &pass->found.findings)
+        if (finding->code == code && finding->place.backup &&
+            same_text(finding->place.backup, backup->name))
             return true;
     return false;
 }
 
-size_t round_set_of(const struct round *round, const struct finding *finding)
+size_t pass_backup_of(const struct repair_pass *pass, const struct finding *finding)
 {
-    for (size_t i = 0; finding->place.set && i < round->view.set_count; i++)
-        if (same_text(finding->place.set, round->view.sets[i].set->name))
+    for (size_t i = 0; finding->place.backup && i < pass->view.backup_count; i++)
+        if (same_text(finding->place.backup, pass->view.backups[i].backup->name))
             return i;
     return SIZE_MAX;
 }
@@ -62,9 +63,9 @@ static int compare_spaces(const void *a, const void *b)
 }
 
 /* It may be out of date if the system tablespace has a fault, or the base is between two states. */
-static bool dictionary_is_doubtful(const struct round *round)
+static bool dictionary_is_doubtful(const struct repair_pass *pass)
 {
-    vec_each (finding, &round->found.findings)
+    vec_each (finding, &pass->found.findings)
         if (finding->severity == SEVERITY_ERROR &&
             (finding->code == CODE_PAGE_FUTURE ||
              (finding->place.has_space && !finding->place.table)))
@@ -72,38 +73,38 @@ static bool dictionary_is_doubtful(const struct round *round)
     return false;
 }
 
-bool round_read_dictionary(struct round *round, struct error *err)
+bool pass_read_dictionary(struct repair_pass *pass, struct error *err)
 {
-    if (round->dictionary_read || !round->checked || !view_has_dictionary(&round->view))
+    if (pass->dictionary_read || !pass->checked || !view_has_dictionary(&pass->view))
         return true;
-    round->dictionary_read = true;
-    if (dictionary_is_doubtful(round))
+    pass->dictionary_read = true;
+    if (dictionary_is_doubtful(pass))
         return true;
 
     struct view_reader reader;
     struct transactions transactions = {0};
-    bool ok = view_reader_init(&reader, &round->view, err) &&
+    bool ok = view_reader_init(&reader, &pass->view, err) &&
               transactions_read(&transactions, &reader, err) &&
-              dictionary_read_tables(&round->dictionary, &reader, &transactions, err);
+              dictionary_read_tables(&pass->dictionary, &reader, &transactions, err);
     transactions_free(&transactions);
     view_reader_free(&reader);
     if (!ok)
         return error_is_damage(err) || err->code == CODE_KEY_MISSING;
 
-    vec_each (table, &round->dictionary.tables)
-        if (!vec_push(&round->tables, table))
+    vec_each (table, &pass->dictionary.tables)
+        if (!vec_push(&pass->tables, table))
             return error_no_memory(err);
-    vec_sort(&round->tables, compare_spaces);
+    vec_sort(&pass->tables, compare_spaces);
     return true;
 }
 
-const struct dictionary_table *round_table_in(const struct round *round, uint32_t space)
+const struct dictionary_table *pass_table_in(const struct repair_pass *pass, uint32_t space)
 {
     size_t first;
-    const struct dictionary_table *const *tables = round->tables.items;
-    vec_lower_bound(first, &round->tables, at, tables[at]->space < space);
-    if (first == round->tables.count || tables[first]->space != space ||
-        (first + 1 < round->tables.count && tables[first + 1]->space == space))
+    const struct dictionary_table *const *tables = pass->tables.items;
+    vec_lower_bound(first, &pass->tables, at, tables[at]->space < space);
+    if (first == pass->tables.count || tables[first]->space != space ||
+        (first + 1 < pass->tables.count && tables[first + 1]->space == space))
         return NULL;
     return tables[first]->deleted || tables[first]->uncommitted ? NULL : tables[first];
 }
@@ -118,7 +119,7 @@ static struct path claim_text(const struct place *place)
     if (place->has_space)
         snprintf(claim.text, sizeof claim.text, SPACE_CLAIM "%" PRIu32, place->space);
     else
-        snprintf(claim.text, sizeof claim.text, "@%s/%s", place->set ? place->set : "",
+        snprintf(claim.text, sizeof claim.text, "@%s/%s", place->backup ? place->backup : "",
                  place->file ? place->file : "");
     return claim;
 }
@@ -149,13 +150,13 @@ static bool bar_if_claimed(struct repair *repair, const struct place *place,
     return !found || vec_push(&repair->barred, *found);
 }
 
-bool round_bar_failed_claims(const struct round *round, struct error *err)
+bool pass_bar_failed_claims(const struct repair_pass *pass, struct error *err)
 {
-    struct repair *repair = round->repair;
+    struct repair *repair = pass->repair;
     bool ok = true;
     vec_sort(&repair->claims, compare_texts);
-    vec_each (finding, &round->found.findings) {
-        struct place file = {.set = finding->place.set, .file = finding->place.file};
+    vec_each (finding, &pass->found.findings) {
+        struct place file = {.backup = finding->place.backup, .file = finding->place.file};
         struct place space = finding->place;
         space.has_page = false;
         /* A damaged page is no reason to give up the copy of a file that it is in. */
@@ -164,7 +165,7 @@ bool round_bar_failed_claims(const struct round *round, struct error *err)
                  (finding->place.has_page || bar_if_claimed(repair, &file, finding));
     }
     vec_each (claim, &repair->claims)
-        if (!round->checked && starts_with(*claim, SPACE_CLAIM))
+        if (!pass->checked && starts_with(*claim, SPACE_CLAIM))
             ok = ok && vec_push(&repair->barred, *claim);
     vec_sort(&repair->barred, compare_texts);
     return ok || error_no_memory(err);

@@ -1,16 +1,16 @@
 /* One look at the chain as the draft has it, and the kinds of repair that act on what it shows.
- * A kind that edits the draft ends the round, since its fix may uncover the next fault. */
+ * A kind that edits the draft ends the pass, since its fix may uncover the next fault. */
 #pragma once
 
 #include "commands/repair/draft.h"
 #include "commands/repair/repair.h"
 #include "tables/dictionary.h"
 
-/* What lasts through all rounds. */
+/* What lasts through all passes. */
 struct repair {
     const struct repair_request *request;
     const char **paths; /* the request's, with the base as the draft spells it */
-    struct set *donors;
+    struct backup *donors;
     size_t donor_count;
     struct draft draft;
     struct context context; /* that shows the draft */
@@ -24,7 +24,7 @@ struct repair {
     struct arena texts;
 };
 
-struct round {
+struct repair_pass {
     struct repair *repair;
     struct chain chain;
     struct view view;
@@ -32,7 +32,7 @@ struct round {
     struct report found; /* sorted */
     struct report refusals;
 
-    VEC(struct witness) witnesses; /* once a proof has needed them */
+    VEC(struct page_source) page_sources; /* once a proof has needed them */
     bool history_known;
     bool dictionary_read;
     struct dictionary dictionary;
@@ -40,40 +40,40 @@ struct round {
 };
 
 /* False if the surroundings failed; `found` says how. It must be closed in any case. */
-bool round_open(struct round *round, struct repair *repair);
-void round_close(struct round *round);
+bool pass_open(struct repair_pass *pass, struct repair *repair);
+void pass_close(struct repair_pass *pass);
 
-/* Whether the sets' catalogs and the spaces' layers are there. */
-static inline bool round_is_traced(const struct round *round)
+/* Whether the backups' catalogs and the spaces' layers are there. */
+static inline bool pass_is_traced(const struct repair_pass *pass)
 {
-    return round->view.spaces.count;
+    return pass->view.spaces.count;
 }
 
-/* Whether a finding with this code names the set. */
-bool round_found(const struct round *round, enum code code, const struct set *set);
+/* Whether a finding with this code names the backup. */
+bool pass_found(const struct repair_pass *pass, enum code code, const struct backup *backup);
 
-/* The index in the view of the set that a finding names, or SIZE_MAX. */
-size_t round_set_of(const struct round *round, const struct finding *finding);
+/* The index in the view of the backup that a finding names, or SIZE_MAX. */
+size_t pass_backup_of(const struct repair_pass *pass, const struct finding *finding);
 
 /* Reads the dictionary at the end of the chain. It stays empty if it cannot be read. */
-bool round_read_dictionary(struct round *round, struct error *err);
+bool pass_read_dictionary(struct repair_pass *pass, struct error *err);
 
 /* The one table that the dictionary has in a space, if its row is settled; or NULL. */
-const struct dictionary_table *round_table_in(const struct round *round, uint32_t space);
+const struct dictionary_table *pass_table_in(const struct repair_pass *pass, uint32_t space);
 
 /* A claim is on the space of `place` if it has one, or else on its file. */
 bool repair_is_barred(const struct repair *repair, const struct place *place);
 bool repair_claim(struct repair *repair, const struct place *place, struct error *err);
 
-/* Bars each claim that this round has an error about. */
-bool round_bar_failed_claims(const struct round *round, struct error *err);
+/* Bars each claim that this pass has an error about. */
+bool pass_bar_failed_claims(const struct repair_pass *pass, struct error *err);
 
-#define round_fixed(round, ...) report_add(&(round)->repair->fixes, CODE_REPAIRED, __VA_ARGS__)
+#define pass_fixed(pass, ...) report_add(&(pass)->repair->fixes, CODE_REPAIRED, __VA_ARGS__)
 /* Is true, so that a kind can return it. */
-#define round_refuse(round, ...) \
-    (report_add(&(round)->refusals, CODE_NOT_REPAIRABLE, __VA_ARGS__), round_goes_on())
+#define pass_refuse(pass, ...) \
+    (report_add(&(pass)->refusals, CODE_NOT_REPAIRABLE, __VA_ARGS__), pass_goes_on())
 
-static inline bool round_goes_on(void)
+static inline bool pass_goes_on(void)
 {
     return true;
 }
@@ -81,18 +81,18 @@ static inline bool round_goes_on(void)
 /* The checkpoint record that a prepare may add to the log. */
 enum { STAMP_SLACK = 32 };
 
-/* Whether the LSN that a vendor's prepare stamped on the base is the end of this set. */
-bool vendor_has_reached(const struct set *set, uint64_t stamp);
+/* Whether the LSN that a vendor's prepare stamped on the base is the end of this backup. */
+bool vendor_has_reached(const struct backup *backup, uint64_t stamp);
 
 /* The kinds, each in a file of its name. They fail only if they cannot look. */
-bool repair_from_copies(struct round *round, struct error *err);
-bool repair_checkpoints(struct round *round, struct error *err);
-bool repair_vendor_end(struct round *round, struct error *err);
-bool repair_metas(struct round *round, struct error *err);
-bool repair_page_lists(struct round *round, struct error *err);
-bool repair_duplicates(struct round *round, struct error *err);
-bool repair_vendor_deltas(struct round *round, struct error *err);
-bool repair_pages(struct round *round, struct error *err);
-bool repair_names(struct round *round, struct error *err);
-bool repair_files(struct round *round, struct error *err);
-bool repair_orphans(struct round *round, struct error *err);
+bool repair_from_copies(struct repair_pass *pass, struct error *err);
+bool repair_checkpoints(struct repair_pass *pass, struct error *err);
+bool repair_vendor_end(struct repair_pass *pass, struct error *err);
+bool repair_metas(struct repair_pass *pass, struct error *err);
+bool repair_page_lists(struct repair_pass *pass, struct error *err);
+bool repair_duplicates(struct repair_pass *pass, struct error *err);
+bool repair_vendor_deltas(struct repair_pass *pass, struct error *err);
+bool repair_pages(struct repair_pass *pass, struct error *err);
+bool repair_names(struct repair_pass *pass, struct error *err);
+bool repair_files(struct repair_pass *pass, struct error *err);
+bool repair_orphans(struct repair_pass *pass, struct error *err);

@@ -1,4 +1,4 @@
-/* Drafts fixes round by round until a round finds none, then makes them all in one run. */
+/* Drafts fixes pass by pass until a pass finds none, then makes them all in one run. */
 #include "commands/repair/repair.h"
 
 #include <stdio.h>
@@ -9,29 +9,29 @@
 #include "commands/repair/undo.h"
 #include "support/path.h"
 
-/* Each round is a whole check. Real repairs take two to five. */
-enum { ROUNDS_MAX = 64 };
+/* Each pass is a whole check. Real repairs take two to five. */
+enum { PASSES_MAX = 64 };
 
-static bool run_kinds(struct round *round, struct error *err)
+static bool run_kinds(struct repair_pass *pass, struct error *err)
 {
-    static bool (*const kinds[])(struct round * round, struct error * err) = {
+    static bool (*const kinds[])(struct repair_pass * pass, struct error * err) = {
         repair_from_copies, repair_checkpoints, repair_vendor_end,    repair_metas,
         repair_duplicates,  repair_page_lists,  repair_vendor_deltas, repair_files,
         repair_pages,       repair_orphans,     repair_names,
     };
-    const struct set *base = &round->chain.members[0].set;
-    if (base->used || (base->sound && !set_is_backup(base)))
-        return round_refuse(round, &(struct place){.set = base->name},
-                            "a server has run on it, and may still: repair changes only backups");
+    const struct backup *base = &pass->chain.members[0].backup;
+    if (base->server_ran || (base->sound && !backup_has_checkpoints(base)))
+        return pass_refuse(pass, &(struct place){.backup = base->name},
+                           "a server has run on it, and may still: repair changes only backups");
 
-    size_t edits = round->repair->draft.edits;
-    for (size_t i = 0; i < COUNT_OF(kinds) && round->repair->draft.edits == edits; i++) {
-        if (kinds[i](round, err))
+    size_t edits = pass->repair->draft.edits;
+    for (size_t i = 0; i < COUNT_OF(kinds) && pass->repair->draft.edits == edits; i++) {
+        if (kinds[i](pass, err))
             continue;
         /* A fix that broke off must not be made in part. */
-        if (!error_is_damage(err) || round->repair->draft.edits != edits)
+        if (!error_is_damage(err) || pass->repair->draft.edits != edits)
             return false;
-        round_refuse(round, NULL, "%s", err->text);
+        pass_refuse(pass, NULL, "%s", err->text);
     }
     return true;
 }
@@ -47,37 +47,37 @@ static void report_surroundings(struct report *report, const struct report *foun
 }
 
 /* If there will be a fresh start, that repeats all refusals but those about what is now barred. */
-static bool end_rounds(struct round *round, struct error *err)
+static bool end_passes(struct repair_pass *pass, struct error *err)
 {
-    struct repair *repair = round->repair;
+    struct repair *repair = pass->repair;
     size_t barred = repair->barred.count;
-    if (!round_bar_failed_claims(round, err))
+    if (!pass_bar_failed_claims(pass, err))
         return false;
-    vec_each (refusal, &round->refusals.findings)
+    vec_each (refusal, &pass->refusals.findings)
         if (repair->barred.count == barred || repair_is_barred(repair, &refusal->place))
             report_add(&repair->refusals, refusal->code, &refusal->place, "%s", refusal->message);
     return true;
 }
 
-static bool run_rounds(struct repair *repair, struct report *report)
+static bool run_passes(struct repair *repair, struct report *report)
 {
-    for (unsigned count = 0; count < ROUNDS_MAX; count++) {
-        struct round round;
+    for (unsigned count = 0; count < PASSES_MAX; count++) {
+        struct repair_pass pass;
         struct error err;
         size_t edits = repair->draft.edits;
-        bool ok = round_open(&round, repair);
+        bool ok = pass_open(&pass, repair);
         if (!ok)
-            report_surroundings(report, &round.found);
-        ok = ok && (run_kinds(&round, &err) || report_failure(report, NULL, &err));
+            report_surroundings(report, &pass.found);
+        ok = ok && (run_kinds(&pass, &err) || report_failure(report, NULL, &err));
         bool done = repair->draft.edits == edits;
         if (ok && done)
-            ok = end_rounds(&round, &err) || report_failure(report, NULL, &err);
-        round_close(&round);
+            ok = end_passes(&pass, &err) || report_failure(report, NULL, &err);
+        pass_close(&pass);
         if (!ok || done)
             return ok;
     }
     report_add(report, CODE_LIMIT, NULL, "the repairs had not come to an end after %d rounds",
-               ROUNDS_MAX);
+               PASSES_MAX);
     return false;
 }
 
@@ -86,7 +86,7 @@ static bool draft_fixes(struct repair *repair, struct report *report)
     const struct context *real = repair->draft.real;
     for (;;) {
         size_t barred = repair->barred.count;
-        if (!run_rounds(repair, report))
+        if (!run_passes(repair, report))
             return false;
         if (repair->barred.count == barred)
             return true;
@@ -101,19 +101,19 @@ static bool draft_fixes(struct repair *repair, struct report *report)
 static bool open_donors(struct repair *repair, struct report *report)
 {
     const struct repair_request *request = repair->request;
-    struct set_options options;
+    struct backup_options options;
     struct error err;
     if (!(repair->donors = calloc(request->donor_count + 1, sizeof *repair->donors)))
         return error_no_memory(&err) || report_failure(report, NULL, &err);
-    if (!chain_set_options(repair->draft.real, &request->chain, &options, &err))
+    if (!chain_backup_options(repair->draft.real, &request->chain, &options, &err))
         return report_failure(report, NULL, &err);
 
     bool ok = true;
     while (ok && repair->donor_count < request->donor_count) {
         struct report faults;
         report_init(&faults, NULL);
-        set_open(&repair->donors[repair->donor_count], repair->draft.real,
-                 request->donors[repair->donor_count], &options, &faults);
+        backup_open(&repair->donors[repair->donor_count], repair->draft.real,
+                    request->donors[repair->donor_count], &options, &faults);
         repair->donor_count++;
         /* A donor need not be sound, as long as it is there. */
         ok = !report_has_error_of(&faults, KIND_SURROUNDINGS) &&
@@ -122,7 +122,7 @@ static bool open_donors(struct repair *repair, struct report *report)
             report_copy(report, &faults);
         report_free(&faults);
     }
-    chain_set_options_free(&options);
+    chain_backup_options_free(&options);
     return ok;
 }
 
@@ -131,7 +131,7 @@ static void verify(const struct context *context, const struct repair *repair,
 {
     struct verify_request request = {repair->paths, repair->request->count, repair->request->chain,
                                      .without_keys = repair->request->without_keys};
-    verify_chain(context, &request, report, &outcome->survey);
+    verify_chain(context, &request, report, &outcome->checked);
 }
 
 static bool finish(struct journal *journal, struct outcome *outcome, struct error *err)
@@ -204,11 +204,11 @@ static void run(struct repair *repair, struct report *report, struct outcome *ou
     bool undone = ok && journal.begun && same_text(journal.note, UNDO_NOTE);
     ok = ok && (!journal.begun || resume(repair, &journal, outcome, &err));
     if (ok && outcome->resumed && !undone && !request->undo)
-        report_add(report, CODE_REPAIRED, &(struct place){.set = journal.folder},
+        report_add(report, CODE_REPAIRED, &(struct place){.backup = journal.folder},
                    "finished a repair that had been interrupted");
 
     if (!ok || (request->undo && !undone && !undo(repair, &journal, outcome, &err)))
-        report_failure(report, &(struct place){.set = repair->paths[0]}, &err);
+        report_failure(report, &(struct place){.backup = repair->paths[0]}, &err);
     else if (!request->undo)
         fix(repair, &journal, report, outcome);
     journal_close(&journal);
@@ -260,7 +260,7 @@ void repair_chain(const struct context *context, const struct repair_request *re
     }
 
     for (size_t i = 0; i < repair.donor_count; i++)
-        set_close(&repair.donors[i]);
+        backup_close(&repair.donors[i]);
     free(repair.donors);
     free(repair.paths);
     draft_free(&repair.draft);

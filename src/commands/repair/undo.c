@@ -82,7 +82,7 @@ bool undo_read(const struct context *context, const char *base, struct plan *pla
     free(bytes);
     if (!ok || !undo_make_note(context, base, &now, err))
         return false;
-    if (!starts_with(note, NOTE_START) || plan->sets.count)
+    if (!starts_with(note, NOTE_START) || plan->backups.count)
         return error_set(err, CODE_JOURNAL_DAMAGED, "%s is of another release", path.text);
     return same_text(note, now.text) ||
            error_set(err, CODE_UNDO_REFUSED,

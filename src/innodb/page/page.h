@@ -27,7 +27,7 @@ enum page_offset {
     FSP_AT_FLAGS = 54,
 
     /* Index pages */
-    INDEX_AT_ROW_COUNT = 54,
+    INDEX_AT_REC_COUNT = 54,
     INDEX_AT_LEVEL = 64,
     INDEX_AT_ID = 66,
     INDEX_AT_LEAF_SEGMENT = 74,

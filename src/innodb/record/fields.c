@@ -6,7 +6,7 @@ enum {
     TWO_BYTES = 0x80, /* in the first byte of a length, or of the count of added fields */
     LENGTH_EXTERNAL = 0x40,
     LENGTH_HIGH_MASK = 0x3F,
-    INFO_METADATA = ROW_INFO_MINIMUM | ROW_INFO_DELETED,
+    INFO_METADATA = REC_INFO_MINIMUM | REC_INFO_DELETED,
     SYSTEM_FIELDS = 2,
 };
 
@@ -55,14 +55,14 @@ static unsigned read_added_count(struct header_reader *reader)
     return first & TWO_BYTES ? first - TWO_BYTES + TWO_BYTES * next_byte(reader) : first;
 }
 
-static void add_field(struct row_fields *row, struct field field)
+static void add_field(struct rec_fields *rec, struct field field)
 {
-    field.start = (uint16_t)row->size.data;
-    row->size.data += field.size;
-    row->fields[row->count++] = field;
+    field.start = (uint16_t)rec->size.data;
+    rec->size.data += field.size;
+    rec->fields[rec->count++] = field;
 }
 
-unsigned layout_nullable(const struct row_layout *layout, unsigned count)
+unsigned layout_nullable(const struct rec_layout *layout, unsigned count)
 {
     unsigned nullable = 0;
     for (unsigned i = 0; i < count; i++)
@@ -70,18 +70,18 @@ unsigned layout_nullable(const struct row_layout *layout, unsigned count)
     return nullable;
 }
 
-bool fields_from_header(const struct row_layout *layout, unsigned status, unsigned info,
-                        struct header_bytes header, struct row_fields *out)
+bool fields_from_header(const struct rec_layout *layout, unsigned status, unsigned info,
+                        struct header_bytes header, struct rec_fields *out)
 {
     struct header_reader reader = {.bytes = header};
-    /* The hidden row of an instantly altered table has a BLOB pointer that no layout lists. */
-    bool has_metadata = status == ROW_INSTANT && (info & INFO_METADATA) == INFO_METADATA;
+    /* The hidden record of an instantly altered table has a BLOB pointer that no layout lists. */
+    bool has_metadata = status == REC_INSTANT && (info & INFO_METADATA) == INFO_METADATA;
     unsigned in_bitmap = layout->core_count;
-    if (status == ROW_INSTANT)
+    if (status == REC_INSTANT)
         in_bitmap += read_added_count(&reader) + (has_metadata ? 0 : 1);
-    else if (status != ROW_LEAF && status != ROW_NODE)
+    else if (status != REC_LEAF && status != REC_NODE)
         return false;
-    unsigned stored = status == ROW_NODE ? layout->key_count : in_bitmap;
+    unsigned stored = status == REC_NODE ? layout->key_count : in_bitmap;
     if (in_bitmap > layout->count || stored > in_bitmap)
         return false;
 
@@ -95,53 +95,53 @@ bool fields_from_header(const struct row_layout *layout, unsigned status, unsign
         if (has_metadata && i + 1 == layout->key_count + SYSTEM_FIELDS)
             add_field(out, (struct field){.size = BLOB_POINTER_SIZE, .external = true});
     }
-    if (status == ROW_NODE)
+    if (status == REC_NODE)
         add_field(out, (struct field){.size = CHILD_POINTER_SIZE});
     out->size.header = COMPACT_FIXED_SIZE + reader.used;
     return reader.used <= header.size && out->size.data < PAGE_SIZE_MAX;
 }
 
-static bool fields_of_redundant_row(const struct index_page *page, uint32_t row,
-                                    struct row_fields *out)
+static bool fields_of_redundant_rec(const struct index_page *page, uint32_t rec,
+                                    struct rec_fields *out)
 {
-    if (!redundant_row_size(page, row, &out->size))
+    if (!redundant_rec_size(page, rec, &out->size))
         return false;
-    out->count = redundant_field_count(page->bytes + row);
+    out->count = redundant_field_count(page->bytes + rec);
     uint32_t start = 0;
     for (unsigned i = 0; i < out->count; i++) {
-        uint32_t end = redundant_field_end(page, row, i);
+        uint32_t end = redundant_field_end(page, rec, i);
         if (end < start)
             return false;
         out->fields[i] = (struct field){
             .start = (uint16_t)start,
             .size = (uint16_t)(end - start),
-            .null = page->bytes[redundant_entry(page, row, i)] & REDUNDANT_NULL,
+            .null = page->bytes[redundant_entry(page, rec, i)] & REDUNDANT_NULL,
         };
         start = end;
     }
     return true;
 }
 
-bool fields_of_row(const struct index_page *page, const struct row_layout *layout, uint32_t row,
-                   struct row_fields *out)
+bool fields_of_rec(const struct index_page *page, const struct rec_layout *layout, uint32_t rec,
+                   struct rec_fields *out)
 {
     if (!page->compact)
-        return fields_of_redundant_row(page, row, out);
-    if (!index_has_user_row(page, row))
+        return fields_of_redundant_rec(page, rec, out);
+    if (!index_has_user_rec(page, rec))
         return false;
-    const uint8_t *flags = row_flags(page, row);
-    struct header_bytes header = {flags - 1, -1, row - page->fixed_size - page->heap_start};
-    return fields_from_header(layout, row_low_bits(page, row), *flags, header, out) &&
-           index_holds(page, row, out->size);
+    const uint8_t *flags = rec_flags(page, rec);
+    struct header_bytes header = {flags - 1, -1, rec - page->fixed_size - page->heap_start};
+    return fields_from_header(layout, rec_low_bits(page, rec), *flags, header, out) &&
+           index_holds(page, rec, out->size);
 }
 
-bool size_of_row(const struct index_page *page, const struct row_layout *layout, uint32_t row,
-                 struct row_size *out)
+bool size_of_rec(const struct index_page *page, const struct rec_layout *layout, uint32_t rec,
+                 struct rec_size *out)
 {
     if (!page->compact)
-        return redundant_row_size(page, row, out);
-    struct row_fields fields;
-    if (!fields_of_row(page, layout, row, &fields))
+        return redundant_rec_size(page, rec, out);
+    struct rec_fields fields;
+    if (!fields_of_rec(page, layout, rec, &fields))
         return false;
     *out = fields.size;
     return true;

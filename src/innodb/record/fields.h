@@ -1,4 +1,5 @@
-/* Finds the fields of a row. A redundant row describes itself; a compact one needs a layout. */
+/* Finds the fields of a record. A redundant record describes itself; a compact one needs a layout.
+ */
 #pragma once
 
 #include "innodb/record/index_page.h"
@@ -21,9 +22,9 @@ enum {
 };
 
 /* The fields of an index. Neither of the other counts is above `count`. */
-struct row_layout {
+struct rec_layout {
     const uint8_t *codes; /* big-endian */
-    unsigned count;       /* at most ROW_FIELDS_MAX */
+    unsigned count;       /* at most REC_FIELDS_MAX */
     unsigned core_count;  /* before the first instant ALTER */
     unsigned key_count;
     unsigned unlisted_nullable; /* fields that have a NULL bit, but no code here */
@@ -33,43 +34,43 @@ struct field {
     uint16_t start; /* from the origin */
     uint16_t size;
     bool null;
-    bool external; /* it ends in a BLOB pointer; not found for redundant rows */
+    bool external; /* it ends in a BLOB pointer; not found for redundant records */
 };
 
-struct row_fields {
-    struct row_size size;
+struct rec_fields {
+    struct rec_size size;
     unsigned count;
-    struct field fields[ROW_FIELDS_MAX + 1]; /* a child pointer, too, counts as a field */
+    struct field fields[REC_FIELDS_MAX + 1]; /* a child pointer, too, counts as a field */
 };
 
-/* The variable header of a compact row. A page has it downwards, a modification log upwards. */
+/* The variable header of a compact record. A page has it downwards, a modification log upwards. */
 struct header_bytes {
     const uint8_t *first;
     int step;
     uint32_t size; /* that may be read */
 };
 
-static inline unsigned layout_code(const struct row_layout *layout, unsigned field)
+static inline unsigned layout_code(const struct rec_layout *layout, unsigned field)
 {
     return get_be16(layout->codes + (size_t)field * FIELD_CODE_SIZE);
 }
 
-static inline bool layout_is_clustered(const struct row_layout *layout)
+static inline bool layout_is_clustered(const struct rec_layout *layout)
 {
     return layout->key_count < layout->count;
 }
 
 /* How many of the first `count` fields may be NULL. */
-unsigned layout_nullable(const struct row_layout *layout, unsigned count);
+unsigned layout_nullable(const struct rec_layout *layout, unsigned count);
 
-/* For a compact row that has this status and these info bits. */
-bool fields_from_header(const struct row_layout *layout, unsigned status, unsigned info,
-                        struct header_bytes header, struct row_fields *out);
+/* For a compact record that has this status and these info bits. */
+bool fields_from_header(const struct rec_layout *layout, unsigned status, unsigned info,
+                        struct header_bytes header, struct rec_fields *out);
 
-/* False unless a user row can be at `row`, and all of it lies in the heap. */
-bool fields_of_row(const struct index_page *page, const struct row_layout *layout, uint32_t row,
-                   struct row_fields *out);
+/* False unless a user record can be at `rec`, and all of it lies in the heap. */
+bool fields_of_rec(const struct index_page *page, const struct rec_layout *layout, uint32_t rec,
+                   struct rec_fields *out);
 
 /* The same, for the size alone. */
-bool size_of_row(const struct index_page *page, const struct row_layout *layout, uint32_t row,
-                 struct row_size *out);
+bool size_of_rec(const struct index_page *page, const struct rec_layout *layout, uint32_t rec,
+                 struct rec_size *out);

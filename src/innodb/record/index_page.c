@@ -4,29 +4,29 @@
 
 enum direction { DIRECTION_LEFT = 1, DIRECTION_RIGHT = 2, DIRECTION_NONE = 5, DIRECTION_MASK = 7 };
 
-bool redundant_row_size(const struct index_page *page, uint32_t row, struct row_size *out)
+bool redundant_rec_size(const struct index_page *page, uint32_t rec, struct rec_size *out)
 {
-    if (!index_has_user_row(page, row))
+    if (!index_has_user_rec(page, rec))
         return false;
-    unsigned fields = redundant_field_count(page->bytes + row);
-    *out = (struct row_size){.header = REDUNDANT_FIXED_SIZE +
-                                       fields * redundant_entry_size(page->bytes + row)};
-    if (fields == 0 || !index_holds(page, row, *out))
+    unsigned fields = redundant_field_count(page->bytes + rec);
+    *out = (struct rec_size){.header = REDUNDANT_FIXED_SIZE +
+                                       fields * redundant_entry_size(page->bytes + rec)};
+    if (fields == 0 || !index_holds(page, rec, *out))
         return false;
-    out->data = redundant_field_end(page, row, fields - 1);
-    return index_holds(page, row, *out);
+    out->data = redundant_field_end(page, rec, fields - 1);
+    return index_holds(page, rec, *out);
 }
 
-void index_write_end_rows(uint8_t *bytes, bool compact)
+void index_write_end_recs(uint8_t *bytes, bool compact)
 {
-    static const char redundant_rows[] = "\x08\x01\x00\x00\x03\x00\x74infimum\0"
+    static const char redundant_recs[] = "\x08\x01\x00\x00\x03\x00\x74infimum\0"
                                          "\x09\x01\x00\x08\x03\x00\x00supremum\0";
-    static const char compact_rows[] = "\x01\x00\x02\x00\x0dinfimum\0"
+    static const char compact_recs[] = "\x01\x00\x02\x00\x0dinfimum\0"
                                        "\x01\x00\x0b\x00\x00supremum";
     if (compact)
-        memcpy(bytes + INDEX_HEADER_END, compact_rows, COMPACT_HEAP_START - INDEX_HEADER_END);
+        memcpy(bytes + INDEX_HEADER_END, compact_recs, COMPACT_HEAP_START - INDEX_HEADER_END);
     else
-        memcpy(bytes + INDEX_HEADER_END, redundant_rows, REDUNDANT_HEAP_START - INDEX_HEADER_END);
+        memcpy(bytes + INDEX_HEADER_END, redundant_recs, REDUNDANT_HEAP_START - INDEX_HEADER_END);
 }
 
 void index_create(uint8_t *bytes, uint32_t size, bool compact, enum page_type type)
@@ -36,9 +36,9 @@ void index_create(uint8_t *bytes, uint32_t size, bool compact, enum page_type ty
     put_be16(bytes + PAGE_AT_TYPE, type);
     put_be16(bytes + INDEX_AT_SLOT_COUNT, 2);
     put_be16(bytes + INDEX_AT_HEAP_TOP, compact ? COMPACT_HEAP_START : REDUNDANT_HEAP_START);
-    put_be16(bytes + INDEX_AT_HEAP_COUNT, HEAP_FIRST_ROW | (compact ? HEAP_COUNT_COMPACT : 0));
+    put_be16(bytes + INDEX_AT_HEAP_COUNT, HEAP_FIRST_REC | (compact ? HEAP_COUNT_COMPACT : 0));
     bytes[INDEX_AT_DIRECTION] = DIRECTION_NONE;
-    index_write_end_rows(bytes, compact);
+    index_write_end_recs(bytes, compact);
 
     struct index_page page;
     index_open(&page, bytes, size, compact);
@@ -46,32 +46,32 @@ void index_create(uint8_t *bytes, uint32_t size, bool compact, enum page_type ty
     slot_set(&page, 1, page.supremum);
 }
 
-bool index_take_heap(struct index_page *page, struct row_size size, uint32_t *row,
+bool index_take_heap(struct index_page *page, struct rec_size size, uint32_t *rec,
                      uint32_t *heap_number)
 {
     *heap_number = index_heap_count(page);
-    if (!index_has_room(page, size.header + size.data) || *heap_number < HEAP_FIRST_ROW ||
+    if (!index_has_room(page, size.header + size.data) || *heap_number < HEAP_FIRST_REC ||
         *heap_number > HEAP_NUMBER_MAX)
         return false;
 
-    *row = page->heap_top + size.header;
-    page->heap_top = *row + size.data;
+    *rec = page->heap_top + size.header;
+    page->heap_top = *rec + size.data;
     index_set(page, INDEX_AT_HEAP_TOP, page->heap_top);
     index_set(page, INDEX_AT_HEAP_COUNT, index_get(page, INDEX_AT_HEAP_COUNT) + 1);
     return true;
 }
 
-bool index_take_free(struct index_page *page, struct row_size size, uint32_t *heap_number)
+bool index_take_free(struct index_page *page, struct rec_size size, uint32_t *heap_number)
 {
-    uint32_t row = index_get(page, INDEX_AT_FREE);
+    uint32_t rec = index_get(page, INDEX_AT_FREE);
     uint32_t garbage = index_get(page, INDEX_AT_GARBAGE);
-    if (!index_has_user_row(page, row) || garbage < size.header + size.data)
+    if (!index_has_user_rec(page, rec) || garbage < size.header + size.data)
         return false;
-    uint32_t next = row_link(page, row);
-    if (next != ROW_NONE && !index_has_user_row(page, next))
+    uint32_t next = rec_link(page, rec);
+    if (next != REC_NONE && !index_has_user_rec(page, next))
         return false;
 
-    *heap_number = row_heap_number(page, row);
+    *heap_number = rec_heap_number(page, rec);
     index_set(page, INDEX_AT_FREE, next);
     index_set(page, INDEX_AT_GARBAGE, garbage - size.header - size.data);
     return true;
@@ -100,39 +100,39 @@ static void note_direction(struct index_page *page, uint32_t previous, uint32_t 
 
 void index_reset_direction(struct index_page *page)
 {
-    index_set(page, INDEX_AT_LAST_INSERT, ROW_NONE);
+    index_set(page, INDEX_AT_LAST_INSERT, REC_NONE);
     set_direction(page, DIRECTION_NONE, 0);
 }
 
-bool index_link(struct index_page *page, uint32_t previous, uint32_t row, uint32_t next,
+bool index_link(struct index_page *page, uint32_t previous, uint32_t rec, uint32_t next,
                 bool track_direction)
 {
-    if (row == previous || row == next)
+    if (rec == previous || rec == next)
         return false;
-    row_set_link(page, row, next);
-    row_set_link(page, previous, row);
+    rec_set_link(page, rec, next);
+    rec_set_link(page, previous, rec);
     if (track_direction)
         note_direction(page, previous, next);
-    index_set(page, INDEX_AT_LAST_INSERT, row);
-    index_set(page, INDEX_AT_ROW_COUNT, index_get(page, INDEX_AT_ROW_COUNT) + 1);
+    index_set(page, INDEX_AT_LAST_INSERT, rec);
+    index_set(page, INDEX_AT_REC_COUNT, index_get(page, INDEX_AT_REC_COUNT) + 1);
     return directory_add(page, next);
 }
 
-bool index_unlink(struct index_page *page, uint32_t previous, uint32_t row)
+bool index_unlink(struct index_page *page, uint32_t previous, uint32_t rec)
 {
-    uint32_t next = row_next(page, row);
-    uint32_t count = index_get(page, INDEX_AT_ROW_COUNT);
-    if (next == ROW_NONE || count == 0)
+    uint32_t next = rec_next(page, rec);
+    uint32_t count = index_get(page, INDEX_AT_REC_COUNT);
+    if (next == REC_NONE || count == 0)
         return false;
-    row_set_link(page, previous, next);
-    index_set(page, INDEX_AT_LAST_INSERT, ROW_NONE);
-    index_set(page, INDEX_AT_ROW_COUNT, count - 1);
-    return directory_remove(page, previous, row);
+    rec_set_link(page, previous, next);
+    index_set(page, INDEX_AT_LAST_INSERT, REC_NONE);
+    index_set(page, INDEX_AT_REC_COUNT, count - 1);
+    return directory_remove(page, previous, rec);
 }
 
 void index_release(struct index_page *page, uint32_t first, uint32_t last, uint32_t size)
 {
-    row_set_link(page, last, index_get(page, INDEX_AT_FREE));
+    rec_set_link(page, last, index_get(page, INDEX_AT_FREE));
     index_set(page, INDEX_AT_FREE, first);
     index_set(page, INDEX_AT_GARBAGE, index_get(page, INDEX_AT_GARBAGE) + size);
 }

@@ -1,9 +1,9 @@
-/* The rows of an index page: its heap, its list of rows and its free list.
+/* The records of an index page: its heap, its list of records and its free list.
  *
- * A row is named by its origin: its header lies below, its data from there up. Nothing in the page
- * is trusted. Opening it checks that the heap and the directory lie apart and inside the page, and
- * every origin passes index_has_row() before it is used. A function that returns false or ROW_NONE
- * has met a contradiction, and may have left the page half changed. */
+ * A record is named by its origin: its header lies below, its data from there up. Nothing in the
+ * page is trusted. Opening it checks that the heap and the directory lie apart and inside the page,
+ * and every origin passes index_has_rec() before it is used. A function that returns false or
+ * REC_NONE has met a contradiction, and may have left the page half changed. */
 #pragma once
 
 #include "innodb/page/page.h"
@@ -22,8 +22,8 @@ enum index_offset {
 };
 
 enum {
-    ROW_NONE = 0,
-    ROW_LINK_SIZE = 2,
+    REC_NONE = 0,
+    REC_LINK_SIZE = 2,
     SLOT_SIZE = 2,
 
     REDUNDANT_FIXED_SIZE = 6,
@@ -36,30 +36,30 @@ enum {
     COMPACT_HEAP_START = 120,
 
     HEAP_COUNT_COMPACT = 0x8000,
-    HEAP_FIRST_ROW = 2, /* after the infimum and the supremum */
+    HEAP_FIRST_REC = 2, /* after the infimum and the supremum */
     HEAP_NUMBER_MAX = 8191,
     HEAP_NUMBER_SHIFT = 3,
 
     /* The first byte of the fixed header */
-    ROW_OWNED_MASK = 0x0F,
-    ROW_INFO_MASK = 0xF0,
-    ROW_INFO_MINIMUM = 0x10,
-    ROW_INFO_DELETED = 0x20,
+    REC_OWNED_MASK = 0x0F,
+    REC_INFO_MASK = 0xF0,
+    REC_INFO_MINIMUM = 0x10,
+    REC_INFO_DELETED = 0x20,
 
-    ROW_FIELDS_MAX = 1023,
+    REC_FIELDS_MAX = 1023,
     REDUNDANT_NULL = 0x80, /* in the first byte of an entry of either size */
     REDUNDANT_SHORT_END_MASK = 0x7F,
     REDUNDANT_LONG_END_MASK = 0x3FFF,
 };
 
-/* Of a compact row */
-enum row_status { ROW_LEAF, ROW_NODE, ROW_INFIMUM, ROW_SUPREMUM, ROW_INSTANT, ROW_STATUS_MASK = 7 };
+/* Of a compact record */
+enum rec_status { REC_LEAF, REC_NODE, REC_INFIMUM, REC_SUPREMUM, REC_INSTANT, REC_STATUS_MASK = 7 };
 
 struct index_page {
     uint8_t *bytes;
     uint32_t size;
     bool compact;
-    uint32_t fixed_size; /* of the part of a row's header that is next to its origin */
+    uint32_t fixed_size; /* of the part of a record's header that is next to its origin */
     uint32_t infimum;
     uint32_t supremum;
     uint32_t heap_start;
@@ -67,8 +67,8 @@ struct index_page {
     uint32_t slot_count; /* likewise */
 };
 
-/* The bytes of a row below its origin, and from there up. */
-struct row_size {
+/* The bytes of a record below its origin, and from there up. */
+struct rec_size {
     uint32_t header;
     uint32_t data;
 };
@@ -99,7 +99,7 @@ static inline bool index_has_room(const struct index_page *page, uint32_t more)
     return page->heap_top + more + page->slot_count * SLOT_SIZE + PAGE_TRAILER_SIZE <= page->size;
 }
 
-/* False unless the page has this row format and a possible header. */
+/* False unless the page has this record format and a possible header. */
 static inline bool index_open(struct index_page *page, uint8_t *bytes, uint32_t size, bool compact)
 {
     *page = (struct index_page){
@@ -117,82 +117,83 @@ static inline bool index_open(struct index_page *page, uint8_t *bytes, uint32_t 
            page->heap_top >= page->heap_start && index_has_room(page, 0);
 }
 
-/* Whether a row other than the infimum and the supremum can be at this origin. */
-static inline bool index_has_user_row(const struct index_page *page, uint32_t row)
+/* Whether a record other than the infimum and the supremum can be at this origin. */
+static inline bool index_has_user_rec(const struct index_page *page, uint32_t rec)
 {
-    return row >= page->heap_start + page->fixed_size && row <= page->heap_top;
+    return rec >= page->heap_start + page->fixed_size && rec <= page->heap_top;
 }
 
-static inline bool index_has_row(const struct index_page *page, uint32_t row)
+static inline bool index_has_rec(const struct index_page *page, uint32_t rec)
 {
-    return index_has_user_row(page, row) || row == page->supremum || row == page->infimum;
+    return index_has_user_rec(page, rec) || rec == page->supremum || rec == page->infimum;
 }
 
-/* Whether the whole of a row lies in the heap. */
-static inline bool index_holds(const struct index_page *page, uint32_t row, struct row_size size)
+/* Whether the whole of a record lies in the heap. */
+static inline bool index_holds(const struct index_page *page, uint32_t rec, struct rec_size size)
 {
-    return (uint64_t)page->heap_start + size.header <= row &&
-           (uint64_t)row + size.data <= page->heap_top;
+    return (uint64_t)page->heap_start + size.header <= rec &&
+           (uint64_t)rec + size.data <= page->heap_top;
 }
 
-/* The byte with a row's info bits, and the number of rows that it owns. */
-static inline uint8_t *row_flags(const struct index_page *page, uint32_t row)
+/* The byte with a record's info bits, and the number of records that it owns. */
+static inline uint8_t *rec_flags(const struct index_page *page, uint32_t rec)
 {
-    return page->bytes + row - page->fixed_size;
+    return page->bytes + rec - page->fixed_size;
 }
 
-static inline unsigned row_owned(const struct index_page *page, uint32_t row)
+static inline unsigned rec_owned(const struct index_page *page, uint32_t rec)
 {
-    return *row_flags(page, row) & ROW_OWNED_MASK;
+    return *rec_flags(page, rec) & REC_OWNED_MASK;
 }
 
-static inline void row_set_owned(struct index_page *page, uint32_t row, unsigned count)
+static inline void rec_set_owned(struct index_page *page, uint32_t rec, unsigned count)
 {
-    uint8_t *flags = row_flags(page, row);
-    *flags = (uint8_t)((*flags & ROW_INFO_MASK) | count);
+    uint8_t *flags = rec_flags(page, rec);
+    *flags = (uint8_t)((*flags & REC_INFO_MASK) | count);
 }
 
-static inline uint32_t row_heap_number(const struct index_page *page, uint32_t row)
+static inline uint32_t rec_heap_number(const struct index_page *page, uint32_t rec)
 {
-    return get_be16(row_flags(page, row) + 1) >> HEAP_NUMBER_SHIFT;
+    return get_be16(rec_flags(page, rec) + 1) >> HEAP_NUMBER_SHIFT;
 }
 
-/* `low_bits` share its bytes: a compact row's status, or the top of a redundant row's field count.
+/* `low_bits` share its bytes: a compact record's status, or the top of a redundant record's field
+ * count.
  */
-static inline void row_set_heap_number(struct index_page *page, uint32_t row, uint32_t number,
+static inline void rec_set_heap_number(struct index_page *page, uint32_t rec, uint32_t number,
                                        unsigned low_bits)
 {
-    put_be16(row_flags(page, row) + 1, number << HEAP_NUMBER_SHIFT | low_bits);
+    put_be16(rec_flags(page, rec) + 1, number << HEAP_NUMBER_SHIFT | low_bits);
 }
 
-static inline unsigned row_low_bits(const struct index_page *page, uint32_t row)
+static inline unsigned rec_low_bits(const struct index_page *page, uint32_t rec)
 {
-    return row_flags(page, row)[2] & ROW_STATUS_MASK;
+    return rec_flags(page, rec)[2] & REC_STATUS_MASK;
 }
 
-/* Where a row's link leads, unchecked; ROW_NONE at the end of a list. */
-static inline uint32_t row_link(const struct index_page *page, uint32_t row)
+/* Where a record's link leads, unchecked; REC_NONE at the end of a list. */
+static inline uint32_t rec_link(const struct index_page *page, uint32_t rec)
 {
-    uint32_t link = get_be16(page->bytes + row - ROW_LINK_SIZE);
-    return page->compact && link ? (uint16_t)(row + link) : link;
+    uint32_t link = get_be16(page->bytes + rec - REC_LINK_SIZE);
+    return page->compact && link ? (uint16_t)(rec + link) : link;
 }
 
-static inline void row_set_link(struct index_page *page, uint32_t row, uint32_t to)
+static inline void rec_set_link(struct index_page *page, uint32_t rec, uint32_t to)
 {
-    put_be16(page->bytes + row - ROW_LINK_SIZE, page->compact && to ? to - row : to);
+    put_be16(page->bytes + rec - REC_LINK_SIZE, page->compact && to ? to - rec : to);
 }
 
-/* The successor of a live row: a user row or the supremum; else ROW_NONE. */
-static inline uint32_t row_next(const struct index_page *page, uint32_t row)
+/* The successor of a live record: a user record or the supremum; else REC_NONE. */
+static inline uint32_t rec_next(const struct index_page *page, uint32_t rec)
 {
-    uint32_t next = row_link(page, row);
-    return index_has_user_row(page, next) || next == page->supremum ? next : ROW_NONE;
+    uint32_t next = rec_link(page, rec);
+    return index_has_user_rec(page, next) || next == page->supremum ? next : REC_NONE;
 }
 
-/* A redundant row has a list of its fields' ends, with entries of one or two bytes. */
+/* A redundant record has a list of its fields' ends, with entries of one or two bytes. */
 static inline unsigned redundant_field_count(const uint8_t *origin)
 {
-    return get_be16(origin - 4) >> 1 & ROW_FIELDS_MAX;
+    return get_be16(origin - 4) >> 1 & REC_FIELDS_MAX;
 }
 
 static inline unsigned redundant_entry_size(const uint8_t *origin)
@@ -201,43 +202,43 @@ static inline unsigned redundant_entry_size(const uint8_t *origin)
 }
 
 /* The offset in the page of a field's entry. */
-static inline uint32_t redundant_entry(const struct index_page *page, uint32_t row, unsigned field)
+static inline uint32_t redundant_entry(const struct index_page *page, uint32_t rec, unsigned field)
 {
-    return row - REDUNDANT_FIXED_SIZE - (field + 1) * redundant_entry_size(page->bytes + row);
+    return rec - REDUNDANT_FIXED_SIZE - (field + 1) * redundant_entry_size(page->bytes + rec);
 }
 
-static inline uint32_t redundant_field_end(const struct index_page *page, uint32_t row,
+static inline uint32_t redundant_field_end(const struct index_page *page, uint32_t rec,
                                            unsigned field)
 {
-    const uint8_t *entry = page->bytes + redundant_entry(page, row, field);
-    return redundant_entry_size(page->bytes + row) == 1 ? *entry & REDUNDANT_SHORT_END_MASK
+    const uint8_t *entry = page->bytes + redundant_entry(page, rec, field);
+    return redundant_entry_size(page->bytes + rec) == 1 ? *entry & REDUNDANT_SHORT_END_MASK
                                                         : get_be16(entry) & REDUNDANT_LONG_END_MASK;
 }
 
-/* The size that a redundant user row states. False unless all of it lies in the heap. */
-bool redundant_row_size(const struct index_page *page, uint32_t row, struct row_size *out);
+/* The size that a redundant user record states. False unless all of it lies in the heap. */
+bool redundant_rec_size(const struct index_page *page, uint32_t rec, struct rec_size *out);
 
 /* Makes an empty page. Keeps its level, index id and segment headers. */
 void index_create(uint8_t *bytes, uint32_t size, bool compact, enum page_type type);
 
 /* Writes the infimum and the supremum, as they are on an empty page. */
-void index_write_end_rows(uint8_t *bytes, bool compact);
+void index_write_end_recs(uint8_t *bytes, bool compact);
 
-/* The two ways to find room for a row. The first yields its origin. The second takes the head of
- * the free list, and leaves it to the caller to place the row. Neither changes any row. */
-bool index_take_heap(struct index_page *page, struct row_size size, uint32_t *row,
+/* The two ways to find room for a record. The first yields its origin. The second takes the head of
+ * the free list, and leaves it to the caller to place the record. Neither changes any record. */
+bool index_take_heap(struct index_page *page, struct rec_size size, uint32_t *rec,
                      uint32_t *heap_number);
-bool index_take_free(struct index_page *page, struct row_size size, uint32_t *heap_number);
+bool index_take_free(struct index_page *page, struct rec_size size, uint32_t *heap_number);
 
-/* Puts a finished row, which owns none, into the list and the directory. `next` was the successor
- * of `previous` before the row was written. */
-bool index_link(struct index_page *page, uint32_t previous, uint32_t row, uint32_t next,
+/* Puts a finished record, which owns none, into the list and the directory. `next` was the
+ * successor of `previous` before the record was written. */
+bool index_link(struct index_page *page, uint32_t previous, uint32_t rec, uint32_t next,
                 bool track_direction);
 
-/* Takes the user row after `previous` out of the list and the directory. */
-bool index_unlink(struct index_page *page, uint32_t previous, uint32_t row);
+/* Takes the user record after `previous` out of the list and the directory. */
+bool index_unlink(struct index_page *page, uint32_t previous, uint32_t rec);
 
-/* Puts unlinked rows, `first` to `last` and of `size` bytes in all, on the free list. */
+/* Puts unlinked records, `first` to `last` and of `size` bytes in all, on the free list. */
 void index_release(struct index_page *page, uint32_t first, uint32_t last, uint32_t size);
 
 /* Forgets where the last inserts went. */

@@ -1,23 +1,23 @@
 #include "innodb/record/page_directory.h"
 
-/* The infimum's slot, which no other row can have. */
+/* The infimum's slot, which no other record can have. */
 enum { SLOT_NONE = 0 };
 
-/* The owner of a row's group, or ROW_NONE. `*distance` is the number of links to it. */
-static uint32_t find_owner(const struct index_page *page, uint32_t row, unsigned *distance)
+/* The owner of a record's group, or REC_NONE. `*distance` is the number of links to it. */
+static uint32_t find_owner(const struct index_page *page, uint32_t rec, unsigned *distance)
 {
-    for (*distance = 0; *distance <= GROUP_MAX && row != ROW_NONE; ++*distance) {
-        if (row_owned(page, row) != 0)
-            return row;
-        row = row_next(page, row);
+    for (*distance = 0; *distance <= GROUP_MAX && rec != REC_NONE; ++*distance) {
+        if (rec_owned(page, rec) != 0)
+            return rec;
+        rec = rec_next(page, rec);
     }
-    return ROW_NONE;
+    return REC_NONE;
 }
 
 /* Searches from the last slot, since most inserts append. */
 static uint32_t find_slot(const struct index_page *page, uint32_t owner)
 {
-    if (owner == ROW_NONE)
+    if (owner == REC_NONE)
         return SLOT_NONE;
     uint8_t wanted[SLOT_SIZE];
     put_be16(wanted, owner);
@@ -39,18 +39,18 @@ static bool split_group(struct index_page *page, uint32_t owner)
     uint32_t slot = find_slot(page, owner);
     if (slot == SLOT_NONE || !index_has_room(page, SLOT_SIZE))
         return false;
-    uint32_t middle = slot_row(page, slot - 1);
-    for (unsigned i = 0; i < GROUP_MIN && middle != ROW_NONE; i++)
-        middle = row_next(page, middle);
-    if (!index_has_user_row(page, middle))
+    uint32_t middle = slot_rec(page, slot - 1);
+    for (unsigned i = 0; i < GROUP_MIN && middle != REC_NONE; i++)
+        middle = rec_next(page, middle);
+    if (!index_has_user_rec(page, middle))
         return false;
 
     uint8_t *last = slot_address(page, page->slot_count - 1);
     memmove(last - SLOT_SIZE, last, (size_t)(page->slot_count - slot) * SLOT_SIZE);
     set_slot_count(page, page->slot_count + 1);
     slot_set(page, slot, middle);
-    row_set_owned(page, middle, GROUP_MIN);
-    row_set_owned(page, owner, GROUP_MAX + 1 - GROUP_MIN);
+    rec_set_owned(page, middle, GROUP_MIN);
+    rec_set_owned(page, owner, GROUP_MAX + 1 - GROUP_MIN);
     return true;
 }
 
@@ -58,33 +58,33 @@ bool directory_add(struct index_page *page, uint32_t next)
 {
     unsigned distance;
     uint32_t owner = find_owner(page, next, &distance);
-    if (owner == ROW_NONE)
+    if (owner == REC_NONE)
         return false;
-    unsigned owned = row_owned(page, owner);
+    unsigned owned = rec_owned(page, owner);
     if (owned >= GROUP_MAX)
         return owned == GROUP_MAX && split_group(page, owner);
-    row_set_owned(page, owner, owned + 1);
+    rec_set_owned(page, owner, owned + 1);
     return true;
 }
 
-/* Merges a group that is too small with the next, or takes one row from that. */
+/* Merges a group that is too small with the next, or takes one record from that. */
 static bool refill_group(struct index_page *page, uint32_t slot, uint32_t owner)
 {
-    uint32_t upper = slot + 1 < page->slot_count ? slot_row(page, slot + 1) : ROW_NONE;
-    uint32_t successor = row_next(page, owner);
-    if (upper == ROW_NONE || successor == ROW_NONE)
+    uint32_t upper = slot + 1 < page->slot_count ? slot_rec(page, slot + 1) : REC_NONE;
+    uint32_t successor = rec_next(page, owner);
+    if (upper == REC_NONE || successor == REC_NONE)
         return false;
-    unsigned owned = row_owned(page, owner);
-    unsigned upper_owned = row_owned(page, upper);
-    row_set_owned(page, owner, 0);
+    unsigned owned = rec_owned(page, owner);
+    unsigned upper_owned = rec_owned(page, upper);
+    rec_set_owned(page, owner, 0);
 
     if (upper_owned > GROUP_MIN) {
         slot_set(page, slot, successor);
-        row_set_owned(page, successor, owned + 1);
-        row_set_owned(page, upper, upper_owned - 1);
+        rec_set_owned(page, successor, owned + 1);
+        rec_set_owned(page, upper, upper_owned - 1);
         return true;
     }
-    row_set_owned(page, upper, upper_owned + owned);
+    rec_set_owned(page, upper, upper_owned + owned);
     uint8_t *last = slot_address(page, page->slot_count - 1);
     memmove(last + SLOT_SIZE, last, (size_t)(page->slot_count - 1 - slot) * SLOT_SIZE);
     put_be16(last, 0);
@@ -92,54 +92,54 @@ static bool refill_group(struct index_page *page, uint32_t slot, uint32_t owner)
     return true;
 }
 
-bool directory_remove(struct index_page *page, uint32_t previous, uint32_t row)
+bool directory_remove(struct index_page *page, uint32_t previous, uint32_t rec)
 {
     unsigned distance;
-    uint32_t owner = find_owner(page, row, &distance);
-    if (owner == ROW_NONE || row_owned(page, owner) < 2)
+    uint32_t owner = find_owner(page, rec, &distance);
+    if (owner == REC_NONE || rec_owned(page, owner) < 2)
         return false;
-    unsigned owned = row_owned(page, owner) - 1;
+    unsigned owned = rec_owned(page, owner) - 1;
     bool too_small = owned < GROUP_MIN && owner != page->supremum;
-    if (owner != row && !too_small) {
-        row_set_owned(page, owner, owned);
+    if (owner != rec && !too_small) {
+        rec_set_owned(page, owner, owned);
         return true;
     }
 
     uint32_t slot = find_slot(page, owner);
     if (slot == SLOT_NONE)
         return false;
-    if (owner == row) {
+    if (owner == rec) {
         owner = previous;
         slot_set(page, slot, owner);
     }
-    row_set_owned(page, owner, owned);
+    rec_set_owned(page, owner, owned);
     return !too_small || refill_group(page, slot, owner);
 }
 
-uint32_t directory_previous(const struct index_page *page, uint32_t row)
+uint32_t directory_previous(const struct index_page *page, uint32_t rec)
 {
     unsigned distance;
-    uint32_t slot = find_slot(page, find_owner(page, row, &distance));
+    uint32_t slot = find_slot(page, find_owner(page, rec, &distance));
     if (slot == SLOT_NONE)
-        return ROW_NONE;
-    uint32_t previous = slot_row(page, slot - 1);
-    for (unsigned i = 0; i < GROUP_MAX && previous != ROW_NONE; i++) {
-        uint32_t next = row_next(page, previous);
-        if (next == row)
+        return REC_NONE;
+    uint32_t previous = slot_rec(page, slot - 1);
+    for (unsigned i = 0; i < GROUP_MAX && previous != REC_NONE; i++) {
+        uint32_t next = rec_next(page, previous);
+        if (next == rec)
             return previous;
         previous = next;
     }
-    return ROW_NONE;
+    return REC_NONE;
 }
 
-bool directory_cut(struct index_page *page, uint32_t row)
+bool directory_cut(struct index_page *page, uint32_t rec)
 {
     unsigned distance;
-    uint32_t owner = find_owner(page, row, &distance);
+    uint32_t owner = find_owner(page, rec, &distance);
     uint32_t slot = find_slot(page, owner);
-    if (slot == SLOT_NONE || row_owned(page, owner) <= distance)
+    if (slot == SLOT_NONE || rec_owned(page, owner) <= distance)
         return false;
-    row_set_owned(page, page->supremum, row_owned(page, owner) - distance);
+    rec_set_owned(page, page->supremum, rec_owned(page, owner) - distance);
     slot_set(page, slot, page->supremum);
     set_slot_count(page, slot + 1);
     return true;

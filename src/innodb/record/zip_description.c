@@ -23,7 +23,7 @@ static unsigned code_of(unsigned number, unsigned number_size)
 
 static bool read_last_number(struct zip_page *zip, unsigned number)
 {
-    struct row_layout *layout = &zip->layout;
+    struct rec_layout *layout = &zip->layout;
     layout->core_count = layout->key_count = layout->count;
     if (is_leaf(zip)) {
         zip->column_size = number ? SYSTEM_COLUMNS_SIZE : 0;
@@ -41,7 +41,7 @@ static bool read_last_number(struct zip_page *zip, unsigned number)
 
 bool zip_read_description(struct zip_page *zip)
 {
-    zip->layout = (struct row_layout){.codes = zip->codes};
+    zip->layout = (struct rec_layout){.codes = zip->codes};
     for (uint32_t at = 0;;) {
         unsigned number;
         unsigned size = zip_read_number(zip->description + at, zip->description_size - at, &number);
@@ -50,7 +50,7 @@ bool zip_read_description(struct zip_page *zip)
         at += size;
         if (at == zip->description_size)
             return read_last_number(zip, number);
-        if (zip->layout.count == ROW_FIELDS_MAX)
+        if (zip->layout.count == REC_FIELDS_MAX)
             return false;
         put_be16(zip->codes + (size_t)zip->layout.count++ * FIELD_CODE_SIZE, code_of(number, size));
     }
@@ -99,7 +99,7 @@ static void describe_field(struct describer *out, unsigned code)
         out->merged_length += length;
 }
 
-bool zip_describe(struct zip_page *zip, const struct row_layout *layout)
+bool zip_describe(struct zip_page *zip, const struct rec_layout *layout)
 {
     struct describer out = {.zip = zip};
     zip->description_size = 0;

@@ -27,8 +27,8 @@ static void add_cut_out(struct cut_outs *out, uint32_t start, uint32_t size)
     out->ranges[out->count++] = (struct cut_out){(uint16_t)start, (uint16_t)size};
 }
 
-bool zip_cut_outs_of_fields(const struct zip_page *zip, uint32_t row,
-                            const struct row_fields *fields, struct cut_outs *out)
+bool zip_cut_outs_of_fields(const struct zip_page *zip, uint32_t rec,
+                            const struct rec_fields *fields, struct cut_outs *out)
 {
     out->size = fields->size;
     out->count = 0;
@@ -39,24 +39,24 @@ bool zip_cut_outs_of_fields(const struct zip_page *zip, uint32_t row,
     unsigned column = zip->layout.key_count;
     if (column >= fields->count || fields->fields[column].size < zip->column_size)
         return false;
-    add_cut_out(out, row + fields->fields[column].start, zip->column_size);
+    add_cut_out(out, rec + fields->fields[column].start, zip->column_size);
     for (unsigned i = column + 1; i < fields->count; i++) {
         const struct field *field = &fields->fields[i];
         if (!field->external)
             continue;
         if (field->size < BLOB_POINTER_SIZE)
             return false;
-        add_cut_out(out, row + field->start + field->size - BLOB_POINTER_SIZE, BLOB_POINTER_SIZE);
+        add_cut_out(out, rec + field->start + field->size - BLOB_POINTER_SIZE, BLOB_POINTER_SIZE);
     }
     return true;
 }
 
-bool zip_cut_outs(const struct zip_page *zip, const struct index_page *frame, uint32_t row,
+bool zip_cut_outs(const struct zip_page *zip, const struct index_page *frame, uint32_t rec,
                   struct cut_outs *out)
 {
-    struct row_fields fields;
-    return fields_of_row(frame, &zip->layout, row, &fields) &&
-           zip_cut_outs_of_fields(zip, row, &fields, out);
+    struct rec_fields fields;
+    return fields_of_rec(frame, &zip->layout, rec, &fields) &&
+           zip_cut_outs_of_fields(zip, rec, &fields, out);
 }
 
 static bool transfer_until(struct transfer *transfer, uint32_t end)
@@ -84,34 +84,34 @@ static bool transfer_past(struct transfer *transfer, const struct cut_outs *cut_
     return true;
 }
 
-bool zip_transfer_row(struct transfer *transfer, uint32_t row, const struct cut_outs *cut_outs)
+bool zip_transfer_rec(struct transfer *transfer, uint32_t rec, const struct cut_outs *cut_outs)
 {
-    for (uint32_t end = row - COMPACT_FIXED_SIZE; end > row - cut_outs->size.header; end--) {
+    for (uint32_t end = rec - COMPACT_FIXED_SIZE; end > rec - cut_outs->size.header; end--) {
         transfer->at = end - 1;
         if (!transfer_until(transfer, end))
             return false;
     }
-    transfer->at = row;
-    return transfer_past(transfer, cut_outs) && transfer_until(transfer, row + cut_outs->size.data);
+    transfer->at = rec;
+    return transfer_past(transfer, cut_outs) && transfer_until(transfer, rec + cut_outs->size.data);
 }
 
 bool zip_transfer_heap(const struct zip_page *zip, const struct index_page *frame,
                        struct transfer *transfer)
 {
     transfer->at = frame->heap_start;
-    for (uint32_t i = 0; i < zip->row_count; i++) {
-        uint32_t row = zip->rows[i].origin;
-        uint32_t fixed_header = row - COMPACT_FIXED_SIZE;
+    for (uint32_t i = 0; i < zip->rec_count; i++) {
+        uint32_t rec = zip->recs[i].origin;
+        uint32_t fixed_header = rec - COMPACT_FIXED_SIZE;
         if (transfer->to_frame && transfer->at + transfer->left <= fixed_header)
             break;
         if (!transfer_until(transfer, fixed_header))
             return false;
-        transfer->at = row;
+        transfer->at = rec;
 
         /* The variable header is in the frame by now, whichever the direction. */
         struct cut_outs cut_outs;
         if (zip->column_size != 0 &&
-            (!zip_cut_outs(zip, frame, row, &cut_outs) || !transfer_past(transfer, &cut_outs)))
+            (!zip_cut_outs(zip, frame, rec, &cut_outs) || !transfer_past(transfer, &cut_outs)))
             return false;
     }
     size_t end = transfer->to_frame ? transfer->at + transfer->left : frame->heap_top;

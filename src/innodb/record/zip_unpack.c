@@ -22,34 +22,34 @@ static unsigned entry_at(const struct unpacker *unpacker, uint32_t index)
 
 static int compare_origins(const void *a, const void *b)
 {
-    return ((const struct zip_row *)a)->origin - ((const struct zip_row *)b)->origin;
+    return ((const struct zip_rec *)a)->origin - ((const struct zip_rec *)b)->origin;
 }
 
 /* Heap numbers are not stored: they follow the order of the origins. */
-static bool number_rows(struct unpacker *unpacker)
+static bool number_recs(struct unpacker *unpacker)
 {
     struct zip_page *zip = unpacker->zip;
     struct index_page *frame = &unpacker->frame;
-    zip->row_count = index_heap_count(frame) - HEAP_FIRST_ROW;
-    unpacker->live_count = index_get(frame, INDEX_AT_ROW_COUNT);
-    if (zip->row_count > ZIP_ROWS_MAX || unpacker->live_count > zip->row_count ||
-        INDEX_HEADER_END + zip->row_count * ENTRY_SIZE > unpacker->size)
+    zip->rec_count = index_heap_count(frame) - HEAP_FIRST_REC;
+    unpacker->live_count = index_get(frame, INDEX_AT_REC_COUNT);
+    if (zip->rec_count > ZIP_RECS_MAX || unpacker->live_count > zip->rec_count ||
+        INDEX_HEADER_END + zip->rec_count * ENTRY_SIZE > unpacker->size)
         return false;
-    unpacker->body_limit = unpacker->size - INDEX_HEADER_END - zip->row_count * ENTRY_SIZE;
+    unpacker->body_limit = unpacker->size - INDEX_HEADER_END - zip->rec_count * ENTRY_SIZE;
 
-    for (uint32_t i = 0; i < zip->row_count; i++)
-        zip->rows[i] = (struct zip_row){(uint16_t)(entry_at(unpacker, i) & ENTRY_ORIGIN_MASK),
+    for (uint32_t i = 0; i < zip->rec_count; i++)
+        zip->recs[i] = (struct zip_rec){(uint16_t)(entry_at(unpacker, i) & ENTRY_ORIGIN_MASK),
                                         i < unpacker->live_count};
-    qsort(zip->rows, zip->row_count, sizeof *zip->rows, compare_origins);
+    qsort(zip->recs, zip->rec_count, sizeof *zip->recs, compare_origins);
 
-    unsigned status = index_get(frame, INDEX_AT_LEVEL) == 0 ? ROW_LEAF : ROW_NODE;
+    unsigned status = index_get(frame, INDEX_AT_LEVEL) == 0 ? REC_LEAF : REC_NODE;
     uint32_t below = frame->heap_start;
-    for (uint32_t i = 0; i < zip->row_count; i++) {
-        uint32_t row = zip->rows[i].origin;
-        if (row < below + COMPACT_FIXED_SIZE || row > frame->heap_top)
+    for (uint32_t i = 0; i < zip->rec_count; i++) {
+        uint32_t rec = zip->recs[i].origin;
+        if (rec < below + COMPACT_FIXED_SIZE || rec > frame->heap_top)
             return false;
-        row_set_heap_number(frame, row, HEAP_FIRST_ROW + i, status);
-        below = row;
+        rec_set_heap_number(frame, rec, HEAP_FIRST_REC + i, status);
+        below = rec;
     }
     return true;
 }
@@ -88,28 +88,29 @@ static bool read_stream(struct unpacker *unpacker)
            zip_transfer_heap(zip, &unpacker->frame, &transfer);
 }
 
-static bool read_logged_row(struct unpacker *unpacker, uint32_t row, struct transfer *transfer)
+static bool read_logged_rec(struct unpacker *unpacker, uint32_t rec, struct transfer *transfer)
 {
     struct header_bytes header = {transfer->packed, 1, (uint32_t)transfer->left};
-    struct row_fields fields;
+    struct rec_fields fields;
     struct cut_outs cut_outs;
-    return fields_from_header(&unpacker->zip->layout, row_low_bits(&unpacker->frame, row), 0,
+    return fields_from_header(&unpacker->zip->layout, rec_low_bits(&unpacker->frame, rec), 0,
                               header, &fields) &&
-           index_holds(&unpacker->frame, row, fields.size) &&
-           zip_cut_outs_of_fields(unpacker->zip, row, &fields, &cut_outs) &&
-           zip_transfer_row(transfer, row, &cut_outs);
+           index_holds(&unpacker->frame, rec, fields.size) &&
+           zip_cut_outs_of_fields(unpacker->zip, rec, &fields, &cut_outs) &&
+           zip_transfer_rec(transfer, rec, &cut_outs);
 }
 
-static bool zero_row(struct unpacker *unpacker, uint32_t row)
+static bool zero_rec(struct unpacker *unpacker, uint32_t rec)
 {
-    struct row_size size;
-    if (!size_of_row(&unpacker->frame, &unpacker->zip->layout, row, &size))
+    struct rec_size size;
+    if (!size_of_rec(&unpacker->frame, &unpacker->zip->layout, rec, &size))
         return false;
-    memset(unpacker->frame.bytes + row, 0, size.data);
+    memset(unpacker->frame.bytes + rec, 0, size.data);
     return true;
 }
 
-/* An entry begins with twice its row's heap number less one. An odd number means: zero the row. */
+/* An entry begins with twice its record's heap number less one. An odd number means: zero the
+ * record. */
 static bool read_log(struct unpacker *unpacker)
 {
     struct zip_page *zip = unpacker->zip;
@@ -120,13 +121,13 @@ static bool read_log(struct unpacker *unpacker)
     while (log.left > 0 && *log.packed != 0) {
         unsigned number = 0;
         unsigned size = zip_read_number(log.packed, log.left, &number);
-        uint32_t index = (number >> 1) + 1 - HEAP_FIRST_ROW;
-        if (size == 0 || index >= zip->row_count)
+        uint32_t index = (number >> 1) + 1 - HEAP_FIRST_REC;
+        if (size == 0 || index >= zip->rec_count)
             return false;
         log.packed += size;
         log.left -= size;
-        uint32_t row = zip->rows[index].origin;
-        if (!(number & 1 ? zero_row(unpacker, row) : read_logged_row(unpacker, row, &log)))
+        uint32_t rec = zip->recs[index].origin;
+        if (!(number & 1 ? zero_rec(unpacker, rec) : read_logged_rec(unpacker, rec, &log)))
             return false;
     }
     zip->body_size = (uint32_t)(log.packed - zip->body);
@@ -140,19 +141,19 @@ static bool read_cut_outs(struct unpacker *unpacker)
         return true;
     const uint8_t *columns = unpacker->page + INDEX_HEADER_END + unpacker->body_limit;
     uint32_t room = unpacker->body_limit - zip->body_size - 1;
-    uint32_t used = zip->row_count * zip->column_size;
+    uint32_t used = zip->rec_count * zip->column_size;
     if (used > room)
         return false;
 
-    for (uint32_t i = 0; i < zip->row_count; i++) {
+    for (uint32_t i = 0; i < zip->rec_count; i++) {
         struct cut_outs cut_outs;
-        if (!zip_cut_outs(zip, &unpacker->frame, zip->rows[i].origin, &cut_outs))
+        if (!zip_cut_outs(zip, &unpacker->frame, zip->recs[i].origin, &cut_outs))
             return false;
         memcpy(zip->frame + cut_outs.ranges[0].start, columns - (size_t)(i + 1) * zip->column_size,
                zip->column_size);
         for (unsigned blob = 1; blob < cut_outs.count; blob++) {
             uint8_t *pointer = zip->frame + cut_outs.ranges[blob].start;
-            if (!zip->rows[i].live) {
+            if (!zip->recs[i].live) {
                 memset(pointer, 0, BLOB_POINTER_SIZE);
                 continue;
             }
@@ -170,11 +171,11 @@ static bool close_group(struct index_page *frame, uint32_t slot, uint32_t owner,
     if (slot >= frame->slot_count || size > GROUP_MAX)
         return false;
     slot_set(frame, slot, owner);
-    row_set_owned(frame, owner, size);
+    rec_set_owned(frame, owner, size);
     return true;
 }
 
-static bool link_live_rows(struct unpacker *unpacker)
+static bool link_live_recs(struct unpacker *unpacker)
 {
     struct index_page *frame = &unpacker->frame;
     uint32_t previous = frame->infimum;
@@ -183,29 +184,29 @@ static bool link_live_rows(struct unpacker *unpacker)
     slot_set(frame, slot++, previous);
     for (uint32_t i = 0; i < unpacker->live_count; i++) {
         unsigned entry = entry_at(unpacker, i);
-        uint32_t row = entry & ENTRY_ORIGIN_MASK;
-        row_set_link(frame, previous, row);
-        *row_flags(frame, row) = entry & ENTRY_DELETED ? ROW_INFO_DELETED : 0;
-        previous = row;
+        uint32_t rec = entry & ENTRY_ORIGIN_MASK;
+        rec_set_link(frame, previous, rec);
+        *rec_flags(frame, rec) = entry & ENTRY_DELETED ? REC_INFO_DELETED : 0;
+        previous = rec;
         group_size++;
         if (entry & ENTRY_OWNER) {
-            if (!close_group(frame, slot++, row, group_size))
+            if (!close_group(frame, slot++, rec, group_size))
                 return false;
             group_size = 0;
         }
     }
-    row_set_link(frame, previous, frame->supremum);
+    rec_set_link(frame, previous, frame->supremum);
     return close_group(frame, slot, frame->supremum, group_size + 1) &&
            slot + 1 == frame->slot_count;
 }
 
-static bool link_free_rows(struct unpacker *unpacker)
+static bool link_free_recs(struct unpacker *unpacker)
 {
-    uint32_t next = ROW_NONE;
-    for (uint32_t i = unpacker->zip->row_count; i-- > unpacker->live_count;) {
-        uint32_t row = entry_at(unpacker, i) & ENTRY_ORIGIN_MASK;
-        row_set_link(&unpacker->frame, row, next);
-        next = row;
+    uint32_t next = REC_NONE;
+    for (uint32_t i = unpacker->zip->rec_count; i-- > unpacker->live_count;) {
+        uint32_t rec = entry_at(unpacker, i) & ENTRY_ORIGIN_MASK;
+        rec_set_link(&unpacker->frame, rec, next);
+        next = rec;
     }
     return next == index_get(&unpacker->frame, INDEX_AT_FREE);
 }
@@ -218,11 +219,11 @@ bool zip_unpack(struct zip_page *zip, const uint8_t *page, uint32_t size, uint32
     zip->frame_size = frame_size;
     memcpy(zip->frame, page, INDEX_HEADER_END);
     memset(zip->frame + INDEX_HEADER_END, 0, frame_size - INDEX_HEADER_END);
-    index_write_end_rows(zip->frame, true);
+    index_write_end_recs(zip->frame, true);
 
     struct unpacker unpacker = {.zip = zip, .page = page, .size = size};
-    zip->unpacked = zip_open_frame(zip, &unpacker.frame) && number_rows(&unpacker) &&
+    zip->unpacked = zip_open_frame(zip, &unpacker.frame) && number_recs(&unpacker) &&
                     read_stream(&unpacker) && read_log(&unpacker) && read_cut_outs(&unpacker) &&
-                    link_live_rows(&unpacker) && link_free_rows(&unpacker);
+                    link_live_recs(&unpacker) && link_free_recs(&unpacker);
     return zip->unpacked;
 }

@@ -89,7 +89,7 @@ bool execute_check(const struct journal *journal, const struct plan *plan, struc
             (step->kind != STEP_PATCH && !check_target(journal, step, err)))
             return false;
         for (uint32_t i = 0; i < step->extent_count; i++)
-            if (step->extents[i].set == FROM_FOLDER &&
+            if (step->extents[i].backup == FROM_FOLDER &&
                 !check_folders(&inspection, step->extents[i].path, &inspection.passed[1], err))
                 return false;
     }
@@ -171,8 +171,8 @@ struct execution {
 
 static bool same_source(const struct extent *a, const struct extent *b)
 {
-    return a->set == b->set &&
-           (a->set == FROM_ZEROS || a->path == b->path || same_text(a->path, b->path));
+    return a->backup == b->backup &&
+           (a->backup == FROM_ZEROS || a->path == b->path || same_text(a->path, b->path));
 }
 
 static bool open_source(const struct execution *execution, struct hand *hand,
@@ -183,14 +183,14 @@ static bool open_source(const struct execution *execution, struct hand *hand,
     source_close(&hand->source);
     hand->source_extent = NULL;
 
-    if (extent->set == FROM_FOLDER) {
+    if (extent->backup == FROM_FOLDER) {
         struct path path;
         if (!path_join(&path, execution->journal->folder, extent->path, err) ||
             !source_open_file(&hand->source, execution->journal->context->fs, path.text,
                               FILE_INSIDE, err))
             return false;
     } else {
-        const struct store *store = execution->stores[extent->set];
+        const struct store *store = execution->stores[extent->backup];
         const struct store_entry *entry = store_find(store, extent->path);
         if (!entry)
             return error_set(err, CODE_IO, "%s has lost %s since it was checked", store->path,
@@ -215,7 +215,7 @@ static bool gather(const struct execution *execution, struct hand *hand, const s
             uint8_t *place = hand->buffer + (at->to - step->extents->to);
             if (!same_source(at, first))
                 continue;
-            if (at->set == FROM_ZEROS)
+            if (at->backup == FROM_ZEROS)
                 memset(place, 0, at->size);
             else if (!open_source(execution, hand, at, err) ||
                      !source_read(&hand->source, place, at->size, at->from, err))

@@ -185,7 +185,7 @@ bool journal_review(struct journal *journal, struct report *report, struct error
         return error_set(err, CODE_UNFINISHED,
                          "the backup was copied over an interrupted run; without --dry-run, what "
                          "is left of that run is cleared away");
-    report_add(report, CODE_STATE_DROPPED, &(struct place){.set = journal->folder},
+    report_add(report, CODE_STATE_DROPPED, &(struct place){.backup = journal->folder},
                "the backup was copied over an interrupted run, so this run starts from the "
                "beginning");
     return execute_check(journal, &journal->plan, err) && remove_additions(journal, err) &&

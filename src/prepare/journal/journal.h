@@ -50,7 +50,7 @@ bool journal_stage(struct journal *journal, struct error *err);
  * which command can. */
 bool journal_begin(struct journal *journal, struct plan *plan, const char *note, struct error *err);
 
-/* `stores` has one for each of the plan's sets. */
+/* `stores` has one for each of the plan's backups. */
 bool journal_finish(struct journal *journal, const struct store *const *stores, struct error *err);
 
 /* Unless a run is unfinished, removes STAGE_FOLDER, and the state folder if that leaves it empty.

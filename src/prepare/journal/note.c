@@ -11,11 +11,12 @@ static json_t *describe_warnings(const struct report *report)
     vec_each (finding, &report->findings) {
         const struct place *place = &finding->place;
         if (finding->severity == SEVERITY_WARNING &&
-            json_array_append_new(
-                warnings, json_pack("{ss so so so so}", "code", code_info(finding->code)->text,
-                                    "message", printable_json(finding->message), "set",
-                                    printable_json(place->set), "file", printable_json(place->file),
-                                    "table", printable_json(place->table))) != 0) {
+            json_array_append_new(warnings, json_pack("{ss so so so so}", "code",
+                                                      code_info(finding->code)->text, "message",
+                                                      printable_json(finding->message), "set",
+                                                      printable_json(place->backup), "file",
+                                                      printable_json(place->file), "table",
+                                                      printable_json(place->table))) != 0) {
             json_decref(warnings);
             return NULL;
         }
@@ -23,16 +24,17 @@ static json_t *describe_warnings(const struct report *report)
     return warnings;
 }
 
-char *note_make(const struct survey *survey, const struct report *report)
+char *note_make(const struct check_summary *checked, const struct report *report)
 {
-    const struct restore_point *point = &survey->point;
-    json_t *note = json_pack(
-        "{ss so so so sI so sI so sb sI sI so}", "command", "apply", "set",
-        printable_json(point->set), "producer", printable_json(point->producer), "time",
-        printable_json(point->time), "lsn", (json_int_t)point->lsn, "binlog_file",
-        printable_json(point->binlog_file), "binlog_position", (json_int_t)point->binlog_position,
-        "gtid", printable_json(point->gtid), "full", survey->full, "sets", (json_int_t)survey->sets,
-        "spaces", (json_int_t)survey->spaces, "warnings", describe_warnings(report));
+    const struct restore_point *point = &checked->point;
+    json_t *note =
+        json_pack("{ss so so so sI so sI so sb sI sI so}", "command", "apply", "set",
+                  printable_json(point->backup), "producer", printable_json(point->producer),
+                  "time", printable_json(point->time), "lsn", (json_int_t)point->lsn, "binlog_file",
+                  printable_json(point->binlog_file), "binlog_position",
+                  (json_int_t)point->binlog_position, "gtid", printable_json(point->gtid), "full",
+                  checked->full, "sets", (json_int_t)checked->backups, "spaces",
+                  (json_int_t)checked->spaces, "warnings", describe_warnings(report));
     char *text = note ? json_dumps(note, JSON_COMPACT) : NULL;
     json_decref(note);
     return text;
@@ -60,7 +62,7 @@ static void read_warnings(const json_t *warnings, struct report *report)
         const json_t *warning = json_array_get(warnings, i);
         const char *name = text_of(warning, "code");
         const char *message = text_of(warning, "message");
-        struct place place = {.set = text_of(warning, "set"),
+        struct place place = {.backup = text_of(warning, "set"),
                               .file = text_of(warning, "file"),
                               .table = text_of(warning, "table")};
         enum code code;
@@ -72,7 +74,8 @@ static void read_warnings(const json_t *warnings, struct report *report)
     }
 }
 
-bool note_read(const char *note, struct survey *survey, struct report *report, struct error *err)
+bool note_read(const char *note, struct check_summary *checked, struct report *report,
+               struct error *err)
 {
     json_t *root = json_loads(note, 0, NULL);
     const char *command = text_of(root, "command");
@@ -81,17 +84,17 @@ bool note_read(const char *note, struct survey *survey, struct report *report, s
                         "xbprepare %s began to write here and did not finish; run that again first",
                         command ? command : "itself");
     if (ok) {
-        struct restore_point *point = &survey->point;
-        copy_text(point->set, sizeof point->set, root, "set");
+        struct restore_point *point = &checked->point;
+        copy_text(point->backup, sizeof point->backup, root, "set");
         copy_text(point->producer, sizeof point->producer, root, "producer");
         copy_text(point->time, sizeof point->time, root, "time");
         copy_text(point->binlog_file, sizeof point->binlog_file, root, "binlog_file");
         copy_text(point->gtid, sizeof point->gtid, root, "gtid");
         point->lsn = number_of(root, "lsn");
         point->binlog_position = number_of(root, "binlog_position");
-        survey->full = json_is_true(json_object_get(root, "full"));
-        survey->sets = number_of(root, "sets");
-        survey->spaces = number_of(root, "spaces");
+        checked->full = json_is_true(json_object_get(root, "full"));
+        checked->backups = number_of(root, "sets");
+        checked->spaces = number_of(root, "spaces");
         read_warnings(json_object_get(root, "warnings"), report);
     }
     json_decref(root);

@@ -4,7 +4,8 @@
 #include "prepare/prepare.h"
 
 /* NULL if memory ran out. The caller frees it. */
-char *note_make(const struct survey *survey, const struct report *report);
+char *note_make(const struct check_summary *checked, const struct report *report);
 
-/* Fills in the survey, and adds the warnings. Fails unless it is the note of an apply. */
-bool note_read(const char *note, struct survey *survey, struct report *report, struct error *err);
+/* Fills in the summary, and adds the warnings. Fails unless it is the note of an apply. */
+bool note_read(const char *note, struct check_summary *checked, struct report *report,
+               struct error *err);

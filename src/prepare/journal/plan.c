@@ -36,10 +36,10 @@ void plan_add(struct plan *plan, struct step step)
     plan->out_of_memory |= !vec_push(&plan->steps, step);
 }
 
-void plan_add_set(struct plan *plan, const char *name, const char *key)
+void plan_add_backup(struct plan *plan, const char *name, const char *key)
 {
-    struct plan_set set = {keep_text(plan, name), keep_text(plan, key)};
-    plan->out_of_memory |= !vec_push(&plan->sets, set);
+    struct plan_backup backup = {keep_text(plan, name), keep_text(plan, key)};
+    plan->out_of_memory |= !vec_push(&plan->backups, backup);
 }
 
 void plan_add_file(struct plan *plan, struct known_file file)
@@ -52,7 +52,7 @@ void plan_free(struct plan *plan)
 {
     vec_free(&plan->files);
     vec_free(&plan->steps);
-    vec_free(&plan->sets);
+    vec_free(&plan->backups);
     arena_free(&plan->arena);
     *plan = (struct plan){0};
 }
@@ -92,7 +92,7 @@ bool plan_validate(const struct plan *plan, struct error *err)
         if (step->kind == STEP_PATCH)
             add_path(&written, step->path);
         for (uint32_t i = 0; i < step->extent_count; i++)
-            if (step->extents[i].set == FROM_FOLDER)
+            if (step->extents[i].backup == FROM_FOLDER)
                 add_path(&read, step->extents[i].path);
         if (step->kind == STEP_BARRIER || step + 1 == plan->steps.items + plan->steps.count) {
             const char *common = take_common(&left, &made);

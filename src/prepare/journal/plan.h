@@ -31,11 +31,11 @@ enum step_kind {
 
 /* Bytes for a patch to copy. */
 struct extent {
-    const char *path; /* inside the set or the folder */
+    const char *path; /* inside the backup or the folder */
     uint64_t from;
     uint64_t to;
     uint32_t size;
-    uint32_t set; /* an index into the plan's sets, or one of the two above */
+    uint32_t backup; /* an index into the plan's backups, or one of the two above */
 };
 
 /* The most that lies between the first byte of one patch and its last. */
@@ -54,9 +54,9 @@ struct step {
 };
 
 /* A backup that the plan was made for. */
-struct plan_set {
+struct plan_backup {
     const char *name; /* as it was given */
-    const char *key;  /* its set_key() */
+    const char *key;  /* its backup_key() */
 };
 
 /* A file as it was before the first step. The fingerprints are explained in fingerprint.h. */
@@ -72,7 +72,7 @@ struct known_file {
 /* A zeroed plan is empty. */
 struct plan {
     VEC(struct step) steps;
-    VEC(struct plan_set) sets; /* the incrementals */
+    VEC(struct plan_backup) backups; /* the incrementals */
     VEC(struct known_file) files;
     struct arena arena;
     bool out_of_memory; /* something was not added; the plan must not be used */
@@ -80,7 +80,7 @@ struct plan {
 
 /* These copy their texts and extents. A barrier that would end an empty phase is left out. */
 void plan_add(struct plan *plan, struct step step);
-void plan_add_set(struct plan *plan, const char *name, const char *key);
+void plan_add_backup(struct plan *plan, const char *name, const char *key);
 void plan_add_file(struct plan *plan, struct known_file file);
 void plan_free(struct plan *plan);
 

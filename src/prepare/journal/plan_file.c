@@ -65,7 +65,7 @@ static void put_step(struct output *out, const struct step *step)
     put_number(out, step->checksum, 4);
     put_number(out, step->extent_count, 4);
     for (const struct extent *at = step->extents; at < step->extents + step->extent_count; at++) {
-        put_number(out, at->set, 4);
+        put_number(out, at->backup, 4);
         put_text(out, at->path);
         put_number(out, at->from, 8);
         put_number(out, at->to, 8);
@@ -81,10 +81,10 @@ bool plan_file_write(const struct fs *fs, const char *path, const struct plan *p
     put_number(&out, plan->files.count ? VERSION : 1, 8);
     put_number(&out, 0, 8);
     put_text(&out, note);
-    put_number(&out, plan->sets.count, 4);
-    vec_each (set, &plan->sets) {
-        put_text(&out, set->name);
-        put_text(&out, set->key);
+    put_number(&out, plan->backups.count, 4);
+    vec_each (backup, &plan->backups) {
+        put_text(&out, backup->name);
+        put_text(&out, backup->key);
     }
     put_number(&out, plan->steps.count, 8);
     vec_each (step, &plan->steps)
@@ -144,7 +144,7 @@ static const char *take_path(struct input *in)
 {
     const char *path = take_text(in);
     const char *rest = path;
-    for (int depth = 0; depth < 4 && strlen(rest) >= PATH_IN_SET_MAX; depth++) {
+    for (int depth = 0; depth < 4 && strlen(rest) >= PATH_IN_BACKUP_MAX; depth++) {
         size_t length = strcspn(rest, "/");
         if (!rest[length] || length > NAME_MAX || strspn(rest, ".") == length)
             break;
@@ -159,13 +159,13 @@ static void take_extents(struct input *in, const struct plan *plan, struct exten
 {
     in->failed |= count == 0;
     for (struct extent *at = extents; at < extents + count && !in->failed; at++) {
-        at->set = (uint32_t)take_number(in, 4, UINT32_MAX);
-        at->path = at->set == FROM_ZEROS ? take_text(in) : take_path(in);
+        at->backup = (uint32_t)take_number(in, 4, UINT32_MAX);
+        at->path = at->backup == FROM_ZEROS ? take_text(in) : take_path(in);
         at->from = take_number(in, 8, INT64_MAX);
         at->to = take_number(in, 8, OFFSET_MAX);
         at->size = (uint32_t)take_number(in, 4, PATCH_SPAN_MAX);
-        in->failed |= (at->set < FROM_ZEROS && at->set >= plan->sets.count) || at->size == 0 ||
-                      (at > extents && at->to < at[-1].to + at[-1].size) ||
+        in->failed |= (at->backup < FROM_ZEROS && at->backup >= plan->backups.count) ||
+                      at->size == 0 || (at > extents && at->to < at[-1].to + at[-1].size) ||
                       at->to + at->size - extents->to > PATCH_SPAN_MAX;
     }
 }
@@ -225,7 +225,7 @@ bool plan_file_parse(const uint8_t *bytes, size_t size, struct plan *plan, const
     *note = arena_strdup(&plan->arena, take_text(&in));
     for (uint64_t count = take_number(&in, 4, size); count && !in.failed; count--) {
         const char *name = take_text(&in);
-        plan_add_set(plan, name, take_text(&in));
+        plan_add_backup(plan, name, take_text(&in));
     }
     for (uint64_t count = take_number(&in, 8, size); count && !in.failed; count--)
         take_step(&in, plan);

@@ -9,22 +9,22 @@
 #define NUMBER_MASK UINT32_C(0x7FFFFFFF) /* the top bit marks the start of a write */
 #define NUMBER_PERIOD (UINT32_C(1) << 30)
 
-static bool check_block(struct reader *reader, const uint8_t *block, uint64_t lsn)
+static bool check_block(struct log_reader *reader, const uint8_t *block, uint64_t lsn)
 {
     const struct log_header *header = reader->log->header;
     uint32_t stored = get_be32(block + BLOCK_CRC);
     bool sound = stored == crc32c(0, block, BLOCK_CRC);
     if (!sound && (stored != NO_CHECKSUM || header->family != LOG_LEGACY || header->encrypted))
-        return stop_damaged(&reader->wall, STOP_CHECKSUM,
+        return stop_damaged(&reader->load_limit, STOP_CHECKSUM,
                             "fails a checksum in the block at LSN %" PRIu64, lsn);
     if ((get_be32(block) & NUMBER_MASK) != lsn / BLOCK_SIZE % NUMBER_PERIOD + 1)
-        return stop_damaged(&reader->wall, STOP_CHECKSUM,
+        return stop_damaged(&reader->load_limit, STOP_CHECKSUM,
                             "has a block from another place at LSN %" PRIu64, lsn);
     reader->unverified |= !sound;
     return true;
 }
 
-static bool decrypt_block(struct reader *reader, uint8_t *block, uint64_t lsn)
+static bool decrypt_block(struct log_reader *reader, uint8_t *block, uint64_t lsn)
 {
     const struct log_header *header = reader->log->header;
     uint32_t version =
@@ -33,13 +33,13 @@ static bool decrypt_block(struct reader *reader, uint8_t *block, uint64_t lsn)
     put_be32(iv, get_be32(block) & NUMBER_MASK);
     memcpy(iv + sizeof(uint32_t), header->nonce, sizeof header->nonce);
     put_be64(iv + sizeof iv - sizeof lsn, lsn);
-    return reader_use_key(reader, version, &reader->wall) &&
-           reader_decrypt(reader, iv, block + BLOCK_USED, block_payload_end(header) - BLOCK_USED,
-                          &reader->wall);
+    return log_reader_use_key(reader, version, &reader->load_limit) &&
+           log_reader_decrypt(reader, iv, block + BLOCK_USED,
+                              block_payload_end(header) - BLOCK_USED, &reader->load_limit);
 }
 
 /* Appends the payload to the window. False if no block can follow this one. */
-static bool add_block(struct reader *reader, uint8_t *block)
+static bool add_block(struct log_reader *reader, uint8_t *block)
 {
     const struct log_file *log = reader->log;
     uint64_t lsn = reader->loaded_lsn;
@@ -50,11 +50,11 @@ static bool add_block(struct reader *reader, uint8_t *block)
     unsigned payload_end = BLOCK_PAYLOAD + log->payload;
     unsigned used = log->locked ? BLOCK_SIZE : get_be16(block + BLOCK_USED);
     if (used != BLOCK_SIZE && (used < BLOCK_PAYLOAD || used >= payload_end))
-        return stop_damaged(&reader->wall, STOP_CONTENT,
+        return stop_damaged(&reader->load_limit, STOP_CONTENT,
                             "has a block of the impossible length %u at LSN %" PRIu64, used, lsn);
     unsigned first = log->locked ? BLOCK_PAYLOAD : get_be16(block + BLOCK_FIRST_MTR);
     if (reader->first_start == POSITION_NONE && first >= BLOCK_PAYLOAD && first < payload_end)
-        reader->first_start = reader_end(reader) + first - BLOCK_PAYLOAD;
+        reader->first_start = log_reader_end(reader) + first - BLOCK_PAYLOAD;
 
     size_t size = min_u64(used, payload_end) - BLOCK_PAYLOAD;
     memmove(reader->bytes.items + reader->bytes.count, block + BLOCK_PAYLOAD, size);
@@ -63,48 +63,49 @@ static bool add_block(struct reader *reader, uint8_t *block)
     if (used == BLOCK_SIZE)
         return true;
     if (lsn + BLOCK_SIZE < log->header->size_lsn)
-        return stop_damaged(&reader->wall, STOP_SHORT_BLOCK,
+        return stop_damaged(&reader->load_limit, STOP_SHORT_BLOCK,
                             "breaks off at LSN %" PRIu64 ", before the end of the file",
                             reader->loaded_lsn);
-    reader->wall.kind = STOP_FILE_END;
+    reader->load_limit.kind = STOP_FILE_END;
     return false;
 }
 
-static void load(struct reader *reader, uint64_t end)
+static void load(struct log_reader *reader, uint64_t end)
 {
     const struct log_file *log = reader->log;
     uint64_t count =
-        (min_u64(end, log->end) - reader_end(reader) + log->payload - 1) / log->payload;
+        (min_u64(end, log->end) - log_reader_end(reader) + log->payload - 1) / log->payload;
     if (!vec_reserve(&reader->bytes, reader->bytes.count + count * BLOCK_SIZE + 1)) {
-        (void)stop_no_memory(&reader->wall);
+        (void)stop_no_memory(&reader->load_limit);
         return;
     }
     uint8_t *blocks = reader->bytes.items + reader->bytes.count;
     if (!source_read(log->source, blocks, count * BLOCK_SIZE,
-                     BLOCKS_START + (reader->loaded_lsn - log->base_lsn), &reader->wall.why)) {
-        reader->wall.kind = STOP_ERROR;
+                     BLOCKS_START + (reader->loaded_lsn - log->base_lsn),
+                     &reader->load_limit.why)) {
+        reader->load_limit.kind = STOP_ERROR;
         return;
     }
     for (size_t i = 0; i < count; i++)
         if (!add_block(reader, blocks + i * BLOCK_SIZE))
             return;
-    if (reader_end(reader) == log->end)
-        reader->wall.kind = STOP_FILE_END;
+    if (log_reader_end(reader) == log->end)
+        reader->load_limit.kind = STOP_FILE_END;
 }
 
-static uint64_t guess(struct reader *reader, uint64_t begin, uint64_t end)
+static uint64_t guess(struct log_reader *reader, uint64_t begin, uint64_t end)
 {
-    reader_seek(reader, begin);
+    log_reader_seek(reader, begin);
     load(reader, end);
     return reader->first_start;
 }
 
-static enum mtr_status take(struct reader *reader, uint64_t position, size_t *size,
+static enum mtr_status take(struct log_reader *reader, uint64_t position, size_t *size,
                             struct stop *stop)
 {
     const struct log_file *log = reader->log;
     const uint8_t *bytes = reader->bytes.items + (position - reader->start);
-    size_t available = reader_end(reader) - position;
+    size_t available = log_reader_end(reader) - position;
     if (log->locked) {
         /* Where mtrs end cannot be seen, so the rest of each block stands for one. */
         *size = log->payload - position % log->payload;
@@ -114,10 +115,10 @@ static enum mtr_status take(struct reader *reader, uint64_t position, size_t *si
         enum mtr_status status =
             log->records->split(bytes, available, &reader->parts, size, &stop->why);
         if (status != MTR_WHOLE)
-            return status == MTR_FAILED ? reader_bad_records(reader, position, stop) : status;
+            return status == MTR_FAILED ? log_reader_bad_records(reader, position, stop) : status;
         if (log->header->family == LOG_BLOCKS && bytes[*size - 1] != 0) {
             error_format(&stop->why, CODE_REDO_DAMAGED, 0, "it ends as in a newer format");
-            return reader_bad_records(reader, position, stop);
+            return log_reader_bad_records(reader, position, stop);
         }
     }
     reader->plain_size = *size;

@@ -23,7 +23,7 @@ void log_file_init(struct log_file *log, const struct source *source,
     log->end = (header->size_lsn - log->base_lsn) / BLOCK_SIZE * log->payload;
 }
 
-void reader_seek(struct reader *reader, uint64_t position)
+void log_reader_seek(struct log_reader *reader, uint64_t position)
 {
     const struct log_file *log = reader->log;
     reader->start = min_u64(position, log->end);
@@ -34,12 +34,12 @@ void reader_seek(struct reader *reader, uint64_t position)
         reader->loaded_lsn = log->base_lsn + block * BLOCK_SIZE;
     }
     reader->bytes.count = 0;
-    reader->wall.kind = STOP_NONE;
+    reader->load_limit.kind = STOP_NONE;
     reader->first_start = POSITION_NONE;
     reader->unverified = false;
 }
 
-void reader_free(struct reader *reader)
+void log_reader_free(struct log_reader *reader)
 {
     vec_free(&reader->bytes);
     vec_free(&reader->message);
@@ -54,7 +54,7 @@ static bool cipher_failed(struct stop *stop)
     return error_set(&stop->why, CODE_IO, "OpenSSL cannot decrypt it");
 }
 
-bool reader_use_key(struct reader *reader, uint32_t version, struct stop *stop)
+bool log_reader_use_key(struct log_reader *reader, uint32_t version, struct stop *stop)
 {
     const struct log_file *log = reader->log;
     if (reader->has_key && reader->key_version == version)
@@ -75,14 +75,14 @@ bool reader_use_key(struct reader *reader, uint32_t version, struct stop *stop)
     return reader->has_key || cipher_failed(stop);
 }
 
-bool reader_decrypt(struct reader *reader, const uint8_t iv[CIPHER_IV_SIZE], uint8_t *bytes,
-                    size_t size, struct stop *stop)
+bool log_reader_decrypt(struct log_reader *reader, const uint8_t iv[CIPHER_IV_SIZE], uint8_t *bytes,
+                        size_t size, struct stop *stop)
 {
     return cipher_decrypt(reader->cipher, iv, bytes, size) || cipher_failed(stop);
 }
 
-enum mtr_status reader_bad_records(const struct reader *reader, uint64_t position,
-                                   struct stop *stop)
+enum mtr_status log_reader_bad_records(const struct log_reader *reader, uint64_t position,
+                                       struct stop *stop)
 {
     stop->kind = error_is_damage(&stop->why) ? STOP_CONTENT : STOP_ERROR;
     if (stop->kind == STOP_CONTENT)

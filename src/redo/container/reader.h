@@ -43,14 +43,14 @@ struct stop {
 };
 
 /* One thread's window on a log. It is ready when it is zeroed and has its `log`. */
-struct reader {
+struct log_reader {
     const struct log_file *log;
     uint64_t start; /* the position of the window's first byte */
     VEC(uint8_t) bytes;
     uint64_t loaded_lsn;
-    struct stop wall;     /* why no more can be loaded */
-    uint64_t first_start; /* the first position at which a block says that an mtr starts */
-    bool unverified;      /* some block had no checksum */
+    struct stop load_limit; /* why no more can be loaded */
+    uint64_t first_start;   /* the first position at which a block says that an mtr starts */
+    bool unverified;        /* some block had no checksum */
 
     struct mtr_parts parts; /* of the last mtr */
     size_t plain_size;      /* of its records */
@@ -64,16 +64,16 @@ struct reader {
 #define POSITION_NONE UINT64_MAX
 
 struct container {
-    /* Loads on, up to position `end` at least, or else sets the wall. */
-    void (*load)(struct reader *reader, uint64_t end);
+    /* Loads on, up to position `end` at least, or else sets the load limit. */
+    void (*load)(struct log_reader *reader, uint64_t end);
 
     /* Loads from `begin` to `end`, and guesses where the first mtr there starts; or POSITION_NONE.
      * `begin` is a multiple of a block's payload, and is not 0. */
-    uint64_t (*guess)(struct reader *reader, uint64_t begin, uint64_t end);
+    uint64_t (*guess)(struct log_reader *reader, uint64_t begin, uint64_t end);
 
     /* Checks, decrypts in place and splits the loaded mtr at a position. `*size` is how far on the
      * next one is. MTR_FAILED fills the kind and reason of `stop`. */
-    enum mtr_status (*take)(struct reader *reader, uint64_t position, size_t *size,
+    enum mtr_status (*take)(struct log_reader *reader, uint64_t position, size_t *size,
                             struct stop *stop);
 };
 
@@ -92,22 +92,22 @@ static inline uint64_t position_lsn(const struct log_file *log, uint64_t positio
            position % log->payload;
 }
 
-static inline uint64_t reader_end(const struct reader *reader)
+static inline uint64_t log_reader_end(const struct log_reader *reader)
 {
     return reader->start + reader->bytes.count;
 }
 
 /* Empties the window, and moves it so that it will include `position`. */
-void reader_seek(struct reader *reader, uint64_t position);
-void reader_free(struct reader *reader);
+void log_reader_seek(struct log_reader *reader, uint64_t position);
+void log_reader_free(struct log_reader *reader);
 
 /* For the containers. These three fill `stop` if they fail. */
-bool reader_use_key(struct reader *reader, uint32_t version, struct stop *stop);
-bool reader_decrypt(struct reader *reader, const uint8_t iv[CIPHER_IV_SIZE], uint8_t *bytes,
-                    size_t size, struct stop *stop);
+bool log_reader_use_key(struct log_reader *reader, uint32_t version, struct stop *stop);
+bool log_reader_decrypt(struct log_reader *reader, const uint8_t iv[CIPHER_IV_SIZE], uint8_t *bytes,
+                        size_t size, struct stop *stop);
 /* Explains a failure of the record format's split() on the mtr at a position. */
-enum mtr_status reader_bad_records(const struct reader *reader, uint64_t position,
-                                   struct stop *stop);
+enum mtr_status log_reader_bad_records(const struct log_reader *reader, uint64_t position,
+                                       struct stop *stop);
 
 /* These two return false. */
 #define stop_damaged(stop, stop_kind, ...) \

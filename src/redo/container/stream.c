@@ -15,29 +15,29 @@ static size_t trailer_size(const struct log_file *log)
     return 1 + (log->header->encrypted ? STREAM_NONCE_SIZE : 0) + LOG_CRC_SIZE;
 }
 
-static bool fetch(struct reader *reader, size_t size, struct error *err)
+static bool fetch(struct log_reader *reader, size_t size, struct error *err)
 {
     const struct log_file *log = reader->log;
-    uint64_t offset = STREAM_START + reader_end(reader);
+    uint64_t offset = STREAM_START + log_reader_end(reader);
     return (vec_reserve(&reader->bytes, reader->bytes.count + size + 1) || error_no_memory(err)) &&
            source_read(log->source, reader->bytes.items + reader->bytes.count, size, offset, err);
 }
 
-static void load(struct reader *reader, uint64_t end)
+static void load(struct log_reader *reader, uint64_t end)
 {
     const struct log_file *log = reader->log;
-    size_t size = min_u64(end, log->end) - reader_end(reader);
-    if (!fetch(reader, size, &reader->wall.why)) {
-        reader->wall.kind = STOP_ERROR;
+    size_t size = min_u64(end, log->end) - log_reader_end(reader);
+    if (!fetch(reader, size, &reader->load_limit.why)) {
+        reader->load_limit.kind = STOP_ERROR;
         return;
     }
     reader->bytes.count += size;
     reader->loaded_lsn += size;
-    if (reader_end(reader) == log->end)
-        reader->wall.kind = STOP_FILE_END;
+    if (log_reader_end(reader) == log->end)
+        reader->load_limit.kind = STOP_FILE_END;
 }
 
-static struct span loaded_from(const struct reader *reader, uint64_t position)
+static struct span loaded_from(const struct log_reader *reader, uint64_t position)
 {
     const uint8_t *bytes = reader->bytes.items;
     return (struct span){bytes + (position - reader->start), bytes + reader->bytes.count};
@@ -81,11 +81,11 @@ static enum mtr_status check_mtr(const struct log_file *log, struct span mtr, si
 /* Tries each place that has a terminator one trailer before it. Inside a long mtr there are too
  * many of those. But a false start there soon falls in step with the true records, and so leads to
  * the true terminator: the nearest such one serves if the effort runs out. */
-static uint64_t guess(struct reader *reader, uint64_t begin, uint64_t end)
+static uint64_t guess(struct log_reader *reader, uint64_t begin, uint64_t end)
 {
     const struct log_file *log = reader->log;
     size_t trailer = trailer_size(log);
-    reader_seek(reader, begin - trailer);
+    log_reader_seek(reader, begin - trailer);
     load(reader, end);
     if (reader->bytes.count <= trailer)
         return POSITION_NONE;
@@ -114,7 +114,7 @@ static uint64_t guess(struct reader *reader, uint64_t begin, uint64_t end)
 }
 
 /* The newer encryption: all that follows the records' lengths is one message. */
-static bool decrypt_joined(struct reader *reader, uint8_t *mtr, size_t size, struct stop *stop)
+static bool decrypt_joined(struct log_reader *reader, uint8_t *mtr, size_t size, struct stop *stop)
 {
     if (!vec_reserve(&reader->message, size))
         return stop_no_memory(stop);
@@ -132,7 +132,7 @@ static bool decrypt_joined(struct reader *reader, uint8_t *mtr, size_t size, str
             memcpy(iv + STREAM_NONCE_SIZE, mtr, (size_t)(body.at - mtr));
         next = mempcpy(next, body.at, span_size(body));
     }
-    if (!reader_decrypt(reader, iv, message, (size_t)(next - message), stop))
+    if (!log_reader_decrypt(reader, iv, message, (size_t)(next - message), stop))
         return false;
 
     for (struct span in = {mtr, mtr + size};
@@ -144,7 +144,7 @@ static bool decrypt_joined(struct reader *reader, uint8_t *mtr, size_t size, str
 }
 
 /* The older encryption: the payload of each page record is a message. */
-static bool decrypt_each(struct reader *reader, uint8_t *mtr, size_t size, struct stop *stop)
+static bool decrypt_each(struct log_reader *reader, uint8_t *mtr, size_t size, struct stop *stop)
 {
     uint8_t iv[CIPHER_IV_SIZE];
     memcpy(iv, mtr + size + 1, STREAM_NONCE_SIZE);
@@ -164,24 +164,25 @@ static bool decrypt_each(struct reader *reader, uint8_t *mtr, size_t size, struc
             put_be32(iv + STREAM_NONCE_SIZE + sizeof space, page);
             has_page = true;
         }
-        if (has_page && !reader_decrypt(reader, iv, mtr + (body.at - mtr), span_size(body), stop))
+        if (has_page &&
+            !log_reader_decrypt(reader, iv, mtr + (body.at - mtr), span_size(body), stop))
             return false;
     }
     return true;
 }
 
-static bool decrypt(struct reader *reader, uint64_t position, struct stop *stop)
+static bool decrypt(struct log_reader *reader, uint64_t position, struct stop *stop)
 {
     const struct log_header *header = reader->log->header;
     uint8_t *mtr = reader->bytes.items + (position - reader->start);
-    if (!reader_use_key(reader, header->key_version, stop))
+    if (!log_reader_use_key(reader, header->key_version, stop))
         return false;
     return header->code == FORMAT_10_8_SEALED
                ? decrypt_joined(reader, mtr, reader->plain_size, stop)
                : decrypt_each(reader, mtr, reader->plain_size, stop);
 }
 
-static enum mtr_status bad_checksum(const struct reader *reader, uint64_t position,
+static enum mtr_status bad_checksum(const struct log_reader *reader, uint64_t position,
                                     struct stop *stop)
 {
     (void)stop_damaged(stop, STOP_CHECKSUM,
@@ -190,7 +191,8 @@ static enum mtr_status bad_checksum(const struct reader *reader, uint64_t positi
     return MTR_FAILED;
 }
 
-static enum mtr_status check_then_split(struct reader *reader, uint64_t position, struct stop *stop)
+static enum mtr_status check_then_split(struct log_reader *reader, uint64_t position,
+                                        struct stop *stop)
 {
     const struct log_file *log = reader->log;
     struct span mtr = loaded_from(reader, position);
@@ -204,11 +206,11 @@ static enum mtr_status check_then_split(struct reader *reader, uint64_t position
 
     size_t size;
     status = log->records->split(mtr.at, span_size(mtr), &reader->parts, &size, &stop->why);
-    return status == MTR_FAILED ? reader_bad_records(reader, position, stop) : status;
+    return status == MTR_FAILED ? log_reader_bad_records(reader, position, stop) : status;
 }
 
 /* Splitting finds the terminator too, which saves a plain log one pass over its records. */
-static bool split_then_check(struct reader *reader, uint64_t position, struct stop *stop)
+static bool split_then_check(struct log_reader *reader, uint64_t position, struct stop *stop)
 {
     const struct log_file *log = reader->log;
     struct span mtr = loaded_from(reader, position);
@@ -222,7 +224,7 @@ static bool split_then_check(struct reader *reader, uint64_t position, struct st
     return false;
 }
 
-static enum mtr_status take(struct reader *reader, uint64_t position, size_t *size,
+static enum mtr_status take(struct log_reader *reader, uint64_t position, size_t *size,
                             struct stop *stop)
 {
     const struct log_file *log = reader->log;

@@ -15,11 +15,11 @@ struct log_tail {
 
 struct redo_index {
     const struct context *context;
-    struct shelf shelf;
+    struct record_store store;
     VEC(struct file_op_list) file_ops; /* of each log */
     uint64_t end_lsn;                  /* the highest so far */
     struct log_tail tail;
-    struct directory directory;
+    struct page_map page_map;
 };
 
 struct redo_index *redo_index_new(const struct context *context)
@@ -27,7 +27,7 @@ struct redo_index *redo_index_new(const struct context *context)
     struct redo_index *index = calloc(1, sizeof *index);
     if (index) {
         index->context = context;
-        shelf_init(&index->shelf, context, scan_run_allowance(context));
+        record_store_init(&index->store, context, scan_run_allowance(context));
     }
     return index;
 }
@@ -39,8 +39,8 @@ void redo_index_free(struct redo_index *index)
     vec_each (list, &index->file_ops)
         file_op_list_free(list);
     vec_free(&index->file_ops);
-    directory_free(&index->directory);
-    shelf_free(&index->shelf);
+    page_map_free(&index->page_map);
+    record_store_free(&index->store);
     free(index);
 }
 
@@ -64,14 +64,14 @@ static bool begin_scan(struct scan *scan, const struct context *context,
 /* The log does not say its cipher mode, so the other one is tried if the first gives nonsense. */
 static bool scan_encrypted(struct scan *scan, struct keyring *keys, struct error *err)
 {
-    struct shelf *shelf = scan->shelf;
+    struct record_store *store = scan->store;
     if (!keys)
         return error_set(err, CODE_KEY_MISSING, "is encrypted with key %d, and no keys were given",
                          LOG_KEY_ID);
-    if (!scan_make_room(scan, scan->log.first, err) || !shelf_seal(shelf, err))
+    if (!scan_make_room(scan, scan->log.first, err) || !record_store_seal(store, err))
         return false;
-    size_t runs_before = shelf->runs.count;
-    size_t spills_before = shelf->spooled_runs;
+    size_t runs_before = store->runs.count;
+    size_t spills_before = store->spooled_runs;
     scan->log.keys = keys;
     scan->log.mode = keyring_mode(keys);
 
@@ -84,9 +84,9 @@ static bool scan_encrypted(struct scan *scan, struct keyring *keys, struct error
         if (!scan->doubts_key)
             return false;
         /* A spill comes only after whole segments made sense, which they do in one mode alone. */
-        if (shelf->spooled_runs != spills_before)
+        if (store->spooled_runs != spills_before)
             break;
-        shelf_drop(shelf, runs_before);
+        record_store_drop(store, runs_before);
         scan_restart(scan);
         scan->log.mode = scan->log.mode == CIPHER_CBC ? CIPHER_CTR : CIPHER_CBC;
     }
@@ -95,10 +95,10 @@ static bool scan_encrypted(struct scan *scan, struct keyring *keys, struct error
                      LOG_KEY_ID);
 }
 
-static void plan_harvest(struct redo_index *index, const struct log_input *input,
-                         struct harvest *out)
+static void plan_filter(struct redo_index *index, const struct log_input *input,
+                        struct scan_filter *out)
 {
-    *out = (struct harvest){.slabs = &index->shelf.slabs, .keep_from_lsn = index->end_lsn};
+    *out = (struct scan_filter){.slabs = &index->store.slabs, .keep_from_lsn = index->end_lsn};
     if (index->tail.next_checkpoint_lsn == input->header->checkpoint_lsn)
         out->shared[SHARED_WITH_PREVIOUS] = index->tail.range;
     if (input->next_checkpoint_lsn)
@@ -110,7 +110,7 @@ static void plan_harvest(struct redo_index *index, const struct log_input *input
 static void compare_with_tail(const struct log_tail *tail, const struct scan *scan,
                               struct log_summary *out)
 {
-    struct lsn_range shared = scan->harvest.shared[SHARED_WITH_PREVIOUS];
+    struct lsn_range shared = scan->filter.shared[SHARED_WITH_PREVIOUS];
     if (shared.from_lsn >= shared.end_lsn || scan->end_lsn < shared.end_lsn)
         return;
     bool same = scan->tally.digests[SHARED_WITH_PREVIOUS] == tail->digest;
@@ -134,7 +134,7 @@ static void conclude(struct redo_index *index, const struct log_input *input,
         index->end_lsn = max_u64(index->end_lsn, scan->end_lsn);
     index->tail = (struct log_tail){
         .next_checkpoint_lsn = input->next_checkpoint_lsn,
-        .range = {scan->harvest.shared[SHARED_WITH_NEXT].from_lsn,
+        .range = {scan->filter.shared[SHARED_WITH_NEXT].from_lsn,
                   input->next_checkpoint_lsn ? scan->end_lsn : 0},
         .digest = scan->tally.digests[SHARED_WITH_NEXT],
         .maybe_made_up = input->header->only_checkpoint,
@@ -151,8 +151,8 @@ bool redo_index_add(struct redo_index *index, const struct log_input *input, str
     struct scan scan;
     bool ok = begin_scan(&scan, index->context, input, err);
     if (ok) {
-        scan.shelf = &index->shelf;
-        plan_harvest(index, input, &scan.harvest);
+        scan.store = &index->store;
+        plan_filter(index, input, &scan.filter);
         ok = input->header->encrypted ? scan_encrypted(&scan, keys, err) : scan_log(&scan, err);
     }
     conclude(index, input, &scan, out);
@@ -173,16 +173,16 @@ bool redo_check_locked(const struct context *context, const struct log_input *in
 
 bool redo_index_finish(struct redo_index *index, struct error *err)
 {
-    return shelf_finish(&index->shelf, &index->directory, err);
+    return record_store_finish(&index->store, &index->page_map, err);
 }
 
 uint32_t redo_index_next_page(const struct redo_index *index, uint32_t space, uint32_t page)
 {
-    const struct directory *directory = &index->directory;
-    size_t at = directory_find(directory, page_key(space, page));
-    if (at == directory->page_count || directory->pages[at].key > page_key(space, PAGE_NONE))
+    const struct page_map *page_map = &index->page_map;
+    size_t at = page_map_find(page_map, page_key(space, page));
+    if (at == page_map->page_count || page_map->pages[at].key > page_key(space, PAGE_NONE))
         return PAGE_NONE;
-    return (uint32_t)directory->pages[at].key;
+    return (uint32_t)page_map->pages[at].key;
 }
 
 uint64_t redo_index_count_pages(const struct redo_index *index, uint32_t space, uint32_t first,
@@ -190,12 +190,12 @@ uint64_t redo_index_count_pages(const struct redo_index *index, uint32_t space, 
 {
     if (first >= end)
         return 0;
-    return directory_find(&index->directory, page_key(space, end)) -
-           directory_find(&index->directory, page_key(space, first));
+    return page_map_find(&index->page_map, page_key(space, end)) -
+           page_map_find(&index->page_map, page_key(space, first));
 }
 
 static bool read_chunks(const struct redo_index *index, struct redo_cursor *cursor,
-                        const struct chunk *chunks, size_t count, uint64_t from_lsn,
+                        const struct record_chunk *chunks, size_t count, uint64_t from_lsn,
                         uint64_t to_lsn, struct error *err)
 {
     /* Pieces will point into the buffer, so it cannot grow later. */
@@ -209,7 +209,7 @@ static bool read_chunks(const struct redo_index *index, struct redo_cursor *curs
         const uint8_t *bytes = chunks[i].bytes;
         if (chunks[i].serial) {
             uint8_t *buffer = cursor->bytes.items + cursor->bytes.count;
-            if (!shelf_fetch(&index->shelf, &chunks[i], &cursor->cipher, buffer, err))
+            if (!record_store_fetch(&index->store, &chunks[i], &cursor->cipher, buffer, err))
                 return false;
             cursor->bytes.count += chunks[i].size;
             bytes = buffer;
@@ -225,15 +225,15 @@ static bool read_chunks(const struct redo_index *index, struct redo_cursor *curs
 bool redo_index_read(const struct redo_index *index, struct redo_cursor *cursor, uint32_t space,
                      uint32_t page, uint64_t from_lsn, uint64_t to_lsn, struct error *err)
 {
-    const struct directory *directory = &index->directory;
+    const struct page_map *page_map = &index->page_map;
     cursor->pieces.count = 0;
     cursor->bytes.count = 0;
-    size_t at = directory_find(directory, page_key(space, page));
-    if (at == directory->page_count || directory->pages[at].key != page_key(space, page))
+    size_t at = page_map_find(page_map, page_key(space, page));
+    if (at == page_map->page_count || page_map->pages[at].key != page_key(space, page))
         return true;
-    size_t first = directory->pages[at].first_chunk;
-    return read_chunks(index, cursor, directory->chunks + first,
-                       directory->pages[at + 1].first_chunk - first, from_lsn, to_lsn, err);
+    size_t first = page_map->pages[at].first_chunk;
+    return read_chunks(index, cursor, page_map->chunks + first,
+                       page_map->pages[at + 1].first_chunk - first, from_lsn, to_lsn, err);
 }
 
 void redo_cursor_free(struct redo_cursor *cursor)

@@ -14,7 +14,7 @@ struct page_counts {
 };
 
 struct share {
-    const struct run *runs;
+    const struct sorted_run *runs;
     size_t run_count;
     struct page_counts counts;
 };
@@ -23,11 +23,11 @@ struct sorter {
     struct share shares[SHARES_MAX];
     size_t share_count;
     struct page_counts whole;
-    struct directory *out;
+    struct page_map *out;
 };
 
 /* Returns the number of chunks. */
-static size_t cut_shares(struct sorter *sorter, const struct run *runs, size_t run_count,
+static size_t cut_shares(struct sorter *sorter, const struct sorted_run *runs, size_t run_count,
                          unsigned threads)
 {
     size_t total = 0;
@@ -67,7 +67,7 @@ static bool count_share(void *context, unsigned worker, size_t index, struct err
 {
     struct share *share = &((struct sorter *)context)->shares[index];
     (void)worker;
-    for (const struct run *run = share->runs; run < share->runs + share->run_count; run++)
+    for (const struct sorted_run *run = share->runs; run < share->runs + share->run_count; run++)
         for (size_t i = 0; i < run->count; i++)
             if (!page_counts_add(&share->counts, &run->entries[i].key, 1))
                 return error_no_memory(err);
@@ -92,11 +92,10 @@ static bool join_shares(struct sorter *sorter)
 
 static int compare_pages(const void *a, const void *b)
 {
-    return compare_u64(((const struct directory_page *)a)->key,
-                       ((const struct directory_page *)b)->key);
+    return compare_u64(((const struct mapped_page *)a)->key, ((const struct mapped_page *)b)->key);
 }
 
-static bool sort_pages(struct page_counts *whole, struct directory *out)
+static bool sort_pages(struct page_counts *whole, struct page_map *out)
 {
     size_t count = whole->places.count;
     out->pages = calloc(count + 1, sizeof *out->pages);
@@ -106,7 +105,7 @@ static bool sort_pages(struct page_counts *whole, struct directory *out)
 
     /* Until the pages are in order, `first_chunk` holds the page's number. */
     for (size_t i = 0; i < count; i++)
-        out->pages[i] = (struct directory_page){whole->pages.keys.items[i], i};
+        out->pages[i] = (struct mapped_page){whole->pages.keys.items[i], i};
     key_set_free(&whole->pages);
     qsort(out->pages, count, sizeof *out->pages, compare_pages);
 
@@ -130,38 +129,38 @@ static bool place_share(void *context, unsigned worker, size_t index, struct err
     (void)err;
     for (size_t i = 0; i < share->counts.places.count; i++)
         places[i] += sorter->whole.places.items[share->counts.pages.keys.items[i]];
-    for (const struct run *run = share->runs; run < share->runs + share->run_count; run++)
+    for (const struct sorted_run *run = share->runs; run < share->runs + share->run_count; run++)
         for (size_t i = 0; i < run->count; i++)
             sorter->out->chunks[places[run->entries[i].key]++] = run->entries[i].chunk;
     return true;
 }
 
-bool directory_make(struct directory *out, const struct run *runs, size_t run_count,
-                    unsigned threads)
+bool page_map_make(struct page_map *out, const struct sorted_run *runs, size_t run_count,
+                   unsigned threads)
 {
     struct sorter sorter = {.out = out};
     struct error err;
     size_t chunk_count = cut_shares(&sorter, runs, run_count, threads);
-    *out = (struct directory){.chunks = calloc(chunk_count + 1, sizeof *out->chunks)};
+    *out = (struct page_map){.chunks = calloc(chunk_count + 1, sizeof *out->chunks)};
 
     bool ok = out->chunks && workers_run(threads, sorter.share_count, count_share, &sorter, &err) &&
               join_shares(&sorter) && sort_pages(&sorter.whole, out) &&
               workers_run(threads, sorter.share_count, place_share, &sorter, &err);
     if (!ok)
-        directory_free(out);
+        page_map_free(out);
     for (size_t i = 0; i < sorter.share_count; i++)
         page_counts_free(&sorter.shares[i].counts);
     page_counts_free(&sorter.whole);
     return ok;
 }
 
-size_t directory_find(const struct directory *directory, uint64_t key)
+size_t page_map_find(const struct page_map *page_map, uint64_t key)
 {
     size_t low = 0;
-    size_t high = directory->page_count;
+    size_t high = page_map->page_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (directory->pages[middle].key < key)
+        if (page_map->pages[middle].key < key)
             low = middle + 1;
         else
             high = middle;
@@ -169,9 +168,9 @@ size_t directory_find(const struct directory *directory, uint64_t key)
     return low;
 }
 
-void directory_free(struct directory *directory)
+void page_map_free(struct page_map *page_map)
 {
-    free(directory->pages);
-    free(directory->chunks);
-    *directory = (struct directory){0};
+    free(page_map->pages);
+    free(page_map->chunks);
+    *page_map = (struct page_map){0};
 }

@@ -8,10 +8,10 @@
 
 enum {
     BATCH_SIZE = 256 * KIB,
-    DIRECTORY_BYTES_PER_CHUNK = 32, /* its place there, and a share of its page's */
+    PAGE_MAP_BYTES_PER_CHUNK = 32, /* its place there, and a share of its page's */
 };
 
-/* Chunks of the directory that go to the spool in one write, and the entries that they become. */
+/* Chunks of the page map that go to the spool in one write, and the entries that they become. */
 struct batch {
     size_t first_chunk;
     size_t end_chunk;
@@ -26,81 +26,82 @@ struct batch_writer {
 };
 
 struct spill {
-    struct shelf *shelf;
-    struct directory directory;
+    struct record_store *store;
+    struct page_map page_map;
     VEC(struct batch) batches;
     VEC(struct run_entry) entries;
     struct batch_writer writers[WORKERS_MAX];
 };
 
-void shelf_init(struct shelf *shelf, const struct context *context, uint64_t allowance)
+void record_store_init(struct record_store *store, const struct context *context,
+                       uint64_t allowance)
 {
-    *shelf = (struct shelf){.context = context, .allowance = allowance};
-    slabs_init(&shelf->slabs);
+    *store = (struct record_store){.context = context, .allowance = allowance};
+    slabs_init(&store->slabs);
 }
 
-static void free_runs(struct shelf *shelf)
+static void free_runs(struct record_store *store)
 {
-    for (size_t i = 0; i < shelf->spooled_runs; i++)
-        free(shelf->runs.items[i].entries);
-    shelf->spooled_runs = 0;
-    vec_free(&shelf->runs);
+    for (size_t i = 0; i < store->spooled_runs; i++)
+        free(store->runs.items[i].entries);
+    store->spooled_runs = 0;
+    vec_free(&store->runs);
 }
 
-void shelf_free(struct shelf *shelf)
+void record_store_free(struct record_store *store)
 {
-    free_runs(shelf);
-    slabs_free(&shelf->slabs, shelf->context->threads);
-    OPENSSL_cleanse(shelf->key, sizeof shelf->key);
+    free_runs(store);
+    slabs_free(&store->slabs, store->context->threads);
+    OPENSSL_cleanse(store->key, sizeof store->key);
 }
 
-bool shelf_seal(struct shelf *shelf, struct error *err)
+bool record_store_seal(struct record_store *store, struct error *err)
 {
-    if (shelf->first_sealed)
+    if (store->first_sealed)
         return true;
-    if (RAND_priv_bytes(shelf->key, sizeof shelf->key) != 1)
+    if (RAND_priv_bytes(store->key, sizeof store->key) != 1)
         return error_set(err, CODE_IO, "OpenSSL cannot make a random key");
-    shelf->first_sealed = shelf->spooled_chunks + 1;
+    store->first_sealed = store->spooled_chunks + 1;
     return true;
 }
 
 /* Encrypts or decrypts a chunk, which in CTR mode are the same; or leaves it, if it is plain. */
-static bool apply_seal(const struct shelf *shelf, const struct chunk *chunk, struct cipher **cipher,
-                       uint8_t *bytes, struct error *err)
+static bool apply_seal(const struct record_store *store, const struct record_chunk *chunk,
+                       struct cipher **cipher, uint8_t *bytes, struct error *err)
 {
-    if (!shelf->first_sealed || chunk->serial < shelf->first_sealed)
+    if (!store->first_sealed || chunk->serial < store->first_sealed)
         return true;
     if (!*cipher && !(*cipher = cipher_new()))
         return error_no_memory(err);
     uint8_t iv[CIPHER_IV_SIZE] = {0};
     put_be32(iv, chunk->serial);
-    return (cipher_set_key(*cipher, shelf->key, CIPHER_CTR) &&
+    return (cipher_set_key(*cipher, store->key, CIPHER_CTR) &&
             cipher_encrypt(*cipher, iv, bytes, chunk->size)) ||
            error_set(err, CODE_IO, "OpenSSL cannot encrypt temporary data");
 }
 
-bool shelf_add(struct shelf *shelf, struct run run)
+bool record_store_add(struct record_store *store, struct sorted_run run)
 {
-    if (run.count && !vec_push(&shelf->runs, run))
+    if (run.count && !vec_push(&store->runs, run))
         return false;
-    shelf->chunks_in_memory += run.count;
+    store->chunks_in_memory += run.count;
     return true;
 }
 
-void shelf_drop(struct shelf *shelf, size_t position)
+void record_store_drop(struct record_store *store, size_t position)
 {
-    while (shelf->runs.count > position)
-        shelf->chunks_in_memory -= shelf->runs.items[--shelf->runs.count].count;
+    while (store->runs.count > position)
+        store->chunks_in_memory -= store->runs.items[--store->runs.count].count;
 }
 
-uint64_t shelf_room(const struct shelf *shelf)
+uint64_t record_store_room(const struct record_store *store)
 {
     /* Runs always get a part of the allowance. Smaller spills would only make more entries. */
     uint64_t spooled =
-        (uint64_t)shelf->spooled_chunks * (sizeof(struct run_entry) + sizeof(struct chunk));
-    uint64_t allowance = shelf->allowance;
-    uint64_t used = min_u64(spooled, allowance / 2) + shelf->slabs.used +
-                    shelf->chunks_in_memory * DIRECTORY_BYTES_PER_CHUNK;
+        (uint64_t)store->spooled_chunks * (sizeof(struct run_entry) + sizeof(struct record_chunk));
+    uint64_t allowance = store->allowance;
+    uint64_t used = min_u64(spooled, allowance / 2) + store->slabs.used +
+                    store->chunks_in_memory * PAGE_MAP_BYTES_PER_CHUNK;
     return allowance - min_u64(used, allowance);
 }
 
@@ -115,13 +116,14 @@ static bool plan_chunk(struct spill *spill, uint64_t key, size_t position)
     struct batch *batch = &spill->batches.items[spill->batches.count - 1];
 
     if (new_batch || spill->entries.items[entries - 1].key != key) {
-        if (spill->shelf->spooled_chunks == UINT32_MAX - 1)
+        if (spill->store->spooled_chunks == UINT32_MAX - 1)
             return false;
-        struct chunk chunk = {.offset = batch->size, .serial = ++spill->shelf->spooled_chunks};
+        struct record_chunk chunk = {.offset = batch->size,
+                                     .serial = ++spill->store->spooled_chunks};
         if (!vec_push(&spill->entries, (struct run_entry){key, chunk}))
             return false;
     }
-    uint32_t size = spill->directory.chunks[position].size;
+    uint32_t size = spill->page_map.chunks[position].size;
     spill->entries.items[spill->entries.count - 1].chunk.size += size;
     batch->size += size;
     batch->end_chunk = position + 1;
@@ -131,15 +133,15 @@ static bool plan_chunk(struct spill *spill, uint64_t key, size_t position)
 
 static bool plan_spill(struct spill *spill, unsigned threads)
 {
-    struct shelf *shelf = spill->shelf;
-    if (!directory_make(&spill->directory, shelf->runs.items + shelf->spooled_runs,
-                        shelf->runs.count - shelf->spooled_runs, threads))
+    struct record_store *store = spill->store;
+    if (!page_map_make(&spill->page_map, store->runs.items + store->spooled_runs,
+                       store->runs.count - store->spooled_runs, threads))
         return false;
-    const struct directory_page *pages = spill->directory.pages;
-    size_t most_entries = spill->directory.page_count + shelf->slabs.used / BATCH_SIZE;
+    const struct mapped_page *pages = spill->page_map.pages;
+    size_t most_entries = spill->page_map.page_count + store->slabs.used / BATCH_SIZE;
     if (!vec_reserve(&spill->entries, most_entries))
         return false;
-    for (size_t i = 0; i < spill->directory.page_count; i++)
+    for (size_t i = 0; i < spill->page_map.page_count; i++)
         for (size_t j = pages[i].first_chunk; j < pages[i + 1].first_chunk; j++)
             if (!plan_chunk(spill, pages[i].key, j))
                 return false;
@@ -156,64 +158,64 @@ static bool write_batch(void *context, unsigned worker, size_t index, struct err
 
     uint8_t *next = writer->bytes.items;
     for (size_t i = batch->first_chunk; i < batch->end_chunk; i++)
-        next = mempcpy(next, spill->directory.chunks[i].bytes, spill->directory.chunks[i].size);
+        next = mempcpy(next, spill->page_map.chunks[i].bytes, spill->page_map.chunks[i].size);
     for (size_t i = batch->first_entry; i < batch->end_entry; i++) {
-        const struct chunk *chunk = &spill->entries.items[i].chunk;
-        if (!apply_seal(spill->shelf, chunk, &writer->cipher, writer->bytes.items + chunk->offset,
+        const struct record_chunk *chunk = &spill->entries.items[i].chunk;
+        if (!apply_seal(spill->store, chunk, &writer->cipher, writer->bytes.items + chunk->offset,
                         err))
             return false;
     }
 
     uint64_t offset;
-    if (!spool_append(spill->shelf->context->spool, writer->bytes.items, batch->size, &offset, err))
+    if (!spool_append(spill->store->context->spool, writer->bytes.items, batch->size, &offset, err))
         return false;
     for (size_t i = batch->first_entry; i < batch->end_entry; i++)
         spill->entries.items[i].chunk.offset += offset;
     return true;
 }
 
-bool shelf_spill(struct shelf *shelf, unsigned threads, struct error *err)
+bool record_store_spill(struct record_store *store, unsigned threads, struct error *err)
 {
-    if (shelf->runs.count == shelf->spooled_runs) {
-        slabs_reset(&shelf->slabs);
+    if (store->runs.count == store->spooled_runs) {
+        slabs_reset(&store->slabs);
         return true;
     }
-    struct spill spill = {.shelf = shelf};
+    struct spill spill = {.store = store};
     bool ok = (plan_spill(&spill, threads) || error_no_memory(err)) &&
               workers_run(threads, spill.batches.count, write_batch, &spill, err);
 
-    shelf_drop(shelf, shelf->spooled_runs);
-    slabs_reset(&shelf->slabs);
+    record_store_drop(store, store->spooled_runs);
+    slabs_reset(&store->slabs);
     if (ok) {
-        shelf->runs.items[shelf->runs.count++] =
-            (struct run){spill.entries.items, spill.entries.count};
-        shelf->spooled_runs++;
+        store->runs.items[store->runs.count++] =
+            (struct sorted_run){spill.entries.items, spill.entries.count};
+        store->spooled_runs++;
     } else {
         vec_free(&spill.entries);
-        shelf->lost_runs = true;
+        store->lost_runs = true;
     }
     for (size_t i = 0; i < COUNT_OF(spill.writers); i++) {
         vec_free(&spill.writers[i].bytes);
         cipher_free(spill.writers[i].cipher);
     }
     vec_free(&spill.batches);
-    directory_free(&spill.directory);
+    page_map_free(&spill.page_map);
     return ok;
 }
 
-bool shelf_finish(struct shelf *shelf, struct directory *out, struct error *err)
+bool record_store_finish(struct record_store *store, struct page_map *out, struct error *err)
 {
-    if (shelf->lost_runs)
+    if (store->lost_runs)
         return error_set(err, CODE_IO, "log records could not be moved to temporary space");
-    slabs_trim(&shelf->slabs);
-    bool ok = directory_make(out, shelf->runs.items, shelf->runs.count, shelf->context->threads);
-    free_runs(shelf);
+    slabs_trim(&store->slabs);
+    bool ok = page_map_make(out, store->runs.items, store->runs.count, store->context->threads);
+    free_runs(store);
     return ok || error_no_memory(err);
 }
 
-bool shelf_fetch(const struct shelf *shelf, const struct chunk *chunk, struct cipher **cipher,
-                 uint8_t *out, struct error *err)
+bool record_store_fetch(const struct record_store *store, const struct record_chunk *chunk,
+                        struct cipher **cipher, uint8_t *out, struct error *err)
 {
-    return file_read(&shelf->context->spool->file, out, chunk->size, chunk->offset, err) &&
-           apply_seal(shelf, chunk, cipher, out, err);
+    return file_read(&store->context->spool->file, out, chunk->size, chunk->offset, err) &&
+           apply_seal(store, chunk, cipher, out, err);
 }

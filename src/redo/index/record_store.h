@@ -5,11 +5,11 @@
 
 #include "redo/index/sorted_run.h"
 
-struct shelf {
+struct record_store {
     const struct context *context;
     uint64_t allowance;
     struct slabs slabs;
-    VEC(struct run) runs;
+    VEC(struct sorted_run) runs;
     size_t spooled_runs; /* they come first, and own their entries */
     uint32_t spooled_chunks;
     uint64_t chunks_in_memory;
@@ -18,25 +18,27 @@ struct shelf {
     uint8_t key[DERIVED_KEY_SIZE];
 };
 
-void shelf_init(struct shelf *shelf, const struct context *context, uint64_t allowance);
-void shelf_free(struct shelf *shelf);
+void record_store_init(struct record_store *store, const struct context *context,
+                       uint64_t allowance);
+void record_store_free(struct record_store *store);
 
-/* From now on, encrypts what goes to the spool, with a random key that only the shelf has. */
-bool shelf_seal(struct shelf *shelf, struct error *err);
+/* From now on, encrypts what goes to the spool, with a random key that only the record store has.
+ */
+bool record_store_seal(struct record_store *store, struct error *err);
 
-/* Takes a run that lies in the shelf's slabs. False if memory ran out. */
-bool shelf_add(struct shelf *shelf, struct run run);
+/* Takes a run that lies in the record store's slabs. False if memory ran out. */
+bool record_store_add(struct record_store *store, struct sorted_run run);
 /* Forgets the runs from this position on, none of which may be in the spool. */
-void shelf_drop(struct shelf *shelf, size_t position);
+void record_store_drop(struct record_store *store, size_t position);
 
 /* How many more bytes of runs fit in memory. */
-uint64_t shelf_room(const struct shelf *shelf);
+uint64_t record_store_room(const struct record_store *store);
 /* Moves the runs in memory to the spool. */
-bool shelf_spill(struct shelf *shelf, unsigned threads, struct error *err);
+bool record_store_spill(struct record_store *store, unsigned threads, struct error *err);
 
-/* Ends the adding. The directory points into the shelf. */
-bool shelf_finish(struct shelf *shelf, struct directory *out, struct error *err);
+/* Ends the adding. The page map points into the record store. */
+bool record_store_finish(struct record_store *store, struct page_map *out, struct error *err);
 
 /* Reads a chunk from the spool. Makes `*cipher` if it is needed and NULL. Thread-safe. */
-bool shelf_fetch(const struct shelf *shelf, const struct chunk *chunk, struct cipher **cipher,
-                 uint8_t *out, struct error *err);
+bool record_store_fetch(const struct record_store *store, const struct record_chunk *chunk,
+                        struct cipher **cipher, uint8_t *out, struct error *err);

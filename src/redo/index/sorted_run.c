@@ -68,7 +68,7 @@ static uint32_t chunk_size(const struct piece_group *group)
 }
 
 /* The entries come first, and the chunks behind them. */
-static bool lay_out(struct run_builder *builder, struct slabs *slabs, struct run *out)
+static bool lay_out(struct run_builder *builder, struct slabs *slabs, struct sorted_run *out)
 {
     size_t count = builder->groups.count;
     size_t size = count * sizeof *out->entries;
@@ -87,7 +87,7 @@ static bool lay_out(struct run_builder *builder, struct slabs *slabs, struct run
         group->next_piece = group->next_header + group->headers_size;
         next += chunk_size(group);
     }
-    *out = (struct run){entries, count};
+    *out = (struct sorted_run){entries, count};
     return true;
 }
 
@@ -105,9 +105,9 @@ static void copy_pieces(struct run_builder *builder, const uint8_t *stretch)
 }
 
 bool run_builder_finish(struct run_builder *builder, const uint8_t *stretch, struct slabs *slabs,
-                        struct run *out)
+                        struct sorted_run *out)
 {
-    *out = (struct run){0};
+    *out = (struct sorted_run){0};
     bool ok = builder->groups.count == 0 || lay_out(builder, slabs, out);
     if (ok)
         copy_pieces(builder, stretch);

@@ -24,7 +24,7 @@ static inline uint64_t page_key(uint32_t space, uint32_t page)
     return (uint64_t)space << 32 | page;
 }
 
-struct chunk {
+struct record_chunk {
     union {
         const uint8_t *bytes;
         uint64_t offset; /* in the spool */
@@ -35,10 +35,10 @@ struct chunk {
 
 struct run_entry {
     uint64_t key;
-    struct chunk chunk;
+    struct record_chunk chunk;
 };
 
-struct run {
+struct sorted_run {
     struct run_entry *entries;
     size_t count;
 };
@@ -70,28 +70,28 @@ bool run_builder_add(struct run_builder *builder, const struct mtr_parts *parts,
                      uint64_t start_lsn, uint64_t end_lsn);
 /* Makes a run of the noted pieces in `slabs`, and forgets them. False if memory ran out. */
 bool run_builder_finish(struct run_builder *builder, const uint8_t *stretch, struct slabs *slabs,
-                        struct run *out);
+                        struct sorted_run *out);
 void run_builder_free(struct run_builder *builder);
 
 /* Appends to `cursor->pieces` those of a chunk that lie within the two LSNs. */
 bool chunk_read(const uint8_t *bytes, size_t size, uint64_t from_lsn, uint64_t to_lsn,
                 struct redo_cursor *cursor, struct error *err);
 
-struct directory_page {
+struct mapped_page {
     uint64_t key;
     size_t first_chunk;
 };
 
-/* The chunks of many runs, sorted by page and then by run. A zeroed directory is empty. */
-struct directory {
-    struct directory_page *pages; /* one more than `page_count`: the last tells where chunks end */
+/* The chunks of many runs, sorted by page and then by run. A zeroed page map is empty. */
+struct page_map {
+    struct mapped_page *pages; /* one more than `page_count`: the last tells where chunks end */
     size_t page_count;
-    struct chunk *chunks;
+    struct record_chunk *chunks;
 };
 
 /* Spoils the keys of the runs' entries. False if memory ran out. */
-bool directory_make(struct directory *out, const struct run *runs, size_t run_count,
-                    unsigned threads);
+bool page_map_make(struct page_map *out, const struct sorted_run *runs, size_t run_count,
+                   unsigned threads);
 /* The position of the first page whose key is at least `key`. */
-size_t directory_find(const struct directory *directory, uint64_t key);
-void directory_free(struct directory *directory);
+size_t page_map_find(const struct page_map *page_map, uint64_t key);
+void page_map_free(struct page_map *page_map);

@@ -1,33 +1,34 @@
-/* Inserts. The log does not say where a row goes, so the server's choice is made again here. */
+/* Inserts. The log does not say where an index record goes, so the server's choice is made again
+ * here. */
 #include "innodb/record/page_directory.h"
 #include "redo/logical/logical.h"
 
 enum { INFIMUM_DATA_SIZE = 8 };
 
-/* A new row: the bytes of `shared`, then those of `literal`. */
-struct new_row {
-    struct row_size size;
+/* A new index record: the bytes of `shared`, then those of `literal`. */
+struct new_rec {
+    struct rec_size size;
     uint8_t bits; /* info bits, and on a compact page the status */
     struct bytes shared;
     struct bytes literal;
 };
 
-static uint8_t bits_of(const struct index_page *page, uint32_t row)
+static uint8_t bits_of(const struct index_page *page, uint32_t rec)
 {
-    return (uint8_t)((*row_flags(page, row) & ROW_INFO_MASK) | row_low_bits(page, row));
+    return (uint8_t)((*rec_flags(page, rec) & REC_INFO_MASK) | rec_low_bits(page, rec));
 }
 
-static uint32_t total(struct row_size size)
+static uint32_t total(struct rec_size size)
 {
     return size.header + size.data;
 }
 
-static bool resolve(const struct row_editor *editor, uint32_t previous,
-                    const struct row_difference *difference, struct new_row *out)
+static bool resolve(const struct rec_editor *editor, uint32_t previous,
+                    const struct rec_difference *difference, struct new_rec *out)
 {
     const struct index_page *page = &editor->page;
-    struct row_size model = {page->infimum - INDEX_HEADER_END, INFIMUM_DATA_SIZE};
-    if (previous != page->infimum && !size_of_row(page, editor->layout, previous, &model))
+    struct rec_size model = {page->infimum - INDEX_HEADER_END, INFIMUM_DATA_SIZE};
+    if (previous != page->infimum && !size_of_rec(page, editor->layout, previous, &model))
         return false;
 
     uint32_t shared = difference->shared;
@@ -47,76 +48,76 @@ static bool resolve(const struct row_editor *editor, uint32_t previous,
     return true;
 }
 
-/* Only the first free row is tried. A compressed page also needs it to keep its origin. */
-static bool place(struct row_editor *editor, struct row_size size, uint32_t *row,
+/* Only the first free index record is tried. A compressed page also needs it to keep its origin. */
+static bool place(struct rec_editor *editor, struct rec_size size, uint32_t *rec,
                   uint32_t *heap_number)
 {
     struct index_page *page = &editor->page;
-    uint32_t free_row = index_get(page, INDEX_AT_FREE);
-    if (free_row != ROW_NONE) {
-        struct row_size room;
-        if (!size_of_row(page, editor->layout, free_row, &room))
+    uint32_t free_rec = index_get(page, INDEX_AT_FREE);
+    if (free_rec != REC_NONE) {
+        struct rec_size room;
+        if (!size_of_rec(page, editor->layout, free_rec, &room))
             return false;
         if (editor->zip ? size.header <= room.header && size.data <= room.data
                         : total(size) <= total(room)) {
-            *row = editor->zip ? free_row : free_row - room.header + size.header;
+            *rec = editor->zip ? free_rec : free_rec - room.header + size.header;
             return index_take_free(page, size, heap_number);
         }
     }
-    return index_take_heap(page, size, row, heap_number);
+    return index_take_heap(page, size, rec, heap_number);
 }
 
-/* Returns the origin of the new row, or ROW_NONE. */
-static uint32_t insert_row(struct row_editor *editor, uint32_t previous, const struct new_row *new)
+/* Returns the origin of the new index record, or REC_NONE. */
+static uint32_t insert_rec(struct rec_editor *editor, uint32_t previous, const struct new_rec *new)
 {
     struct index_page *page = &editor->page;
-    uint32_t next = row_next(page, previous);
-    uint32_t row, heap_number;
-    if (next == ROW_NONE || !place(editor, new->size, &row, &heap_number))
-        return ROW_NONE;
+    uint32_t next = rec_next(page, previous);
+    uint32_t rec, heap_number;
+    if (next == REC_NONE || !place(editor, new->size, &rec, &heap_number))
+        return REC_NONE;
 
-    uint8_t *start = page->bytes + row - new->size.header;
+    uint8_t *start = page->bytes + rec - new->size.header;
     memmove(start, new->shared.at, new->shared.size);
     memcpy(start + new->shared.size, new->literal.at, new->literal.size);
-    *row_flags(page, row) = new->bits &ROW_INFO_MASK;
-    row_set_heap_number(page, row, heap_number,
-                        page->compact ? new->bits &ROW_STATUS_MASK : row_low_bits(page, row));
+    *rec_flags(page, rec) = new->bits &REC_INFO_MASK;
+    rec_set_heap_number(page, rec, heap_number,
+                        page->compact ? new->bits &REC_STATUS_MASK : rec_low_bits(page, rec));
 
-    struct row_size stated;
-    bool done = size_of_row(page, editor->layout, row, &stated) &&
+    struct rec_size stated;
+    bool done = size_of_rec(page, editor->layout, rec, &stated) &&
                 stated.header == new->size.header &&stated.data ==
-                    new->size.data &&index_link(page, previous, row, next, true) &&
-                (!editor->zip || zip_log_row(editor->zip, row));
-    return done ? row : ROW_NONE;
+                    new->size.data &&index_link(page, previous, rec, next, true) &&
+                (!editor->zip || zip_log_rec(editor->zip, rec));
+    return done ? rec : REC_NONE;
 }
 
-bool legacy_insert(struct row_editor *editor, const struct legacy_record *record)
+bool legacy_insert(struct rec_editor *editor, const struct legacy_record *record)
 {
     struct index_page *page = &editor->page;
     bool is_list = record->type->action == ACTION_INSERT_LIST;
     uint32_t previous = is_list ? directory_previous(page, page->supremum) : record->offset;
 
-    struct reader in = reader_of(record->bytes.at, record->bytes.size);
-    while (in.at < in.end && previous != ROW_NONE) {
-        struct row_difference difference;
-        struct new_row new;
+    struct record_parser in = parser_of(record->bytes.at, record->bytes.size);
+    while (in.at < in.end && previous != REC_NONE) {
+        struct rec_difference difference;
+        struct new_rec new;
         if (!read_difference(&in, &difference) || !resolve(editor, previous, &difference, &new))
             return false;
-        previous = insert_row(editor, previous, &new);
+        previous = insert_rec(editor, previous, &new);
     }
     if (is_list)
         index_reset_direction(page);
-    return previous != ROW_NONE;
+    return previous != REC_NONE;
 }
 
 /* The field is a secondary leaf's newest transaction, or in MariaDB a root's AUTO_INCREMENT. */
-static bool keeps_max_transaction(const struct row_editor *editor)
+static bool keeps_max_transaction(const struct rec_editor *editor)
 {
     return editor->dialect == DIALECT_MARIADB ||
            (index_get(&editor->page, INDEX_AT_LEVEL) == 0 && !layout_is_clustered(editor->layout));
 }
 
-bool legacy_reorganize(struct row_editor *editor)
+bool legacy_reorganize(struct rec_editor *editor)
 {
     struct index_page *page = &editor->page;
     struct index_page old = *page;
@@ -130,15 +131,15 @@ bool legacy_reorganize(struct row_editor *editor)
 
     /* A list that runs in a circle ends when the page is full. */
     uint32_t previous = page->infimum;
-    for (uint32_t row = row_next(&old, old.infimum); row != old.supremum;
-         row = row_next(&old, row)) {
-        struct new_row new = {.shared.at = old.bytes};
-        if (!size_of_row(&old, editor->layout, row, &new.size))
+    for (uint32_t rec = rec_next(&old, old.infimum); rec != old.supremum;
+         rec = rec_next(&old, rec)) {
+        struct new_rec new = {.shared.at = old.bytes};
+        if (!size_of_rec(&old, editor->layout, rec, &new.size))
             return false;
-        new.bits = bits_of(&old, row);
-        new.literal = (struct bytes){old.bytes + row - new.size.header, total(new.size)};
-        previous = insert_row(editor, previous, &new);
-        if (previous == ROW_NONE)
+        new.bits = bits_of(&old, rec);
+        new.literal = (struct bytes){old.bytes + rec - new.size.header, total(new.size)};
+        previous = insert_rec(editor, previous, &new);
+        if (previous == REC_NONE)
             return false;
     }
     return true;

@@ -11,19 +11,19 @@ enum {
     UNDO_KIND_MAX = 2,
     CRYPT_DATA_AT_SEED_SIZE = 7,
     /* These two only let garbage fail early, instead of looking like the start of a huge record. */
-    CHANGES_MAX = 4 * ROW_FIELDS_MAX,
+    CHANGES_MAX = 4 * REC_FIELDS_MAX,
     DIFFERENCES_SIZE_MAX = 4 * PAGE_SIZE_MAX,
 };
 
 #define LENGTH_NULL UINT32_MAX
 
-static void require(struct reader *in, bool condition)
+static void require(struct record_parser *in, bool condition)
 {
     if (!condition && in->status == MTR_WHOLE)
         in->status = MTR_FAILED;
 }
 
-static const uint8_t *take(struct reader *in, size_t size)
+static const uint8_t *take(struct record_parser *in, size_t size)
 {
     if (in->status == MTR_WHOLE && size > (size_t)(in->end - in->at))
         in->status = MTR_INCOMPLETE;
@@ -33,13 +33,13 @@ static const uint8_t *take(struct reader *in, size_t size)
     return in->at - size;
 }
 
-static struct bytes read_bytes(struct reader *in, uint32_t size)
+static struct bytes read_bytes(struct record_parser *in, uint32_t size)
 {
     const uint8_t *at = take(in, size);
     return (struct bytes){at, at ? size : 0};
 }
 
-static uint64_t read_fixed(struct reader *in, unsigned size)
+static uint64_t read_fixed(struct record_parser *in, unsigned size)
 {
     const uint8_t *at = take(in, size);
     uint64_t value = 0;
@@ -48,23 +48,23 @@ static uint64_t read_fixed(struct reader *in, unsigned size)
     return value;
 }
 
-static uint32_t read_u8(struct reader *in)
+static uint32_t read_u8(struct record_parser *in)
 {
     return (uint32_t)read_fixed(in, sizeof(uint8_t));
 }
 
-static uint32_t read_u16(struct reader *in)
+static uint32_t read_u16(struct record_parser *in)
 {
     return (uint32_t)read_fixed(in, sizeof(uint16_t));
 }
 
-static uint32_t read_u32(struct reader *in)
+static uint32_t read_u32(struct record_parser *in)
 {
     return (uint32_t)read_fixed(in, sizeof(uint32_t));
 }
 
 /* The leading ones of the first byte count the bytes that follow. */
-static uint32_t read_number(struct reader *in)
+static uint32_t read_number(struct record_parser *in)
 {
     uint32_t first = read_u8(in);
     if (first < 0x80)
@@ -79,19 +79,19 @@ static uint32_t read_number(struct reader *in)
     return read_u32(in);
 }
 
-static uint64_t read_long_number(struct reader *in)
+static uint64_t read_long_number(struct record_parser *in)
 {
     uint64_t high = read_number(in);
     return high << 32 | read_u32(in);
 }
 
-static struct bytes read_string(struct reader *in)
+static struct bytes read_string(struct record_parser *in)
 {
     return read_bytes(in, read_u16(in));
 }
 
 /* Leaves out the final NUL. */
-static struct bytes read_path(struct reader *in, bool of_table)
+static struct bytes read_path(struct record_parser *in, bool of_table)
 {
     struct bytes path = read_string(in);
     require(in, path.size > 0 && path.at[path.size - 1] == 0);
@@ -102,25 +102,26 @@ static struct bytes read_path(struct reader *in, bool of_table)
     return path;
 }
 
-static uint32_t read_row(struct reader *in)
+static uint32_t read_rec(struct record_parser *in)
 {
-    uint32_t row = read_u16(in);
-    require(in, row >= COMPACT_INFIMUM);
-    return row;
+    uint32_t rec = read_u16(in);
+    require(in, rec >= COMPACT_INFIMUM);
+    return rec;
 }
 
-static void read_layout(struct reader *in, struct row_layout *layout)
+static void read_layout(struct record_parser *in, struct rec_layout *layout)
 {
     uint32_t first = read_u16(in);
     layout->count = first & (LAYOUT_INSTANT - 1);
     layout->core_count = first & LAYOUT_INSTANT ? read_u16(in) : layout->count;
     layout->key_count = read_u16(in);
-    require(in, layout->count <= ROW_FIELDS_MAX && layout->core_count <= layout->count &&
+    require(in, layout->count <= REC_FIELDS_MAX && layout->core_count <= layout->count &&
                     layout->key_count <= layout->core_count && layout->key_count > 0);
     layout->codes = take(in, (size_t)layout->count * FIELD_CODE_SIZE);
 }
 
-static void read_system_columns(struct reader *in, uint32_t flags, struct system_columns *out)
+static void read_system_columns(struct record_parser *in, uint32_t flags,
+                                struct system_columns *out)
 {
     out->keep = flags & FLAG_KEEP_SYSTEM_COLUMNS;
     out->field = read_number(in);
@@ -128,10 +129,10 @@ static void read_system_columns(struct reader *in, uint32_t flags, struct system
     out->transaction = read_long_number(in);
 }
 
-bool read_difference(struct reader *in, struct row_difference *out)
+bool read_difference(struct record_parser *in, struct rec_difference *out)
 {
     uint32_t first = read_number(in);
-    *out = (struct row_difference){.same_form = !(first & 1)};
+    *out = (struct rec_difference){.same_form = !(first & 1)};
     if (!out->same_form) {
         out->bits = (uint8_t)read_u8(in);
         out->header_size = read_number(in);
@@ -143,48 +144,48 @@ bool read_difference(struct reader *in, struct row_difference *out)
     return in->status == MTR_WHOLE;
 }
 
-bool read_change(struct reader *in, struct field_change *out)
+bool read_change(struct record_parser *in, struct field_change *out)
 {
     out->field = read_number(in);
     uint32_t length = read_number(in);
     out->null = length == LENGTH_NULL;
     /* A virtual column is not in the page, so its value may be longer than one. */
-    require(in, out->null || length < PAGE_SIZE_MAX || out->field >= ROW_FIELDS_MAX);
+    require(in, out->null || length < PAGE_SIZE_MAX || out->field >= REC_FIELDS_MAX);
     out->bytes = read_bytes(in, out->null ? 0 : length);
     return in->status == MTR_WHOLE;
 }
 
-static struct bytes read_since(const struct reader *in, const uint8_t *start)
+static struct bytes read_since(const struct record_parser *in, const uint8_t *start)
 {
     return (struct bytes){start, (uint32_t)(in->at - start)};
 }
 
-static void read_insert(struct reader *in, struct legacy_record *out)
+static void read_insert(struct record_parser *in, struct legacy_record *out)
 {
-    out->offset = read_row(in);
+    out->offset = read_rec(in);
     const uint8_t *start = in->at;
-    struct row_difference difference;
+    struct rec_difference difference;
     read_difference(in, &difference);
     out->bytes = read_since(in, start);
 }
 
-static void read_insert_list(struct reader *in, struct legacy_record *out)
+static void read_insert_list(struct record_parser *in, struct legacy_record *out)
 {
     uint32_t size = read_u32(in);
     require(in, size <= DIFFERENCES_SIZE_MAX);
     out->bytes = read_bytes(in, size);
     if (in->status != MTR_WHOLE)
         return;
-    struct reader list = reader_of(out->bytes.at, size);
-    struct row_difference difference;
+    struct record_parser list = parser_of(out->bytes.at, size);
+    struct rec_difference difference;
     while (list.at < list.end && in->status == MTR_WHOLE)
         require(in, read_difference(&list, &difference));
 }
 
-static void read_update(struct reader *in, struct legacy_record *out)
+static void read_update(struct record_parser *in, struct legacy_record *out)
 {
     read_system_columns(in, read_u8(in), &out->system);
-    out->offset = read_row(in);
+    out->offset = read_rec(in);
     out->value = read_u8(in);
     out->length = read_number(in);
     require(in, out->length <= CHANGES_MAX);
@@ -195,7 +196,7 @@ static void read_update(struct reader *in, struct legacy_record *out)
     out->bytes = read_since(in, start);
 }
 
-static void read_file_body(struct reader *in, struct legacy_record *out)
+static void read_file_body(struct record_parser *in, struct legacy_record *out)
 {
     enum action action = out->type->action;
     if (action == ACTION_TRUNCATE || action == ACTION_INDEX_LOAD) {
@@ -212,7 +213,7 @@ static void read_file_body(struct reader *in, struct legacy_record *out)
         out->more = read_path(in, of_table);
 }
 
-static void read_page_body(struct reader *in, struct legacy_record *out)
+static void read_page_body(struct record_parser *in, struct legacy_record *out)
 {
     unsigned size = out->type->size;
     switch (out->type->action) {
@@ -253,7 +254,7 @@ static void read_page_body(struct reader *in, struct legacy_record *out)
     require(in, out->offset + out->length <= PAGE_SIZE_MAX);
 }
 
-static void read_row_body(struct reader *in, struct legacy_record *out)
+static void read_rec_body(struct record_parser *in, struct legacy_record *out)
 {
     uint32_t flags;
     switch (out->type->action) {
@@ -270,20 +271,20 @@ static void read_row_body(struct reader *in, struct legacy_record *out)
         flags = read_u8(in);
         out->value = read_u8(in);
         read_system_columns(in, flags, &out->system);
-        out->offset = read_row(in);
+        out->offset = read_rec(in);
         break;
     case ACTION_MARK_SECONDARY:
         out->value = read_u8(in);
-        out->offset = read_row(in);
+        out->offset = read_rec(in);
         break;
     case ACTION_REORGANIZE:
         break;
     default:
-        out->offset = read_row(in);
+        out->offset = read_rec(in);
     }
 }
 
-static void read_zip_body(struct reader *in, struct legacy_record *out)
+static void read_zip_body(struct record_parser *in, struct legacy_record *out)
 {
     uint32_t front_size, trailer_size;
     switch (out->type->action) {
@@ -301,7 +302,7 @@ static void read_zip_body(struct reader *in, struct legacy_record *out)
         out->bytes = read_bytes(in, out->length);
         break;
     case ACTION_ZIP_WRITE_COLUMN:
-        out->offset = read_row(in);
+        out->offset = read_rec(in);
         read_u16(in); /* its place in the trailer, which is rebuilt anyway */
         out->length = out->type->size;
         out->bytes = read_bytes(in, out->length);
@@ -312,7 +313,7 @@ static void read_zip_body(struct reader *in, struct legacy_record *out)
     }
 }
 
-bool read_legacy_record(struct reader *in, struct legacy_record *out)
+bool read_legacy_record(struct record_parser *in, struct legacy_record *out)
 {
     uint8_t first_byte = (uint8_t)read_u8(in);
     *out = (struct legacy_record){.type = legacy_type_of(first_byte)};
@@ -330,8 +331,8 @@ bool read_legacy_record(struct reader *in, struct legacy_record *out)
         read_layout(in, &out->layout);
     if (action >= ACTION_FIRST_ON_ZIP)
         read_zip_body(in, out);
-    else if (action >= ACTION_FIRST_ON_ROWS)
-        read_row_body(in, out);
+    else if (action >= ACTION_FIRST_ON_RECS)
+        read_rec_body(in, out);
     else if (action >= ACTION_FIRST_ON_PAGE)
         read_page_body(in, out);
     else

@@ -42,7 +42,7 @@ enum action {
     ACTION_CREATE_BTREE,
     ACTION_CREATE_RTREE,
 
-    /* On its rows */
+    /* On its index records */
     ACTION_INSERT,
     ACTION_INSERT_LIST,
     ACTION_DELETE,
@@ -54,7 +54,7 @@ enum action {
     ACTION_MARK_CLUSTERED,
     ACTION_UPDATE,
 
-    /* Only with ROW_FORMAT=COMPRESSED */
+    /* Only with REC_FORMAT=COMPRESSED */
     ACTION_ZIP_IMAGE,
     ACTION_ZIP_WRITE_HEADER,
     ACTION_ZIP_WRITE_COLUMN,
@@ -63,22 +63,22 @@ enum action {
 
     ACTION_FIRST_ON_FILE = ACTION_FILE_NAME,
     ACTION_FIRST_ON_PAGE = ACTION_INIT,
-    ACTION_FIRST_ON_ROWS = ACTION_INSERT,
+    ACTION_FIRST_ON_RECS = ACTION_INSERT,
     ACTION_FIRST_ON_ZIP = ACTION_ZIP_IMAGE,
 };
 
-/* The row format that a record needs its page to have. */
-enum row_form { FORM_ANY, FORM_REDUNDANT, FORM_COMPACT, FORM_COMPACT_WITH_LAYOUT };
+/* The index record format that a record needs its page to have. */
+enum rec_form { FORM_ANY, FORM_REDUNDANT, FORM_COMPACT, FORM_COMPACT_WITH_LAYOUT };
 
 struct legacy_type {
     const char *name;
     enum action action;
-    enum row_form form;
+    enum rec_form form;
     unsigned size; /* of what it writes, where the type decides that */
 };
 
 /* Bytes that are still to be read. After the first failure, all reads yield zeros or NULL. */
-struct reader {
+struct record_parser {
     const uint8_t *at;
     const uint8_t *end;
     enum mtr_status status;
@@ -89,7 +89,7 @@ struct bytes {
     uint32_t size;
 };
 
-/* New values for the system columns of a row. */
+/* New values for the system columns of an index record. */
 struct system_columns {
     bool keep; /* they are to be ignored */
     uint32_t field;
@@ -101,8 +101,8 @@ struct legacy_record {
     const struct legacy_type *type;
     uint32_t space;
     uint32_t page;
-    struct row_layout layout;
-    uint32_t offset;    /* in the page: where to write, or the origin of a row */
+    struct rec_layout layout;
+    uint32_t offset;    /* in the page: where to write, or the origin of an index record */
     uint32_t length;    /* of a range, or of a list of changes */
     uint64_t value;     /* a number to write, LSN, id, flags, mark, info bits or zlib level */
     struct bytes bytes; /* to write; a path; a list of differences or changes */
@@ -110,8 +110,8 @@ struct legacy_record {
     struct system_columns system;
 };
 
-/* A new row, as the first bytes of its predecessor and then literal ones. */
-struct row_difference {
+/* A new index record, as the first bytes of its predecessor and then literal ones. */
+struct rec_difference {
     bool same_form;       /* as the predecessor; the next three are then not given */
     uint8_t bits;         /* info bits and status */
     uint32_t header_size; /* all of it */
@@ -127,15 +127,15 @@ struct field_change {
 
 enum { ZIP_IMAGE_LINKS_SIZE = 8 }; /* an image begins with the links to the neighbouring pages */
 
-static inline struct reader reader_of(const uint8_t *bytes, size_t size)
+static inline struct record_parser parser_of(const uint8_t *bytes, size_t size)
 {
-    return (struct reader){bytes, bytes + size, MTR_WHOLE};
+    return (struct record_parser){bytes, bytes + size, MTR_WHOLE};
 }
 
 /* Never NULL, but the action may be ACTION_INVALID. */
 const struct legacy_type *legacy_type_of(uint8_t first_byte);
 
 /* Each is false, with the reason in `in->status`, unless it has read a whole, valid item. */
-bool read_legacy_record(struct reader *in, struct legacy_record *out);
-bool read_difference(struct reader *in, struct row_difference *out);
-bool read_change(struct reader *in, struct field_change *out);
+bool read_legacy_record(struct record_parser *in, struct legacy_record *out);
+bool read_difference(struct record_parser *in, struct rec_difference *out);
+bool read_change(struct record_parser *in, struct field_change *out);

@@ -16,18 +16,18 @@ struct replay {
 };
 
 static bool open_editor(const struct replay *replay, const struct legacy_record *record,
-                        uint8_t *bytes, struct row_editor *editor)
+                        uint8_t *bytes, struct rec_editor *editor)
 {
-    *editor = (struct row_editor){
+    *editor = (struct rec_editor){
         .layout = &record->layout, .dialect = replay->format->dialect, .spare = replay->spare};
-    enum row_form form = record->type->form;
+    enum rec_form form = record->type->form;
     bool compact = form == FORM_ANY ? index_is_compact(bytes) : form != FORM_REDUNDANT;
     const struct space_format *format = replay->format;
     return index_open(&editor->page, bytes,
                       format->zip ? format->logical_size : format->physical_size, compact);
 }
 
-static bool change_rows(struct row_editor *editor, const struct legacy_record *record)
+static bool change_recs(struct rec_editor *editor, const struct legacy_record *record)
 {
     switch (record->type->action) {
     case ACTION_INSERT:
@@ -51,10 +51,10 @@ static bool change_rows(struct row_editor *editor, const struct legacy_record *r
 
 static bool apply_plain(const struct replay *replay, const struct legacy_record *record)
 {
-    if (record->type->action < ACTION_FIRST_ON_ROWS)
+    if (record->type->action < ACTION_FIRST_ON_RECS)
         return legacy_change_bytes(replay->page, replay->format->physical_size, record);
-    struct row_editor editor;
-    return open_editor(replay, record, replay->page, &editor) && change_rows(&editor, record);
+    struct rec_editor editor;
+    return open_editor(replay, record, replay->page, &editor) && change_recs(&editor, record);
 }
 
 static bool write_zip_image(const struct replay *replay, const struct legacy_record *record)
@@ -93,14 +93,14 @@ static bool change_frame(const struct replay *replay, const struct legacy_record
                          enum action next_action)
 {
     struct zip_page *zip = replay->zip;
-    struct row_editor editor;
+    struct rec_editor editor;
     if (!open_editor(replay, record, zip->frame, &editor))
         return false;
 
     enum action action = record->type->action;
     switch (action) {
     case ACTION_ZIP_WRITE_COLUMN:
-        if (!index_holds(&editor.page, record->offset, (struct row_size){.data = record->length}))
+        if (!index_holds(&editor.page, record->offset, (struct rec_size){.data = record->length}))
             return false;
         memcpy(zip->frame + record->offset, record->bytes.at, record->length);
         return true;
@@ -115,7 +115,7 @@ static bool change_frame(const struct replay *replay, const struct legacy_record
         /* An insert that found the log full was made as on any page, and compressed afterwards. */
         if (action != ACTION_INSERT || next_action != ACTION_ZIP_COMPRESS)
             editor.zip = zip;
-        return change_rows(&editor, record);
+        return change_recs(&editor, record);
     }
 }
 
@@ -125,7 +125,7 @@ static bool apply_zip(const struct replay *replay, const struct legacy_record *r
     enum action action = record->type->action;
     if (action == ACTION_ZIP_IMAGE)
         return write_zip_image(replay, record);
-    if (action < ACTION_FIRST_ON_ROWS || action == ACTION_ZIP_WRITE_HEADER)
+    if (action < ACTION_FIRST_ON_RECS || action == ACTION_ZIP_WRITE_HEADER)
         return write_zip_bytes(replay, record);
     const struct space_format *format = replay->format;
     return (replay->zip->unpacked ||
@@ -135,7 +135,7 @@ static bool apply_zip(const struct replay *replay, const struct legacy_record *r
 
 /* `rest` holds what follows the record in its piece. */
 static bool apply_record(const struct replay *replay, const struct legacy_record *record,
-                         const struct reader *rest)
+                         const struct record_parser *rest)
 {
     enum action action = record->type->action;
     if (action == ACTION_INIT || action == ACTION_INIT_ALWAYS) {
@@ -171,7 +171,7 @@ static bool apply(struct replay_scratch *scratch, const struct space_format *for
     struct legacy_record record = {.type = legacy_type_of(0)};
     const struct redo_piece *last = &selection.pieces[selection.count - 1];
     for (const struct redo_piece *piece = selection.pieces; piece <= last; piece++) {
-        struct reader in = reader_of(piece->bytes, piece->size);
+        struct record_parser in = parser_of(piece->bytes, piece->size);
         while (in.at < in.end) {
             if (!read_legacy_record(&in, &record) || !apply_record(&replay, &record, &in))
                 return fail(&replay, piece, record.type, err);
@@ -202,7 +202,7 @@ static void describe(const struct redo_piece *piece, char *text, size_t size)
     if (size == 0)
         return;
     *text = '\0';
-    struct reader in = reader_of(piece->bytes, piece->size);
+    struct record_parser in = parser_of(piece->bytes, piece->size);
     struct legacy_record record;
     while (read_legacy_record(&in, &record))
         describe_append(text, size, record.type->name);

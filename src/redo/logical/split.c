@@ -44,7 +44,7 @@ static bool add_record(const struct mtr_builder *builder, const struct legacy_re
     return mtr_builder_add(builder, piece);
 }
 
-static enum mtr_status add_records(const struct mtr_builder *builder, struct reader *in,
+static enum mtr_status add_records(const struct mtr_builder *builder, struct record_parser *in,
                                    struct error *err)
 {
     const uint8_t *mtr = in->at;
@@ -72,7 +72,7 @@ enum mtr_status legacy_split(const uint8_t *bytes, size_t available, struct mtr_
     if (available == 0)
         return MTR_INCOMPLETE;
     struct mtr_builder builder = mtr_builder_start(out);
-    struct reader in = reader_of(bytes, min_u64(available, UINT32_MAX));
+    struct record_parser in = parser_of(bytes, min_u64(available, UINT32_MAX));
     enum mtr_status status = add_records(&builder, &in, err);
     if (status == MTR_WHOLE)
         *size = (size_t)(in.at - bytes);

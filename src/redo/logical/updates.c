@@ -1,4 +1,4 @@
-/* Changes to a row that leave it where it is. */
+/* Changes to an index record that leave it where it is. */
 #include "redo/logical/logical.h"
 
 static void set_bits(uint8_t *byte, unsigned mask, unsigned bits)
@@ -6,7 +6,7 @@ static void set_bits(uint8_t *byte, unsigned mask, unsigned bits)
     *byte = (uint8_t)((*byte & ~mask) | (bits & mask));
 }
 
-static bool write_system_columns(uint8_t *origin, const struct row_fields *fields,
+static bool write_system_columns(uint8_t *origin, const struct rec_fields *fields,
                                  const struct system_columns *system)
 {
     if (system->keep)
@@ -22,7 +22,7 @@ static bool write_system_columns(uint8_t *origin, const struct row_fields *field
     return true;
 }
 
-static bool change_field(struct index_page *page, uint32_t row, struct row_fields *fields,
+static bool change_field(struct index_page *page, uint32_t rec, struct rec_fields *fields,
                          const struct field_change *change)
 {
     if (change->field >= fields->count)
@@ -31,15 +31,15 @@ static bool change_field(struct index_page *page, uint32_t row, struct row_field
     if (change->null && field->null)
         return true;
 
-    /* Only in a redundant row does a NULL keep its space. */
+    /* Only in a redundant index record does a NULL keep its space. */
     if (change->null != field->null) {
         if (page->compact)
             return false;
         field->null = change->null;
-        set_bits(page->bytes + redundant_entry(page, row, change->field), REDUNDANT_NULL,
+        set_bits(page->bytes + redundant_entry(page, rec, change->field), REDUNDANT_NULL,
                  change->null ? REDUNDANT_NULL : 0);
     }
-    uint8_t *target = page->bytes + row + field->start;
+    uint8_t *target = page->bytes + rec + field->start;
     if (change->null)
         memset(target, 0, field->size);
     else if (change->bytes.size == field->size)
@@ -50,43 +50,43 @@ static bool change_field(struct index_page *page, uint32_t row, struct row_field
 }
 
 static bool change_fields(struct index_page *page, const struct legacy_record *record,
-                          struct row_fields *fields)
+                          struct rec_fields *fields)
 {
-    struct reader in = reader_of(record->bytes.at, record->bytes.size);
+    struct record_parser in = parser_of(record->bytes.at, record->bytes.size);
     while (in.at < in.end) {
         struct field_change change;
         if (!read_change(&in, &change))
             return false;
-        bool is_virtual = change.field >= ROW_FIELDS_MAX;
+        bool is_virtual = change.field >= REC_FIELDS_MAX;
         if (!is_virtual && !change_field(page, record->offset, fields, &change))
             return false;
     }
     return true;
 }
 
-bool legacy_update(struct row_editor *editor, const struct legacy_record *record)
+bool legacy_update(struct rec_editor *editor, const struct legacy_record *record)
 {
     struct index_page *page = &editor->page;
     enum action action = record->type->action;
-    uint32_t row = record->offset;
-    if (!index_has_user_row(page, row))
+    uint32_t rec = record->offset;
+    if (!index_has_user_rec(page, rec))
         return false;
 
-    struct row_fields fields;
+    struct rec_fields fields;
     if ((action == ACTION_UPDATE || action == ACTION_MARK_CLUSTERED) &&
-        (!fields_of_row(page, editor->layout, row, &fields) ||
-         !write_system_columns(page->bytes + row, &fields, &record->system)))
+        (!fields_of_rec(page, editor->layout, rec, &fields) ||
+         !write_system_columns(page->bytes + rec, &fields, &record->system)))
         return false;
 
-    uint8_t *flags = row_flags(page, row);
+    uint8_t *flags = rec_flags(page, rec);
     if (action == ACTION_UPDATE) {
-        set_bits(flags, ROW_INFO_MASK, (unsigned)record->value);
+        set_bits(flags, REC_INFO_MASK, (unsigned)record->value);
         return change_fields(page, record, &fields) &&
-               (!editor->zip || zip_log_row(editor->zip, row));
+               (!editor->zip || zip_log_rec(editor->zip, rec));
     }
     if (action == ACTION_MARK_MINIMUM)
-        *flags |= ROW_INFO_MINIMUM;
+        *flags |= REC_INFO_MINIMUM;
     else
-        set_bits(flags, ROW_INFO_DELETED, record->value ? ROW_INFO_DELETED : 0);
+        set_bits(flags, REC_INFO_DELETED, record->value ? REC_INFO_DELETED : 0);
     return true;
 }

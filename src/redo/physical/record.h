@@ -59,9 +59,9 @@ struct span {
 };
 
 /* The arguments of an insert or a delete. */
-struct row_change {
+struct rec_change {
     uint32_t previous;      /* the predecessor's distance from the infimum */
-    uint32_t shift;         /* of the origin, from that of the free row that is reused */
+    uint32_t shift;         /* of the origin, from that of the free index record that is reused */
     uint32_t encoded;       /* info bits, and the form of the header */
     uint32_t header_length; /* insert: shared with the predecessor; delete: the variable header */
     uint32_t data_length;   /* insert: shared with the predecessor; delete: all the data */
@@ -72,7 +72,7 @@ struct page_record {
     uint32_t target; /* these three are of WRITE, MEMSET and MEMMOVE */
     uint32_t length;
     uint32_t source;
-    struct row_change row;
+    struct rec_change rec;
     struct span literal; /* what follows the arguments */
 };
 
@@ -152,7 +152,7 @@ ALWAYS_INLINE bool decode_extended(struct span *body, struct page_record *out)
     out->operation = (enum operation)body->at[0];
     body->at++;
 
-    struct row_change *row = &out->row;
+    struct rec_change *rec = &out->rec;
     switch (out->operation) {
     case OP_UNDO_APPEND:
         return span_size(*body) >= UNDO_RECORD_MIN;
@@ -160,15 +160,15 @@ ALWAYS_INLINE bool decode_extended(struct span *body, struct page_record *out)
     case OP_INSERT_REUSE_REDUNDANT:
     case OP_INSERT_HEAP_DYNAMIC:
     case OP_INSERT_REUSE_DYNAMIC:
-        return read_bounded(body, &row->previous) &&
-               (out->operation != OP_INSERT_REUSE_DYNAMIC || read_bounded(body, &row->shift)) &&
-               read_bounded(body, &row->encoded) && read_bounded(body, &row->header_length) &&
-               read_bounded(body, &row->data_length);
+        return read_bounded(body, &rec->previous) &&
+               (out->operation != OP_INSERT_REUSE_DYNAMIC || read_bounded(body, &rec->shift)) &&
+               read_bounded(body, &rec->encoded) && read_bounded(body, &rec->header_length) &&
+               read_bounded(body, &rec->data_length);
     case OP_DELETE_REDUNDANT:
-        return read_bounded(body, &row->previous) && span_size(*body) == 0;
+        return read_bounded(body, &rec->previous) && span_size(*body) == 0;
     case OP_DELETE_DYNAMIC:
-        return read_bounded(body, &row->previous) && read_bounded(body, &row->header_length) &&
-               read_bounded(body, &row->data_length) && span_size(*body) == 0;
+        return read_bounded(body, &rec->previous) && read_bounded(body, &rec->header_length) &&
+               read_bounded(body, &rec->data_length) && span_size(*body) == 0;
     default:
         return span_size(*body) == 0;
     }

@@ -39,7 +39,7 @@ uint64_t scan_run_allowance(const struct context *context)
 void scan_restart(struct scan *scan)
 {
     file_op_list_free(&scan->file_ops);
-    scan->tally = (struct tally){0};
+    scan->tally = (struct scan_tally){0};
     scan->end_lsn = scan->scanned_lsn = scan->log.header->checkpoint_lsn;
     scan->doubts_key = false;
 }
@@ -57,8 +57,8 @@ bool scan_make_room(struct scan *scan, uint64_t position, struct error *err)
     unsigned threads = thread_count(scan->context);
     uint64_t rest = scan->log.end - min_u64(position, scan->log.end);
     uint64_t wanted = RUN_GROWTH * min_u64(rest, (uint64_t)threads * SEGMENT_SIZE);
-    return !scan->shelf || shelf_room(scan->shelf) >= wanted ||
-           shelf_spill(scan->shelf, threads, err);
+    return !scan->store || record_store_room(scan->store) >= wanted ||
+           record_store_spill(scan->store, threads, err);
 }
 
 /* The last segment of a log has no end, so that it goes on until it finds out why to stop. */
@@ -67,8 +67,8 @@ static bool plan_wave(struct waves *waves)
     const struct scan *scan = waves->scan;
     uint64_t count =
         max_u64((uint64_t)WAVE_SEGMENTS_PER_THREAD * waves->threads, WAVE_SEGMENTS_MIN);
-    if (scan->shelf)
-        count = min_u64(count, shelf_room(scan->shelf) / RUN_GROWTH / SEGMENT_SIZE);
+    if (scan->store)
+        count = min_u64(count, record_store_room(scan->store) / RUN_GROWTH / SEGMENT_SIZE);
     count = max_u64(count, waves->threads);
 
     for (uint64_t begin = waves->position; begin != POSITION_NONE && count > 0; count--) {
@@ -86,7 +86,7 @@ static bool plan_wave(struct waves *waves)
 static void forget_joined(const struct waves *waves)
 {
     const struct source *source = waves->scan->log.source;
-    if (waves->scan->shelf && source->size >= LARGE_LOG && !source->in_pieces &&
+    if (waves->scan->store && source->size >= LARGE_LOG && !source->in_pieces &&
         waves->position > waves->scan->log.first)
         file_forget(&source->file, min_u64(waves->position, source->size), 0);
 }
@@ -107,7 +107,7 @@ static bool scan_segment(void *context, unsigned worker, size_t index, struct er
 static bool accept_segment(struct waves *waves, const struct segment *segment)
 {
     struct scan *scan = waves->scan;
-    if (scan->shelf && !shelf_add(scan->shelf, segment->run))
+    if (scan->store && !record_store_add(scan->store, segment->run))
         return false;
     for (size_t i = 0; i < segment->file_ops.count; i++)
         if (!file_op_list_add(&scan->file_ops, &segment->file_ops.items[i]))
@@ -205,13 +205,13 @@ bool scan_log(struct scan *scan, struct error *err)
     if (!waves.scanners)
         return error_no_memory(err);
     for (unsigned i = 0; i < waves.threads; i++)
-        waves.scanners[i] = (struct segment_scanner){&scan->harvest, .reader.log = log};
+        waves.scanners[i] = (struct segment_scanner){&scan->filter, .reader.log = log};
     bool ok = true;
     while (ok && waves.stop.kind == STOP_NONE)
         ok = scan_wave(&waves, err);
 
     for (unsigned i = 0; i < waves.threads; i++) {
-        reader_free(&waves.scanners[i].reader);
+        log_reader_free(&waves.scanners[i].reader);
         run_builder_free(&waves.scanners[i].builder);
     }
     free(waves.scanners);

@@ -13,12 +13,12 @@
 struct scan {
     const struct context *context;
     struct log_file log;
-    struct harvest harvest;
-    struct shelf *shelf; /* gets the runs; NULL if the log is locked */
-    uint64_t last_lsn;   /* as in struct log_input */
+    struct scan_filter filter;
+    struct record_store *store; /* gets the runs; NULL if the log is locked */
+    uint64_t last_lsn;          /* as in struct log_input */
 
     /* The results, which after a failure are those of the part before the fault. */
-    struct tally tally;
+    struct scan_tally tally;
     struct file_op_list file_ops; /* the caller frees them */
     uint64_t end_lsn;
     uint64_t scanned_lsn;
@@ -33,7 +33,7 @@ uint64_t scan_run_allowance(const struct context *context);
 /* Sets the results to those of a scan that has not begun. */
 void scan_restart(struct scan *scan);
 
-/* Spills the shelf if it has no room for the next wave, which starts at `position`. */
+/* Spills the record store if it has no room for the next wave, which starts at `position`. */
 bool scan_make_room(struct scan *scan, uint64_t position, struct error *err);
 
 /* Fails unless the log is sound up to `last_lsn`, and has its checkpoint record. */

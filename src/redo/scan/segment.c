@@ -32,7 +32,7 @@ static bool check_pages(const struct mtr_parts *parts, uint64_t lsn, struct stop
     return true;
 }
 
-static bool note_file_ops(const struct reader *reader, uint64_t lsn, struct segment *segment)
+static bool note_file_ops(const struct log_reader *reader, uint64_t lsn, struct segment *segment)
 {
     for (size_t i = 0; i < reader->parts.file_ops.count; i++) {
         const struct mtr_file_op *record = &reader->parts.file_ops.items[i];
@@ -53,18 +53,18 @@ static bool note_file_ops(const struct reader *reader, uint64_t lsn, struct segm
 static bool note_mtr(struct segment_scanner *scanner, struct segment *segment, uint64_t start_lsn,
                      uint64_t end_lsn)
 {
-    const struct harvest *harvest = scanner->harvest;
-    const struct reader *reader = &scanner->reader;
+    const struct scan_filter *filter = scanner->filter;
+    const struct log_reader *reader = &scanner->reader;
     size_t offset = segment->next - reader->start;
     if (!check_pages(&reader->parts, start_lsn, &segment->stop) ||
         (reader->parts.file_ops.count && !note_file_ops(reader, start_lsn, segment)))
         return false;
-    if (start_lsn >= harvest->keep_from_lsn &&
+    if (start_lsn >= filter->keep_from_lsn &&
         !run_builder_add(&scanner->builder, &reader->parts, offset, start_lsn, end_lsn))
         return stop_no_memory(&segment->stop);
 
     for (size_t i = 0; i < SHARED_PARTS; i++) {
-        if (start_lsn < harvest->shared[i].from_lsn || start_lsn >= harvest->shared[i].end_lsn)
+        if (start_lsn < filter->shared[i].from_lsn || start_lsn >= filter->shared[i].end_lsn)
             continue;
         uint64_t crc = crc32c(0, reader->bytes.items + offset, reader->plain_size);
         segment->tally.digests[i] += mix_u64(mix_u64(start_lsn) + (end_lsn << 32 | crc));
@@ -75,13 +75,13 @@ static bool note_mtr(struct segment_scanner *scanner, struct segment *segment, u
 
 /* Loads more of an incomplete mtr: twice as much each time, as it is parsed anew each time. False
  * if the scan of this segment is over. */
-static bool load_more(struct reader *reader, struct segment *segment, size_t size_max)
+static bool load_more(struct log_reader *reader, struct segment *segment, size_t size_max)
 {
     const struct log_file *log = reader->log;
     uint64_t lsn = position_lsn(log, segment->next);
-    uint64_t loaded = reader_end(reader) - min_u64(segment->next, reader_end(reader));
-    if (reader->wall.kind != STOP_NONE) {
-        segment->stop = reader->wall;
+    uint64_t loaded = log_reader_end(reader) - min_u64(segment->next, log_reader_end(reader));
+    if (reader->load_limit.kind != STOP_NONE) {
+        segment->stop = reader->load_limit;
         segment->stop.lsn = log->payload ? reader->loaded_lsn : min_u64(lsn, reader->loaded_lsn);
         return false;
     }
@@ -97,7 +97,7 @@ static bool load_more(struct reader *reader, struct segment *segment, size_t siz
 
 static void scan_mtrs(struct segment_scanner *scanner, struct segment *segment, size_t size_max)
 {
-    struct reader *reader = &scanner->reader;
+    struct log_reader *reader = &scanner->reader;
     const struct log_file *log = reader->log;
     segment->next = segment->first;
     segment->stop.lsn = position_lsn(log, segment->next);
@@ -106,7 +106,7 @@ static void scan_mtrs(struct segment_scanner *scanner, struct segment *segment, 
         size_t size;
         enum mtr_status status = MTR_INCOMPLETE;
         reader->parts.pieces.count = reader->parts.file_ops.count = 0;
-        if (segment->next < reader_end(reader))
+        if (segment->next < log_reader_end(reader))
             status = log->container->take(reader, segment->next, &size, &segment->stop);
         if (status == MTR_INCOMPLETE && load_more(reader, segment, size_max))
             continue;
@@ -119,20 +119,20 @@ static void scan_mtrs(struct segment_scanner *scanner, struct segment *segment, 
         segment->stop.lsn = end_lsn;
     }
     segment->tally.unverified = reader->unverified;
-    if (!run_builder_finish(&scanner->builder, reader->bytes.items, scanner->harvest->slabs,
+    if (!run_builder_finish(&scanner->builder, reader->bytes.items, scanner->filter->slabs,
                             &segment->run))
         (void)stop_no_memory(&segment->stop);
 }
 
-static uint64_t load_end(const struct reader *reader, const struct segment *segment)
+static uint64_t load_end(const struct log_reader *reader, const struct segment *segment)
 {
     return min_u64(segment->end, reader->log->end) + LOAD_AHEAD;
 }
 
 void segment_scan(struct segment_scanner *scanner, struct segment *segment)
 {
-    struct reader *reader = &scanner->reader;
-    reader_seek(reader, segment->begin);
+    struct log_reader *reader = &scanner->reader;
+    log_reader_seek(reader, segment->begin);
     reader->log->container->load(reader, load_end(reader, segment));
     segment->first = segment->begin;
     scan_mtrs(scanner, segment, MTR_SIZE_MAX);
@@ -140,7 +140,7 @@ void segment_scan(struct segment_scanner *scanner, struct segment *segment)
 
 void segment_scan_by_guess(struct segment_scanner *scanner, struct segment *segment)
 {
-    struct reader *reader = &scanner->reader;
+    struct log_reader *reader = &scanner->reader;
     segment->first =
         reader->log->container->guess(reader, segment->begin, load_end(reader, segment));
     if (segment->first != POSITION_NONE)

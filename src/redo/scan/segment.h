@@ -17,14 +17,14 @@ struct lsn_range {
 enum shared_part { SHARED_WITH_PREVIOUS, SHARED_WITH_NEXT, SHARED_PARTS };
 
 /* What to take from a log. */
-struct harvest {
+struct scan_filter {
     struct slabs *slabs;
     uint64_t keep_from_lsn; /* the pieces of earlier mtrs are left out */
     struct lsn_range shared[SHARED_PARTS];
 };
 
 /* What adds up from segment to segment. */
-struct tally {
+struct scan_tally {
     uint64_t mtr_count;
     uint64_t digests[SHARED_PARTS];
     bool has_checkpoint; /* the record for the header's checkpoint */
@@ -39,16 +39,16 @@ struct segment {
     uint64_t first; /* the position of its first mtr, or POSITION_NONE */
     uint64_t next;  /* the position after its last */
     struct stop stop;
-    struct tally tally;
-    struct run run;
+    struct scan_tally tally;
+    struct sorted_run run;
     VEC(struct file_op) file_ops;
     struct arena paths;
 };
 
 /* One thread's. It is written for every mtr, so no two share a cache line. */
 struct segment_scanner {
-    alignas(128) const struct harvest *harvest;
-    struct reader reader;
+    alignas(128) const struct scan_filter *filter;
+    struct log_reader reader;
     struct run_builder builder;
 };
 
