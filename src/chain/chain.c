@@ -1,7 +1,7 @@
 #include "chain/chain.h"
 
+#include "chain/keys.h"
 #include "support/path.h"
-#include "view/keys.h"
 
 enum { DECRYPT_KEY_MAX = 4096 };
 

@@ -3,9 +3,8 @@
 
 #include <limits.h>
 
+#include "innodb/undo/undo_log.h"
 #include "meta/backup.h"
-
-enum { BINLOG_NAME_MAX = 512 };
 
 /* The moment that a chain restores. A text is "" where the backup does not tell. */
 struct restore_point {
@@ -16,14 +15,6 @@ struct restore_point {
     char binlog_file[BINLOG_NAME_MAX];
     uint64_t binlog_position;
     char gtid[4096];
-};
-
-/* What InnoDB itself recorded at its last commit. */
-struct commit_position {
-    bool known;                        /* the rollback segments could be read */
-    char binlog_file[BINLOG_NAME_MAX]; /* as stored, like "./bl.000001"; "" if there is none */
-    uint64_t binlog_position;
-    char galera[64]; /* "UUID:SEQNO"; "" if there is none */
 };
 
 struct check_summary {

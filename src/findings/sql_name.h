@@ -1,7 +1,6 @@
 /* Table names as SQL has them, from the encoding that the server uses for file names. */
 #pragma once
 
-#include "store/role.h"
 #include "support/path.h"
 
 struct sql_name {

@@ -118,3 +118,363 @@ void backup_close(struct backup *backup)
     store_close(&backup->store);
     *backup = (struct backup){0};
 }
+
+/* Reading a backup's own small files, and testing them against each other. */
+
+enum { LOG_CHECKPOINT_MTR_SIZE = 16 };
+
+#define UNFINISHED_TEXT "xbprepare began to write here and did not finish"
+
+struct opening {
+    struct backup *backup;
+    struct report *report;
+    struct error err;
+};
+
+/* Reports the error at hand. */
+static void fault(struct opening *opening, const char *file)
+{
+    backup_report_failure(opening->backup, file, &opening->err, opening->report);
+    if (!code_can_be_accepted(opening->err.code))
+        opening->backup->sound = false;
+}
+
+#define FAULT(opening, file, code, ...) \
+    (error_format(&(opening)->err, code, 0, __VA_ARGS__), fault(opening, file))
+
+static void find_entries(struct backup *backup)
+{
+    backup->prefix = "mariadb_backup";
+    if (!backup_find_metadata(backup, "checkpoints") &&
+        (!backup_find_metadata(backup, "info") ||
+         store_find(&backup->store, "xtrabackup_checkpoints")))
+        backup->prefix = "xtrabackup";
+    backup->checkpoints_entry = backup_find_metadata(backup, "checkpoints");
+    backup->info_entry = backup_find_metadata(backup, "info");
+    backup->config_entry = store_find(&backup->store, CONFIG_FILE);
+    backup->log_entry = store_find(&backup->store, XTRABACKUP_LOG_FILE);
+    if (!backup->log_entry)
+        backup->log_entry = store_find(&backup->store, LOG_FILE);
+}
+
+static bool read_checkpoints(struct backup *backup, struct error *err)
+{
+    char *text;
+    bool ok = backup_read_text(backup, backup->checkpoints_entry, &text, err) &&
+              (!text || checkpoints_parse(text, &backup->checkpoints, err));
+    free(text);
+    if (!ok)
+        backup->checkpoints = (struct checkpoints){.type = BACKUP_NONE};
+    return ok;
+}
+
+static bool read_info(struct backup *backup, struct error *err)
+{
+    free(backup->info_text);
+    backup->info_text = NULL;
+    bool ok = backup_read_text(backup, backup->info_entry, &backup->info_text, err);
+    info_parse(backup->info_text, &backup->info);
+    return ok;
+}
+
+static bool read_log_header(struct backup *backup, struct error *err)
+{
+    struct source source = {0};
+    bool ok =
+        !backup->log_entry || (store_open_entry(&backup->store, backup->log_entry, &source, err) &&
+                               log_read_header(&source, &backup->log, err));
+    source_close(&source);
+    if (!ok || !backup->log_entry)
+        backup->log = (struct log_header){.family = LOG_SPENT, .description = "none"};
+    return ok;
+}
+
+/* A prepared folder may still have the packed files that it was made from; they are out of date. */
+static bool is_prepared_in_clear(struct backup *backup)
+{
+    struct error ignored;
+    find_entries(backup);
+    return backup->log_entry && backup->checkpoints_entry && read_checkpoints(backup, &ignored) &&
+           !backup_is_unprepared(backup);
+}
+
+/* The key needs the info file or the log, so both are read before the fixes as well as after. */
+static bool lay_fixes_over(struct backup *backup, const char *base, struct error *err)
+{
+    struct path folder;
+    struct error ignored;
+    if (!path_join(&folder, base, FIXES_FOLDER, err))
+        return false;
+    if (!fs_exists(backup->store.context->fs, folder.text))
+        return true;
+    find_entries(backup);
+    read_info(backup, &ignored);
+    read_log_header(backup, &ignored);
+    return path_format(&folder, err, "%s/" FIXES_FOLDER "/%s", base, backup_key(backup).text) &&
+           store_overlay(&backup->store, folder.text, err);
+}
+
+static bool open_store(struct backup *backup, const struct context *context, const char *path,
+                       const struct backup_options *options, struct error *err)
+{
+    bool ok = store_open(&backup->store, context, path, err);
+    if (backup->store.path)
+        backup->name = backup->store.path;
+    return ok &&
+           (is_prepared_in_clear(backup) ||
+            store_unpack(&backup->store, options->decrypt_key, options->decrypt_key_size, err)) &&
+           (!options->base || lay_fixes_over(backup, options->base, err));
+}
+
+static void identify_producer(struct backup *backup)
+{
+    unsigned version = info_tool_version(&backup->info);
+    bool mysql8 =
+        store_find(&backup->store, "mysql.ibd") || store_find(&backup->store, "mysql.ibd.meta");
+    bool mariadb = !mysql8 && (!backup->log_entry || same_text(backup->log_entry->path, LOG_FILE));
+    if (*backup->info.tool_version)
+        mariadb = strstr(backup->info.tool_version, "MariaDB") || (mariadb && version >= 100000);
+    else if (!backup_has_checkpoints(backup))
+        mariadb = store_find(&backup->store, ARIA_CONTROL) || backup->log.family == LOG_STREAM ||
+                  backup->log.family == LOG_BLOCKS;
+
+    bool before_markers = version && (version < 100218 || (version >= 100300 && version < 100310));
+    backup->dialect = mariadb ? DIALECT_MARIADB : DIALECT_MYSQL;
+    backup->has_markers = mariadb && !before_markers;
+    backup->has_sys_tables = mariadb || !mysql8;
+}
+
+static void read_aria(struct opening *opening)
+{
+    struct backup *backup = opening->backup;
+    const struct store_entry *entry = store_find(&backup->store, ARIA_CONTROL);
+    uint8_t *bytes = NULL;
+    size_t size;
+    struct error err;
+
+    /* Only the last backup's file matters, so check_aria_log() reports a bad one. */
+    backup->has_aria =
+        entry && store_read_entry(&backup->store, entry, ARIA_CONTROL_MAX, &bytes, &size, &err) &&
+        aria_control_parse(bytes, size, &backup->aria, &err);
+    free(bytes);
+    if (!backup->has_aria)
+        return;
+
+    /* The file is copied first, so the log may have moved on to further files since. */
+    uint32_t last = backup->aria.last_log;
+    for (bool later = true; later && last < UINT32_MAX; last += later)
+        if (!aria_log_is_later(&backup->store, last, last + 1, &later, &opening->err))
+            fault(opening, aria_log_name(last).text);
+    aria_control_set_last_log(&backup->aria, last);
+
+    struct source source = {0};
+    entry = store_find(&backup->store, aria_log_name(last).text);
+    if (entry && !store_open_entry(&backup->store, entry, &source, &opening->err))
+        fault(opening, entry->path);
+    backup->aria_log_size = source.size;
+    source_close(&source);
+}
+
+static bool read_prepared_state(struct backup *backup, struct error *err)
+{
+    const struct store_entry *server_log = store_find(&backup->store, LOG_FILE);
+    backup->server_ran =
+        server_log && (server_log != backup->log_entry ||
+                       (backup->log.family != LOG_SPENT && !backup->log.from_backup));
+    return backup_read_start_lsn(backup, &backup->start_lsn, err);
+}
+
+static void refuse_newer_features(struct opening *opening)
+{
+    const struct store *store = &opening->backup->store;
+    for (size_t i = 0; i < store->count; i++) {
+        const char *path = store->entries[i].path;
+        if (ends_with(path, ".ibb") && starts_with(path_name(path), "binlog-")) {
+            FAULT(opening, path, CODE_UNSUPPORTED,
+                  "the binlog is kept in InnoDB (MariaDB 12.3's binlog_storage_engine)");
+            return;
+        }
+        if (starts_with(path, "ib_") && ends_with(path, ".log") && !opening->backup->log_entry &&
+            strspn(path + 3, "0123456789abcdef") == 16) {
+            FAULT(opening, path, CODE_UNSUPPORTED,
+                  "the log is in archive files (MariaDB 13's innodb_log_archive)");
+            return;
+        }
+    }
+}
+
+static void check_info(struct opening *opening)
+{
+    const struct backup *backup = opening->backup;
+    const struct checkpoints *own = &backup->checkpoints;
+    const struct info *info = &backup->info;
+    char file[64];
+    snprintf(file, sizeof file, "%s_info", backup->prefix);
+
+    if (!info->whole && backup_is_unprepared(backup))
+        FAULT(opening, file, CODE_INFO_MISSING, backup->info_entry ? "it is cut" : "it is missing");
+    if (!info->has_lsns)
+        return;
+    if (backup_is_unprepared(backup) &&
+        (info->from_lsn != own->from_lsn || info->to_lsn != own->to_lsn))
+        FAULT(opening, backup->checkpoints_entry->path, CODE_CHECKPOINTS,
+              "it gives LSNs %" PRIu64 " to %" PRIu64 ", but %s gives %" PRIu64 " to %" PRIu64,
+              own->from_lsn, own->to_lsn, file, info->from_lsn, info->to_lsn);
+    if (own->type == BACKUP_PREPARED && info->to_lsn < own->to_lsn)
+        FAULT(opening, file, CODE_VENDOR_UNFINISHED,
+              "InnoDB is at LSN %" PRIu64 ", but the other files are of the backup at %" PRIu64,
+              own->to_lsn, info->to_lsn);
+}
+
+/* A log that no prepare has replayed yet. */
+static bool has_unreplayed_log(const struct backup *backup)
+{
+    return backup->log.from_backup && backup->log.family != LOG_SPENT &&
+           !backup->log.only_checkpoint;
+}
+
+static void check_log(struct opening *opening)
+{
+    const struct backup *backup = opening->backup;
+    const struct checkpoints *own = &backup->checkpoints;
+    const char *usual = backup->dialect == DIALECT_MARIADB ? LOG_FILE : XTRABACKUP_LOG_FILE;
+    const char *file = backup->log_entry ? backup->log_entry->path : usual;
+
+    if (!backup_is_unprepared(backup)) {
+        if (own->type == BACKUP_PREPARED && has_unreplayed_log(backup) &&
+            backup->dialect == DIALECT_MARIADB &&
+            backup->log.checkpoint_lsn + LOG_CHECKPOINT_MTR_SIZE < own->last_lsn)
+            FAULT(opening, file, CODE_CHECKPOINTS,
+                  "the backup is marked log-applied, but its log has not been replayed");
+        else if (own->type == BACKUP_PREPARED && !backup->log_entry &&
+                 backup->dialect == DIALECT_MARIADB && info_tool_version(&backup->info) >= 100800)
+            FAULT(opening, file, CODE_REDO_MISSING,
+                  "it is missing, and no server starts without it");
+    } else if (!backup->log_entry) {
+        FAULT(opening, file, CODE_REDO_MISSING, "it is missing");
+    } else if (backup->log.family == LOG_SPENT) {
+        FAULT(opening, file, CODE_REDO_MISSING, "it is empty, or a prepare has used it up");
+    } else if (backup->log.family == LOG_FOREIGN) {
+        return;
+    } else if (!backup->log.from_backup) {
+        FAULT(opening, file, CODE_REDO_MISSING,
+              "a server has replaced it: one was started on this backup before it was prepared");
+    } else if (backup->log.checkpoint_lsn < own->from_lsn ||
+               backup->log.checkpoint_lsn > own->to_lsn) {
+        FAULT(opening, file, backup->log.only_checkpoint ? CODE_REDO_MISSING : CODE_REDO_DAMAGED,
+              "it starts at LSN %" PRIu64 ", outside the backup's %" PRIu64 " to %" PRIu64 ": %s",
+              backup->log.checkpoint_lsn, own->from_lsn, own->to_lsn,
+              backup->log.only_checkpoint ? "a prepare has used it up" : "it is another backup's");
+    }
+}
+
+/* Without a checkpoints file: a broken backup, a data directory, a single file, or none of them. */
+static void check_plain_files(struct opening *opening)
+{
+    const struct backup *backup = opening->backup;
+    char file[64];
+    snprintf(file, sizeof file, "%s_checkpoints", backup->prefix);
+
+    if (backup->store.kind == STORE_FILE)
+        return;
+    if (backup->config_entry || has_unreplayed_log(backup) ||
+        store_find(&backup->store, "ibdata1.meta") || store_find(&backup->store, "ibdata1.delta")) {
+        error_format(&opening->err, CODE_CHECKPOINTS, 0, "it is missing%s",
+                     backup->info_entry ? "" : ", as is the info file: the backup did not finish");
+        if (!backup->info_entry)
+            opening->err.hint = "nothing can finish a backup that was killed: use an earlier one, "
+                                "or copy this one again if it is whole elsewhere";
+        fault(opening, file);
+    } else if (!backup->store.count)
+        FAULT(opening, NULL, CODE_NOT_A_BACKUP,
+              "it is empty, as a backup leaves it that stops at once: read that backup's log");
+    else if (!store_find(&backup->store, "ibdata1"))
+        FAULT(opening, NULL, CODE_NOT_A_BACKUP, "it has no checkpoints file and no ibdata1");
+}
+
+static void read_small_files(struct opening *opening)
+{
+    struct backup *backup = opening->backup;
+    uint8_t *config = NULL;
+
+    find_entries(backup);
+    backup->checkpoints = (struct checkpoints){.type = BACKUP_NONE};
+    if (!read_checkpoints(backup, &opening->err))
+        fault(opening, backup->checkpoints_entry->path);
+    if (!read_info(backup, &opening->err))
+        fault(opening, backup->info_entry->path);
+    if (backup->config_entry &&
+        !store_read_entry(&backup->store, backup->config_entry, TEXT_FILE_MAX, &config,
+                          &backup->config_size, &opening->err))
+        fault(opening, CONFIG_FILE);
+    backup->config_text = (char *)config;
+    config_parse(backup->config_text, &backup->config);
+    /* A server's own log is not needed, and a fence is not a log. */
+    if (!read_log_header(backup, &opening->err) && backup_has_checkpoints(backup) &&
+        backup->checkpoints.type != BACKUP_UNFINISHED)
+        fault(opening, backup->log_entry->path);
+    identify_producer(backup);
+    read_aria(opening);
+}
+
+/* A half-restored data directory has no checkpoints file, and so only the fence in its log. */
+static bool is_unfinished(const struct backup *backup)
+{
+    struct path journal;
+    struct error ignored;
+    if (backup->store.kind == STORE_FOLDER &&
+        path_join(&journal, backup->store.path, STATE_FOLDER "/journal", &ignored) &&
+        fs_exists(backup->store.context->fs, journal.text))
+        return true;
+
+    const struct store_entry *log = store_find(&backup->store, LOG_FILE);
+    struct source source = {0};
+    char start[sizeof FENCE_TEXT - 1];
+    bool fenced = log && store_open_entry(&backup->store, log, &source, &ignored) &&
+                  source.size >= sizeof start &&
+                  source_read(&source, start, sizeof start, 0, &ignored) &&
+                  memcmp(start, FENCE_TEXT, sizeof start) == 0;
+    source_close(&source);
+    return fenced;
+}
+
+/* Reads on for what can be shown, when whatever else is wrong only follows from a known fault. */
+static void read_unheard(struct backup *backup)
+{
+    struct report unheard;
+    report_init(&unheard, NULL);
+    read_small_files(&(struct opening){.backup = backup, .report = &unheard});
+    report_free(&unheard);
+}
+
+void backup_open(struct backup *backup, const struct context *context, const char *path,
+                 const struct backup_options *options, struct report *report)
+{
+    *backup = (struct backup){.name = path, .sound = true};
+    struct opening opening = {.backup = backup, .report = report};
+
+    if (!open_store(backup, context, path, options, &opening.err)) {
+        fault(&opening, NULL);
+        read_unheard(backup);
+        return;
+    }
+    if (is_unfinished(backup)) {
+        FAULT(&opening, NULL, CODE_UNFINISHED, UNFINISHED_TEXT);
+        read_unheard(backup);
+        return;
+    }
+    read_small_files(&opening);
+    if (backup->checkpoints.type == BACKUP_UNFINISHED)
+        FAULT(&opening, NULL, CODE_UNFINISHED, UNFINISHED_TEXT);
+    if (backup->sound && backup_has_checkpoints(backup))
+        refuse_newer_features(&opening);
+    if (backup->sound && !backup_has_checkpoints(backup)) {
+        check_plain_files(&opening);
+    } else if (backup->sound) {
+        check_info(&opening);
+        backup->has_lsns = backup->sound;
+        check_log(&opening);
+        if (!backup_is_unprepared(backup) && !read_prepared_state(backup, &opening.err))
+            fault(&opening, NULL);
+    }
+}

@@ -1,7 +1,7 @@
 /* What the rollback segments tell: the open transactions, and the position of the last commit. */
 #pragma once
 
-#include "tables/undo_pages.h"
+#include "innodb/undo/undo_log.h"
 #include "view/reader.h"
 
 struct transaction {

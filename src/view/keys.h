@@ -1,11 +1,7 @@
-/* Finding a chain's keys, and proving them before anything depends on them. */
+/* Proving a chain's keys before anything depends on them. */
 #pragma once
 
 #include "view/view.h"
-
-/* Takes the options' files, or else those that a backup-my.cnf names. Only the former must work:
- * the paths in a backup are those of another host, and its keys may never be needed. */
-bool chain_load_keys(struct chain *chain, const struct chain_options *options, struct error *err);
 
 /* Tries the keys of the view's spaces [first, end) on stored pages, and settles the cipher mode. */
 bool view_try_keys(struct view *view, size_t first, size_t end, struct error *err);

@@ -8,9 +8,9 @@
 #include <stdatomic.h>
 
 #include "chain/chain.h"
-#include "chain/kept_logs.h"
 #include "delta/delta.h"
 #include "meta/catalog.h"
+#include "view/kept_logs.h"
 
 /* One backup's copy of one file. */
 struct space_layer {

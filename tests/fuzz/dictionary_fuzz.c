@@ -1,7 +1,7 @@
 /* The input is the start of a page of the dictionary, a rollback segment or an undo log. */
 #include <stdlib.h>
 
-#include "tables/undo_pages.h"
+#include "innodb/undo/undo_log.h"
 #include "view/sys_rows.h"
 
 enum { SIZE = 4096, UNDO_AT_PREVIOUS = 44 };

@@ -3,7 +3,7 @@
 
 #include "check/levels.h"
 #include "helpers/scratch.h"
-#include "tables/undo_pages.h"
+#include "innodb/undo/undo_log.h"
 #include "view/sys_rows.h"
 
 enum { SIZE = PAGE_SIZE_DEFAULT, FIRST_ROW_AT = 99, AFTER_SLOTS = 72 + SIZE / 4 };

@@ -1,5 +1,8 @@
-/* What the sources have of one file. The proofs are in proof.c. */
+/* What the sources have of one file. */
 #include "commands/repair/page_recovery.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 #include "commands/repair/edit.h"
 
@@ -201,5 +204,343 @@ bool recovery_use_remains(struct page_recovery *recovery, const struct space_cop
     vec_each (source_file, &recovery->source_files)
         source_file->in_stub = is_stub && used_up_copy(recovery, source_file->page_source) &&
                                source_file->page_source->backup->checkpoints.from_lsn >= birth;
+    return true;
+}
+
+/* The proofs that page_recovery.h describes. Each source's version of the page is tried in turn. */
+
+/* A key version or checksum, the page's number, its neighbours and its LSN. */
+enum { HEADER_MARK_SIZE = PAGE_AT_TYPE };
+
+enum { NO_VERSION, UNUSABLE, UNRELATED, TOO_NEW, UNBRIDGED, PROVEN };
+
+struct attempt {
+    struct page_recovery *recovery;
+    uint32_t number;
+    const uint8_t *damaged;
+    uint64_t damaged_lsn; /* 0 if it does not tell */
+    uint64_t stub_lsn;    /* of the page in the remains */
+    int best;             /* the failure that came closest is the one to tell */
+
+    /* The version being tried. It is in `recovery->page`. */
+    const struct page_source *source;
+    uint64_t known_lsn; /* it lacks no change that ends by this */
+    bool has_version;
+    bool is_plain;
+    bool was_encrypted;
+    bool replayed;
+    char bridge[400];
+};
+
+#define CONCLUDE(attempt, rank, ...)                                                           \
+    ((rank) > (attempt)->best                                                                  \
+         ? ((attempt)->best = (rank), (attempt)->recovery->found = (rank) == PROVEN,           \
+            snprintf((attempt)->recovery->text, sizeof(attempt)->recovery->text, __VA_ARGS__), \
+            true)                                                                              \
+         : true)
+
+/* The LSN in the header of a damaged page, if its trailer agrees. */
+static uint64_t surviving_lsn(const struct space_format *format, uint32_t number,
+                              const uint8_t *damaged)
+{
+    size_t copy_at = format->physical_size - (format->full_crc32 ? PAGE_TRAILER_SIZE : 4);
+    bool agrees = damaged && !format->zip && page_number(damaged) == number &&
+                  get_be32(damaged + PAGE_AT_SPACE) == format->id &&
+                  get_be32(damaged + copy_at) == (uint32_t)page_lsn(damaged);
+    return agrees ? page_lsn(damaged) : 0;
+}
+
+static bool is_twin(const struct attempt *attempt)
+{
+    const struct page_recovery *recovery = attempt->recovery;
+    size_t trailer = page_stored_size(&recovery->format, recovery->page) - PAGE_TRAILER_SIZE;
+    return attempt->damaged && memcmp(attempt->damaged, recovery->page, HEADER_MARK_SIZE) == 0 &&
+           memcmp(attempt->damaged + trailer, recovery->page + trailer, PAGE_TRAILER_SIZE) == 0;
+}
+
+static bool make_plain(struct attempt *attempt, struct error *err)
+{
+    struct page_recovery *recovery = attempt->recovery;
+    struct page_result result;
+    if (attempt->is_plain || !attempt->has_version)
+        return true;
+    if (!page_decode(recovery->codec, &recovery->format, attempt->number, recovery->page, &result,
+                     err))
+        return false;
+    if (result.state != PAGE_SOUND)
+        return error_set(err, CODE_KEY_MISSING, "page %" PRIu32 " of %s needs key id %" PRIu32,
+                         attempt->number, attempt->source->backup->name, recovery->format.key_id);
+    memmove(recovery->page, result.plain, recovery->format.physical_size);
+    attempt->is_plain = true;
+    return true;
+}
+
+/* Brings the version up to `to_lsn` by one log. With no version yet, the log must begin one. */
+static bool replay(struct attempt *attempt, const struct page_source *page_source, uint64_t to_lsn,
+                   struct error *err)
+{
+    struct page_recovery *recovery = attempt->recovery;
+    const struct record_format *records = log_records(page_source->backup->log.family);
+    if (!redo_index_read(page_source->redo, &recovery->cursor, recovery->space, attempt->number,
+                         page_source->current_lsn, to_lsn, err))
+        return false;
+    struct redo_selection selection = {0};
+    if (recovery->cursor.pieces.count)
+        selection = records->select(recovery->cursor.pieces.items, recovery->cursor.pieces.count,
+                                    attempt->has_version ? page_lsn(recovery->page) : 0);
+    if (!selection.count || (!attempt->has_version && selection.pieces->kind != PIECE_INIT))
+        return true;
+    if (!make_plain(attempt, err))
+        return false;
+    attempt->has_version = attempt->is_plain = attempt->replayed = true;
+    return records->apply(&recovery->scratch, &recovery->format, attempt->number, selection,
+                          recovery->page, err);
+}
+
+static uint64_t trusted(const struct attempt *attempt, const struct page_source *page_source,
+                        uint64_t lsn)
+{
+    return min_u64(min_u64(lsn, page_source->shared_lsn), attempt->recovery->needed_lsn);
+}
+
+/* A server does not write out a page that it has freed. So a later backup may lack the last changes
+ * of a page that was still in use at our time, unless a checkpoint had come between. */
+static uint64_t vouched_lsn(const struct page_recovery *recovery,
+                            const struct page_source *page_source)
+{
+    return page_source->current_lsn > recovery->needed_lsn ? recovery->flushed_lsn
+                                                           : page_source->current_lsn;
+}
+
+/* An incremental has every page that changed between its from_lsn and its checkpoint. */
+static bool shows_no_change(const struct attempt *attempt, const struct source_file *source_file)
+{
+    const struct page_recovery *recovery = attempt->recovery;
+    if (source_file->page_source->backup->checkpoints.from_lsn > attempt->known_lsn)
+        return false;
+    if (source_file->in_stub)
+        return attempt->stub_lsn <= page_lsn(recovery->page);
+    return source_file->lists_changes &&
+           !stored_has(&source_file->stored, attempt->number - recovery->first_page);
+}
+
+static void note_step(struct attempt *attempt, const char *what,
+                      const struct page_source *page_source, uint64_t lsn)
+{
+    size_t length = strlen(attempt->bridge);
+    attempt->known_lsn = lsn;
+    snprintf(attempt->bridge + length, sizeof attempt->bridge - length, "; %s %s up to %" PRIu64,
+             what, page_source->backup->name, lsn);
+}
+
+static bool advance(struct attempt *attempt, struct error *err)
+{
+    for (uint64_t before = UINT64_MAX; before != attempt->known_lsn;) {
+        before = attempt->known_lsn;
+        vec_each (source_file, &attempt->recovery->source_files) {
+            const struct page_source *page_source = source_file->page_source;
+            uint64_t checkpoint =
+                trusted(attempt, page_source, vouched_lsn(attempt->recovery, page_source));
+            uint64_t end = trusted(attempt, page_source, page_source->end_lsn);
+            if (checkpoint > attempt->known_lsn && shows_no_change(attempt, source_file))
+                note_step(attempt, "it did not change, by the delta of", page_source, checkpoint);
+            if (!source_file->logs_changes || page_source->current_lsn > attempt->known_lsn ||
+                end <= attempt->known_lsn)
+                continue;
+            if (!replay(attempt, page_source, end, err))
+                return false;
+            note_step(attempt, "its changes are in the log of", page_source, end);
+        }
+    }
+    return true;
+}
+
+/* A new checksum goes only on a page that was sound, with records that fitted it. */
+static bool make_stored(struct attempt *attempt, struct error *err)
+{
+    struct page_recovery *recovery = attempt->recovery;
+    bool in_clear = !attempt->was_encrypted && recovery->format.encrypts && attempt->number != 0;
+    if (!attempt->replayed && !in_clear)
+        return true;
+    if (attempt->was_encrypted && !recovery->format.encrypts)
+        return error_set(err, CODE_UNSUPPORTED, "its table was being decrypted at the time");
+    return make_plain(attempt, err) &&
+           page_seal(recovery->codec, &recovery->format, attempt->number, recovery->page, err);
+}
+
+static bool carry_forward(struct attempt *attempt, struct error *err)
+{
+    struct page_recovery *recovery = attempt->recovery;
+    const char *name = attempt->source->backup->name;
+    uint64_t start = attempt->known_lsn;
+    if (!advance(attempt, err) || !make_stored(attempt, err))
+        return (error_is_damage(err) &&
+                CONCLUDE(attempt, UNBRIDGED, "%s has it, but: %s", name, err->text));
+
+    uint64_t lsn = page_lsn(recovery->page);
+    bool reached = attempt->known_lsn >= recovery->needed_lsn;
+    bool named = lsn == attempt->damaged_lsn || is_twin(attempt);
+    if (!named && attempt->damaged_lsn && max_u64(lsn, attempt->damaged_lsn) < recovery->needed_lsn)
+        return CONCLUDE(attempt, UNBRIDGED,
+                        "%s leads to the version of LSN %" PRIu64
+                        ", but the damaged page has LSN %" PRIu64,
+                        name, lsn, attempt->damaged_lsn);
+    if (!named && !reached)
+        return CONCLUDE(attempt, UNBRIDGED,
+                        "%s has it as of LSN %" PRIu64 " (%s), and no log or incremental shows "
+                        "what happened to it from there to %" PRIu64,
+                        name, attempt->known_lsn, attempt->source->kinship, recovery->needed_lsn);
+    if (lsn > recovery->limit_lsn)
+        return CONCLUDE(attempt, TOO_NEW, "%s leads only to a later version", name);
+    return CONCLUDE(attempt, PROVEN, "%s (%s) has it as of LSN %" PRIu64 "%s; %s %" PRIu64, name,
+                    attempt->source->kinship, start, attempt->bridge,
+                    reached ? "the backup needs it as of" : "the damaged page too has LSN",
+                    reached ? recovery->needed_lsn : lsn);
+}
+
+static void begin(struct attempt *attempt, const struct page_source *source)
+{
+    attempt->source = source;
+    attempt->has_version = attempt->is_plain = attempt->was_encrypted = attempt->replayed = false;
+    attempt->bridge[0] = '\0';
+}
+
+/* `current_lsn` is the time as of which `stored` has its pages. */
+static bool try_stored(struct attempt *attempt, const struct page_source *page_source,
+                       struct stored *stored, uint64_t current_lsn, struct error *err)
+{
+    struct page_recovery *recovery = attempt->recovery;
+    const char *name = page_source->backup->name;
+    struct page_result result;
+    if (!stored_has(stored, attempt->number - recovery->first_page))
+        return true;
+    bool ok = stored_read(stored, attempt->number - recovery->first_page, recovery->page, err) &&
+              page_decode(recovery->codec, &recovery->format, attempt->number, recovery->page,
+                          &result, err);
+    source_close(&stored->source);
+    if (!ok || result.state == PAGE_EMPTY)
+        return ok;
+    if ((result.state != PAGE_SOUND && result.state != PAGE_LOCKED) || result.unverified)
+        return !page_source->outsider ||
+               CONCLUDE(attempt, UNUSABLE, "the page in %s cannot be used: %s", name,
+                        result.unverified ? "it has no checksum" : result.why);
+
+    begin(attempt, page_source);
+    attempt->has_version = true;
+    attempt->was_encrypted = result.encrypted;
+    uint64_t lsn = page_lsn(recovery->page);
+    if (is_twin(attempt) && lsn <= recovery->limit_lsn)
+        return CONCLUDE(attempt, PROVEN,
+                        "%s has it with LSN %" PRIu64
+                        ", and the damaged page still has that very LSN and checksum",
+                        name, lsn);
+    if (lsn > recovery->limit_lsn)
+        return !page_source->outsider ||
+               CONCLUDE(attempt, TOO_NEW,
+                        "%s has it with LSN %" PRIu64 ", but the backup ends at %" PRIu64, name,
+                        lsn, recovery->limit_lsn);
+    if (page_source->foreign || lsn > page_source->shared_lsn)
+        return CONCLUDE(attempt, UNRELATED,
+                        "%s has it with LSN %" PRIu64
+                        ", but may be of another server or history: %s",
+                        name, lsn, page_source->kinship);
+    attempt->known_lsn = min_u64(max_u64(lsn, current_lsn), page_source->shared_lsn);
+
+    /* IMPORT TABLESPACE leaves pages with LSN 0, and no delta or log shows it. */
+    if (lsn == 0 &&
+        !backup_is_same(page_source->backup, recovery->pass->view.backups[recovery->backup].backup))
+        return CONCLUDE(attempt, UNUSABLE, "the page in %s has no LSN to go by", name);
+    return carry_forward(attempt, err);
+}
+
+static bool try_page_source(struct attempt *attempt, struct source_file *source_file,
+                            struct error *err)
+{
+    const struct page_source *page_source = source_file->page_source;
+    uint64_t lsn = vouched_lsn(attempt->recovery, page_source);
+    bool in_use = false;
+    return (lsn >= min_u64(page_source->current_lsn, attempt->recovery->needed_lsn) ||
+            recovery_was_in_use(attempt->recovery, source_file, attempt->number, &in_use, err)) &&
+           try_stored(attempt, page_source, &source_file->stored,
+                      in_use ? page_source->current_lsn : lsn, err);
+}
+
+static bool try_log(struct attempt *attempt, const struct source_file *source_file,
+                    struct error *err)
+{
+    const struct page_source *page_source = source_file->page_source;
+    begin(attempt, page_source);
+    attempt->known_lsn = trusted(attempt, page_source, page_source->end_lsn);
+    if (!source_file->logs_changes || attempt->known_lsn <= page_source->current_lsn)
+        return true;
+    if (!replay(attempt, page_source, attempt->known_lsn, err))
+        return error_is_damage(err);
+    return !attempt->has_version || carry_forward(attempt, err);
+}
+
+static bool try_all(struct attempt *attempt, struct error *err)
+{
+    struct page_recovery *recovery = attempt->recovery;
+    const struct space *space = view_find_space(&recovery->pass->view, recovery->space);
+    const struct backup *own = recovery->pass->view.backups[recovery->backup].backup;
+    attempt->best = NO_VERSION;
+    snprintf(recovery->text, sizeof recovery->text, "no other backup or donor has the page");
+
+    /* Nothing says that the log was ever applied to the remains. */
+    bool ok = try_stored(attempt, recovery->pass->page_sources.items, &recovery->remains, 0, err);
+    vec_each (source_file, &recovery->source_files) {
+        const struct page_source *page_source = source_file->page_source;
+        /* Where the backup's log lacks changes, only its own copy is sure to have them. */
+        bool fits = !space || !space->partly_unlogged || backup_is_same(page_source->backup, own);
+        if (ok && !recovery->found && fits && page_source->backup != own)
+            ok = try_page_source(attempt, source_file, err);
+    }
+    vec_each (source_file, &recovery->source_files)
+        if (ok && !recovery->found && !(space && space->partly_unlogged))
+            ok = try_log(attempt, source_file, err);
+    return ok;
+}
+
+/* Where a prepare leaves no log, this page tells a server at which LSN to start. */
+static void restore_stamp(struct attempt *attempt)
+{
+    struct page_recovery *recovery = attempt->recovery;
+    const struct backup *backup = recovery->pass->view.backups[recovery->backup].backup;
+    if (recovery->space != SPACE_SYSTEM || attempt->number != 0 || backup_is_unprepared(backup) ||
+        backup->log.family == LOG_STREAM || (recovery->format.full_crc32 && is_twin(attempt)))
+        return;
+    uint64_t lsn = backup->checkpoints.last_lsn;
+    recovery->found = backup->start_lsn <= lsn + STAMP_SLACK;
+    if (recovery->found)
+        page_stamp_flush_lsn(&recovery->format, recovery->page, max_u64(lsn, backup->start_lsn));
+    else
+        snprintf(recovery->text, sizeof recovery->text,
+                 "nothing confirms the LSN that the prepare stamped on it, %" PRIu64,
+                 backup->start_lsn);
+}
+
+bool recovery_page(struct page_recovery *recovery, uint32_t number, const uint8_t *damaged,
+                   struct error *err)
+{
+    struct attempt attempt = {.recovery = recovery, .number = number, .damaged = damaged};
+    recovery->found = false;
+    if (!recovery->format.physical_size)
+        return true;
+    attempt.damaged_lsn = surviving_lsn(&recovery->format, number, damaged);
+    if (recovery->remains.copy) {
+        if (!stored_read(&recovery->remains, number - recovery->first_page, recovery->page, err))
+            return false;
+        attempt.stub_lsn = page_lsn(recovery->page);
+    }
+    if (!try_all(&attempt, err))
+        return false;
+    bool needs_history =
+        !recovery->found && attempt.best >= UNRELATED && !recovery->pass->history_known;
+    if (needs_history &&
+        (!page_sources_trace_history(recovery->pass, err) || !try_all(&attempt, err)))
+        return false;
+    recovery->seen = attempt.best > NO_VERSION;
+    if (recovery->found)
+        restore_stamp(&attempt);
     return true;
 }

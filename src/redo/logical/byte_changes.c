@@ -1,7 +1,7 @@
 /* Plain writes, and the records for undo pages and for new pages. */
 #include <limits.h>
 
-#include "innodb/undo/undo_page.h"
+#include "innodb/undo/undo_changes.h"
 #include "redo/logical/logical.h"
 
 /* The header of one transaction's undo log, inside an undo page. */
@@ -87,7 +87,7 @@ bool legacy_change_bytes(uint8_t *page, uint32_t size, const struct legacy_recor
 {
     if (record->offset + record->length > size)
         return false;
-    enum action action = record->type->action;
+    enum record_action action = record->type->action;
     switch (action) {
     case ACTION_WRITE_NUMBER:
         write_number(page + record->offset, record->length, record->value);

@@ -51,7 +51,7 @@ static bool cut_off(struct rec_editor *editor, uint32_t previous, uint32_t first
 bool legacy_delete(struct rec_editor *editor, const struct legacy_record *record)
 {
     struct index_page *page = &editor->page;
-    enum action action = record->type->action;
+    enum record_action action = record->type->action;
     uint32_t rec = record->offset;
     if (action == ACTION_DELETE_FROM_START)
         return rec == page->infimum || delete_between(editor, page->infimum, rec);

@@ -198,7 +198,7 @@ static void read_update(struct record_parser *in, struct legacy_record *out)
 
 static void read_file_body(struct record_parser *in, struct legacy_record *out)
 {
-    enum action action = out->type->action;
+    enum record_action action = out->type->action;
     if (action == ACTION_TRUNCATE || action == ACTION_INDEX_LOAD) {
         out->value = read_fixed(in, sizeof(uint64_t));
         return;
@@ -317,7 +317,7 @@ bool read_legacy_record(struct record_parser *in, struct legacy_record *out)
 {
     uint8_t first_byte = (uint8_t)read_u8(in);
     *out = (struct legacy_record){.type = legacy_type_of(first_byte)};
-    enum action action = out->type->action;
+    enum record_action action = out->type->action;
     if (action < ACTION_FIRST_ON_FILE) {
         require(in, action != ACTION_INVALID && !(first_byte & LEGACY_SINGLE));
         if (action == ACTION_CHECKPOINT)

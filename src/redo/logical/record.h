@@ -8,7 +8,7 @@
 enum { LEGACY_SINGLE = 0x80 /* it is a whole mtr */, LEGACY_TYPE_MASK = 0x7F };
 
 /* What a record does. Several types can share an action. */
-enum action {
+enum record_action {
     ACTION_INVALID,
 
     /* These name no page. */
@@ -72,7 +72,7 @@ enum rec_form { FORM_ANY, FORM_REDUNDANT, FORM_COMPACT, FORM_COMPACT_WITH_LAYOUT
 
 struct legacy_type {
     const char *name;
-    enum action action;
+    enum record_action action;
     enum rec_form form;
     unsigned size; /* of what it writes, where the type decides that */
 };

@@ -76,7 +76,7 @@ static bool write_zip_image(const struct replay *replay, const struct legacy_rec
 /* Only the header of an index page is the same in the frame as in the stored page. */
 static bool write_zip_bytes(const struct replay *replay, const struct legacy_record *record)
 {
-    enum action action = record->type->action;
+    enum record_action action = record->type->action;
     if (action == ACTION_CREATE_BTREE || action == ACTION_CREATE_RTREE)
         return false;
     unsigned type = page_type(replay->page);
@@ -90,14 +90,14 @@ static bool write_zip_bytes(const struct replay *replay, const struct legacy_rec
 }
 
 static bool change_frame(const struct replay *replay, const struct legacy_record *record,
-                         enum action next_action)
+                         enum record_action next_action)
 {
     struct zip_page *zip = replay->zip;
     struct rec_editor editor;
     if (!open_editor(replay, record, zip->frame, &editor))
         return false;
 
-    enum action action = record->type->action;
+    enum record_action action = record->type->action;
     switch (action) {
     case ACTION_ZIP_WRITE_COLUMN:
         if (!index_holds(&editor.page, record->offset, (struct rec_size){.data = record->length}))
@@ -120,9 +120,9 @@ static bool change_frame(const struct replay *replay, const struct legacy_record
 }
 
 static bool apply_zip(const struct replay *replay, const struct legacy_record *record,
-                      enum action next_action)
+                      enum record_action next_action)
 {
-    enum action action = record->type->action;
+    enum record_action action = record->type->action;
     if (action == ACTION_ZIP_IMAGE)
         return write_zip_image(replay, record);
     if (action < ACTION_FIRST_ON_RECS || action == ACTION_ZIP_WRITE_HEADER)
@@ -137,7 +137,7 @@ static bool apply_zip(const struct replay *replay, const struct legacy_record *r
 static bool apply_record(const struct replay *replay, const struct legacy_record *record,
                          const struct record_parser *rest)
 {
-    enum action action = record->type->action;
+    enum record_action action = record->type->action;
     if (action == ACTION_INIT || action == ACTION_INIT_ALWAYS) {
         replay->zip->unpacked = false;
         page_reset(replay->page, replay->format->physical_size, replay->format->id, replay->number);

@@ -24,7 +24,7 @@ static struct mtr_file_op file_op_of(const struct legacy_record *record)
     return op;
 }
 
-static enum piece_kind piece_kind_of(enum action action)
+static enum piece_kind piece_kind_of(enum record_action action)
 {
     if (action == ACTION_INIT || action == ACTION_INIT_ALWAYS)
         return PIECE_INIT;
@@ -35,7 +35,7 @@ static enum piece_kind piece_kind_of(enum action action)
 static bool add_record(const struct mtr_builder *builder, const struct legacy_record *record,
                        uint32_t offset, uint32_t size)
 {
-    enum action action = record->type->action;
+    enum record_action action = record->type->action;
     if (action == ACTION_END || action == ACTION_DUMMY)
         return true;
     if (action < ACTION_FIRST_ON_PAGE)
@@ -54,7 +54,7 @@ static enum mtr_status add_records(const struct mtr_builder *builder, struct rec
         if (!read_legacy_record(in, &record))
             return in->status == MTR_FAILED ? mtr_bad_record(err, mtr, start) : in->status;
 
-        enum action action = record.type->action;
+        enum record_action action = record.type->action;
         bool alone =
             *start & LEGACY_SINGLE || action == ACTION_DUMMY || action == ACTION_CHECKPOINT;
         if (start == mtr ? action == ACTION_END : alone)

@@ -67,7 +67,7 @@ static bool change_fields(struct index_page *page, const struct legacy_record *r
 bool legacy_update(struct rec_editor *editor, const struct legacy_record *record)
 {
     struct index_page *page = &editor->page;
-    enum action action = record->type->action;
+    enum record_action action = record->type->action;
     uint32_t rec = record->offset;
     if (!index_has_user_rec(page, rec))
         return false;

@@ -1,6 +1,6 @@
 /* Applies the physical records of MariaDB 10.5 and later to a page. */
 #include "innodb/record/index_page.h"
-#include "innodb/undo/undo_page.h"
+#include "innodb/undo/undo_changes.h"
 #include "redo/physical/physical.h"
 #include "redo/pieces.h"
 

@@ -1,4 +1,4 @@
-#include "innodb/undo/undo_page.h"
+#include "innodb/undo/undo_changes.h"
 
 /* A record lies between the offset of its end and that of its start. */
 enum { LINK_SIZE = 2 };

@@ -1,4 +1,4 @@
-#include "tables/undo_pages.h"
+#include "innodb/undo/undo_log.h"
 
 #include <inttypes.h>
 #include <stdio.h>

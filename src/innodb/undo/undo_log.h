@@ -2,7 +2,19 @@
  */
 #pragma once
 
-#include "check/summary.h"
+#include <stdint.h>
+
+#include "support/error.h"
+
+enum { BINLOG_NAME_MAX = 512 };
+
+/* What InnoDB itself recorded at its last commit. */
+struct commit_position {
+    bool known;                        /* the rollback segments could be read */
+    char binlog_file[BINLOG_NAME_MAX]; /* as stored, like "./bl.000001"; "" if there is none */
+    uint64_t binlog_position;
+    char galera[64]; /* "UUID:SEQNO"; "" if there is none */
+};
 
 /* The newest commit that the pages so far have recorded. A zeroed one has none. */
 struct commit_search {

@@ -1,4 +1,4 @@
-#include "chain/kept_logs.h"
+#include "view/kept_logs.h"
 
 #include <inttypes.h>
 
