@@ -1,5 +1,5 @@
 /* The last backup's files that are not InnoDB's: whether each has its companions, and what
- * src/tables/ can prove about its content. */
+ * tables/engines/ can prove about its content. */
 #include <stdio.h>
 
 #include "check/other_engines.h"
@@ -198,7 +198,7 @@ static bool open_header(struct probe *probe, const char *suffix, struct error *e
 /* What is wrong with that file is reported when its own turn comes. */
 static bool pass_without_header(const struct error *err)
 {
-    return error_is_damage(err);
+    return error_is_damage(err) || err->bad_sector;
 }
 
 static bool check_myisam_index(struct probe *probe, struct error *err)
@@ -310,7 +310,7 @@ static bool check_file(void *context, unsigned worker, size_t index, struct erro
         check_companions(&probe);
         ok = check_content(&probe, entry, err);
     }
-    if (ok || !error_is_damage(err))
+    if (ok || !error_is_local_damage(err))
         return ok;
     struct place place = place_of(backup, entry->path);
     report_failure(pass->checking->report, &place, err);
