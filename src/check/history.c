@@ -53,7 +53,7 @@ static bool read_earlier(struct view_reader *reader, size_t backup, const struct
     reader->last_backup = backup;
     bool ok = view_read_page(reader, space, number, out, err);
     reader->last_backup = last_backup;
-    if (!ok || out->fate != FATE_SOUND || out->unverified || space->first_backup > backup ||
+    if (!ok || out->state != PAGE_SOUND || out->unverified || space->first_backup > backup ||
         (out->image.layer && out->image.layer->backup > backup))
         out->plain = NULL;
     return ok || error_is_damage(err);
@@ -296,7 +296,7 @@ bool history_weigh_page(struct history *history, struct view_reader *reader,
     const struct view *view = history->view;
     const struct space *space = batch->space;
     const struct space_layer *layer = page->image.layer;
-    if (!batch->file->delta_count || !view->replayed || page->fate != FATE_SOUND ||
+    if (!batch->file->delta_count || !view->replayed || page->state != PAGE_SOUND ||
         page->unverified || space->partly_unlogged || space->floor_lsn)
         return true;
     if (!weigh_absence(history, reader, batch, page, err))
@@ -414,7 +414,7 @@ static bool compare_delta(struct view_reader *reader, const struct space *space,
         uint64_t theirs = page_lsn(reader->single_bytes);
         if (!view_read_page(reader, space, number, &page, err))
             return false;
-        if (page.fate != FATE_SOUND)
+        if (page.state != PAGE_SOUND)
             continue;
         uint64_t ours = page_lsn(page.plain);
         if (ours == theirs)

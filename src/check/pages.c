@@ -50,18 +50,18 @@ static bool judge_fault(const struct checking *checking, struct view_reader *rea
 {
     const struct view *view = checking->view;
     uint32_t number = page->image.number;
-    bool blank = page->fate == FATE_ABSENT || page->fate == FATE_EMPTY;
+    bool blank = page_is_blank(page->state);
     /* Before replay, a page in use may well be only in the log. */
     if (blank && !view->replayed)
         return true;
 
-    if (page->fate == FATE_MISFILED && !page->has_records &&
+    if (page->state == PAGE_MISFILED && !page->has_records &&
         report_wrong_entry(view, space, &page->image, page_number(page->bytes)))
         return true;
 
     /* An unfinished statement explains a page that was not written yet, but no bad checksum. */
     enum page_use use;
-    if (!(blank || page->fate == FATE_MISMATCH
+    if (!(blank || page->state == PAGE_MISMATCH
               ? leftovers_page_use(&checking->leftovers, reader, space, number, &use, err)
               : view_page_use(reader, space, number, &use, err)))
         return false;
@@ -74,7 +74,7 @@ static bool judge_fault(const struct checking *checking, struct view_reader *rea
     }
 
     /* The older log does not say that it frees a page, so records for it need not fit. */
-    if (page->discard && page->fate != FATE_MISMATCH) {
+    if (page->discard && page->state != PAGE_MISMATCH) {
         struct place place = view_place(view, space, page->image.layer);
         place.has_page = true;
         place.page = number;
@@ -103,7 +103,7 @@ static bool check_age(const struct checking *checking, struct view_reader *reade
     struct place place = view_place(view, space, layer);
     place.has_page = true;
     place.page = page->image.number;
-    if (image.state == PAGE_SOUND || image.state == PAGE_LOCKED)
+    if (page_is_intact(image.state))
         report_add(view->report, CODE_DELTA_DAMAGED, &place,
                    "page %" PRIu32 " has LSN %" PRIu64
                    ", but the backup holds changes since %" PRIu64 ": it is from an older one",
@@ -137,23 +137,23 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
     bool trees = checks_trees(pass->checking);
 
     for (struct page *page = batch->pages; page < batch->pages + batch->count; page++) {
-        if (page->fate == FATE_UNREAD)
+        if (page->state == PAGE_UNREAD)
             continue;
-        tally->checked += page->fate != FATE_ABSENT;
+        tally->checked += page->state != PAGE_ABSENT;
         tally->replayed += page->replayed;
-        tally->unverified += page->unverified && page->fate == FATE_SOUND;
-        if ((page->fate == FATE_LOCKED || page->needs_key) && !space->has_locked)
+        tally->unverified += page->unverified && page->state == PAGE_SOUND;
+        if ((page->state == PAGE_LOCKED || page->needs_key) && !space->has_locked)
             space->has_locked = true;
         if (page->needs_key && !space->needs_key)
             space->needs_key = pass->lacks_key = true;
-        if (page->fate >= FATE_ABSENT && !judge_fault(pass->checking, reader, space, page, err))
+        if (page->state >= PAGE_ABSENT && !judge_fault(pass->checking, reader, space, page, err))
             return false;
         if (page->image.layer && page->image.layer != &batch->file->whole &&
             !check_age(pass->checking, reader, space, page, err))
             return false;
         if (!history_weigh_page(pass->history, reader, batch, page, err))
             return false;
-        if (trees && page->fate == FATE_SOUND &&
+        if (trees && page->state == PAGE_SOUND &&
             !note_index_page(pass->checking, tally, reader, space, page, err))
             return false;
     }

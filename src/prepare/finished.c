@@ -86,7 +86,7 @@ static bool compare_batch(void *context, unsigned worker, struct batch *batch, s
     source_close(&source);
     for (uint32_t i = 0; ok && i < batch->count; i++) {
         const struct page *page = &batch->pages[i];
-        ok = page->fate == FATE_UNREAD || page->discard ||
+        ok = page->state == PAGE_UNREAD || page->discard ||
              memcmp(page->bytes, buffer + i * page_size, page_size) == 0 ||
              differs(comparison, path, err);
     }

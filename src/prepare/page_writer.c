@@ -29,7 +29,7 @@ bool page_writer_create(struct page_writer *writer, const struct fs *fs, const c
 static bool is_written(const struct batch *batch, uint32_t index, bool fresh)
 {
     const struct page *page = &batch->pages[index];
-    return fresh ? page->fate != FATE_UNREAD : page_differs(batch, page);
+    return fresh ? page->state != PAGE_UNREAD : page_differs(batch, page);
 }
 
 bool page_writer_put(struct page_writer *writer, const struct fs *fs, const char *path,

@@ -26,7 +26,7 @@ void page_writer_close(struct page_writer *writer);
 /* Whether a page of the result is other than the file's whole copy has it. */
 static inline bool page_differs(const struct batch *batch, const struct page *page)
 {
-    return page->fate != FATE_UNREAD &&
+    return page->state != PAGE_UNREAD &&
            (page->replayed || page->discard ||
             (page->image.layer && page->image.layer != &batch->file->whole));
 }

@@ -66,7 +66,7 @@ static bool settle(const struct batch *batch, struct page *page, struct error *e
         return error_set(err, CODE_KEY_MISSING,
                          "%s: the log changes page %" PRIu32 ", which needs key id %" PRIu32,
                          batch->file->name, page->image.number, format->key_id);
-    if (page->discard || page->fate == FATE_ABSENT || (!page->replayed && !page->image.layer))
+    if (page->discard || page->state == PAGE_ABSENT || (!page->replayed && !page->image.layer))
         memset(page->bytes, 0, format->physical_size);
     return true;
 }
@@ -75,9 +75,9 @@ static bool sink_take(void *context, unsigned worker, struct batch *batch, struc
 {
     const struct run *run = context;
     if (batch->first == 0 && stamps(&run->view, batch->space))
-        batch->pages[0].fate = FATE_UNREAD;
+        batch->pages[0].state = PAGE_UNREAD;
     for (struct page *page = batch->pages; page < batch->pages + batch->count; page++)
-        if (page->fate != FATE_UNREAD && !settle(batch, page, err))
+        if (page->state != PAGE_UNREAD && !settle(batch, page, err))
             return false;
     return run->sink->take(run->sink->context, worker, batch, err);
 }

@@ -22,7 +22,7 @@ struct run {
 bool run_open(struct run *run);
 
 /* `sink` may be NULL. The pages that it gets are fit for the disk, each one's bytes being what the
- * result has there, unless its fate is FATE_UNREAD. */
+ * result has there, unless its state is PAGE_UNREAD. */
 bool run_check(struct run *run, const struct page_sink *sink);
 
 void run_close(struct run *run);

@@ -228,7 +228,7 @@ static void note_written(struct stage *stage, const struct batch *batch)
     uint64_t size = batch->space->format.physical_size;
     uint64_t sum = 0;
     for (uint32_t i = 0; i < batch->count; i++)
-        if (batch->pages[i].fate != FATE_UNREAD)
+        if (batch->pages[i].state != PAGE_UNREAD)
             sum += fingerprint_bytes(batch->pages[i].bytes, size,
                                      (batch->first - batch->file->first_page + i) * size,
                                      stage->stride);

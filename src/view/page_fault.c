@@ -23,7 +23,7 @@ static void report_lost(const struct view *view, const struct space *space, cons
     const struct space_file *file = view_file_of_page(space, page->image.number);
     uint32_t number = page->image.number;
 
-    if (page->fate == FATE_EMPTY) {
+    if (page->state == PAGE_EMPTY) {
         report_add(view->report, CODE_PAGE_LOST, place, "page %" PRIu32 " is in use, but all zero",
                    number);
     } else if (file->whole.copy) {
@@ -55,43 +55,43 @@ static void report_lost(const struct view *view, const struct space *space, cons
 void view_report_page(const struct view *view, const struct space *space, const struct page *page)
 {
     static const enum code codes[] = {
-        [FATE_DAMAGED] = CODE_PAGE_DAMAGED,        [FATE_MISFILED] = CODE_PAGE_MISFILED,
-        [FATE_UNDECIPHERABLE] = CODE_PAGE_DAMAGED, [FATE_MISMATCH] = CODE_REDO_MISMATCH,
-        [FATE_FUTURE] = CODE_PAGE_FUTURE,          [FATE_UNREADABLE] = CODE_PAGE_UNREADABLE,
+        [PAGE_DAMAGED] = CODE_PAGE_DAMAGED,        [PAGE_MISFILED] = CODE_PAGE_MISFILED,
+        [PAGE_UNDECIPHERABLE] = CODE_PAGE_DAMAGED, [PAGE_MISMATCH] = CODE_REDO_MISMATCH,
+        [PAGE_FUTURE] = CODE_PAGE_FUTURE,          [PAGE_UNREADABLE] = CODE_PAGE_UNREADABLE,
     };
     struct place place = view_place(view, space, page->image.layer);
     place.has_page = true;
     place.page = page->image.number;
     ((struct space *)space)->damaged = true;
 
-    if (page->fate == FATE_ABSENT || page->fate == FATE_EMPTY)
+    if (page_is_blank(page->state))
         report_lost(view, space, page, &place);
-    else if (page->fate == FATE_UNDECIPHERABLE && !view_key_is_proven(view, space->format.key_id))
+    else if (page->state == PAGE_UNDECIPHERABLE && !view_key_is_proven(view, space->format.key_id))
         report_add(view->report, CODE_KEY_WRONG, &place,
                    "page %" PRIu32 " is intact, but key %" PRIu32 " does not decrypt it",
                    place.page, space->format.key_id);
     else
-        report_add(view->report, codes[page->fate], &place, "page %" PRIu32 ": %s", place.page,
+        report_add(view->report, codes[page->state], &place, "page %" PRIu32 ": %s", place.page,
                    page->why);
 }
 
 bool view_need_page(struct view_reader *reader, const struct space *space, uint32_t number,
                     enum code code, struct page *out, struct error *err)
 {
-    *out = (struct page){.image.number = number, .fate = FATE_ABSENT};
+    *out = (struct page){.image.number = number, .state = PAGE_ABSENT};
     if (number < space->size && !view_read_page(reader, space, number, out, err))
         return false;
-    if (reader->reports && out->fate >= FATE_DAMAGED) {
+    if (reader->reports && out->state >= PAGE_DAMAGED) {
         view_report_page(reader->view, space, out);
         code = CODE_PAGE_DAMAGED;
     }
     if (out->plain)
         return true;
-    if (out->fate == FATE_LOCKED)
+    if (out->state == PAGE_LOCKED)
         return error_set(err, CODE_KEY_MISSING, "page %" PRIu32 " needs key id %" PRIu32, number,
                          space->format.key_id);
     return error_set(err, code, "page %" PRIu32 ": %s", number,
-                     out->fate >= FATE_DAMAGED ? out->why
-                     : out->fate == FATE_EMPTY ? "it is all zero"
-                                               : "it is in no backup");
+                     out->state >= PAGE_DAMAGED ? out->why
+                     : out->state == PAGE_EMPTY ? "it is all zero"
+                                                : "it is in no backup");
 }

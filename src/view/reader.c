@@ -86,7 +86,7 @@ static bool read_stored_bytes(struct view_reader *reader, const struct space *sp
     if (view_read_image(reader, &page->image, page->bytes, space->format.physical_size, err))
         return true;
     memset(page->bytes, 0, space->format.physical_size);
-    page->fate = FATE_UNREADABLE;
+    page->state = PAGE_UNREADABLE;
     strcpy(page->why, BAD_SECTOR);
     return err->bad_sector;
 }
@@ -96,24 +96,19 @@ static bool read_stored_bytes(struct view_reader *reader, const struct space *sp
 static bool judge_image(struct view_reader *reader, const struct space *space, struct page *page,
                         struct error *err)
 {
-    static const enum page_fate fates[] = {
-        [PAGE_SOUND] = FATE_SOUND,     [PAGE_EMPTY] = FATE_EMPTY,
-        [PAGE_DAMAGED] = FATE_DAMAGED, [PAGE_MISFILED] = FATE_MISFILED,
-        [PAGE_LOCKED] = FATE_LOCKED,   [PAGE_UNDECIPHERABLE] = FATE_UNDECIPHERABLE,
-    };
     struct page_result result;
     if (!page->image.layer) {
-        page->fate = FATE_ABSENT;
+        page->state = PAGE_ABSENT;
         return true;
     }
-    if (page->fate == FATE_UNREADABLE)
+    if (page->state == PAGE_UNREADABLE)
         return true;
     if (!page_decode(reader->codec, &space->format, page->image.number, page->bytes, &result, err))
         return error_wrap(err, "%s", space->files[0].name);
-    page->fate = fates[result.state];
+    page->state = result.state;
     page->unverified = result.unverified;
     page->plain = result.state == PAGE_SOUND ? result.plain : NULL;
-    if (page->fate >= FATE_DAMAGED)
+    if (page->state >= PAGE_DAMAGED)
         snprintf(page->why, sizeof page->why, "%s", result.why);
     return true;
 }
@@ -152,7 +147,7 @@ static bool apply_records(struct view_reader *reader, const struct space *space,
         memcpy(page->bytes, page->plain, size);
     if (reader->view->records->apply(&reader->scratch, &space->format, page->image.number,
                                      selection, page->bytes, err)) {
-        page->fate = FATE_SOUND;
+        page->state = PAGE_SOUND;
         page->replayed = true;
         page->unverified = false;
         page->plain = page->bytes;
@@ -162,7 +157,7 @@ static bool apply_records(struct view_reader *reader, const struct space *space,
         return false;
 
     /* What is left of the page must never reach a disk, least of all in clear. */
-    page->fate = FATE_MISMATCH;
+    page->state = PAGE_MISMATCH;
     page->plain = NULL;
     snprintf(page->why, sizeof page->why, "%s", err->text);
     memset(page->bytes, 0, size);
@@ -183,13 +178,13 @@ static bool replay(struct view_reader *reader, const struct space *space, struct
     if (!judge_image(reader, space, page, err))
         return false;
 
-    if (page->fate == FATE_LOCKED && !initialises(selection)) {
+    if (page->state == PAGE_LOCKED && !initialises(selection)) {
         page->needs_key = selection.count;
         return true;
     }
-    if (page->fate != FATE_SOUND && page->fate != FATE_LOCKED) {
+    if (!page_is_intact(page->state)) {
         selection = select_records(reader, 0);
-        if (!initialises(selection) || (space->partly_unlogged && page->fate >= FATE_DAMAGED))
+        if (!initialises(selection) || (space->partly_unlogged && page->state >= PAGE_DAMAGED))
             return true;
     }
     return !selection.count || apply_records(reader, space, page, selection, err);
@@ -211,15 +206,14 @@ static bool finish_page(struct view_reader *reader, const struct space *space, s
 {
     const struct view *view = reader->view;
     if (view_is_doublewrite(view, space, page->image.number)) {
-        page->fate = page->image.layer ? FATE_EXEMPT : FATE_ABSENT;
+        page->state = page->image.layer ? PAGE_EXEMPT : PAGE_ABSENT;
         return true;
     }
     page->image_lsn = page->image.layer ? page_lsn(page->bytes) : 0;
     if (!(page->has_records ? replay : judge_image)(reader, space, page, err))
         return false;
-    if ((page->fate == FATE_SOUND || page->fate == FATE_LOCKED) &&
-        page_lsn(page->bytes) > lsn_limit(view, page)) {
-        page->fate = FATE_FUTURE;
+    if (page_is_intact(page->state) && page_lsn(page->bytes) > lsn_limit(view, page)) {
+        page->state = PAGE_FUTURE;
         snprintf(page->why, sizeof page->why,
                  "its LSN is %" PRIu64 ", but the log ends at %" PRIu64, page_lsn(page->bytes),
                  lsn_limit(view, page));
@@ -320,7 +314,7 @@ static void keep_descriptors(struct view_reader *reader, const struct space *spa
         memcpy(reader->descriptors, page->plain, space_descriptors_end(&space->format));
     reader->described_space = space;
     reader->descriptor_number = page->image.number;
-    reader->descriptor_fate = page->plain ? FATE_SOUND : page->fate;
+    reader->descriptor_state = page->plain ? PAGE_SOUND : page->state;
 }
 
 bool view_read_batch(struct view_reader *reader, struct batch *batch, struct error *err)
@@ -368,8 +362,8 @@ bool view_page_use(struct view_reader *reader, const struct space *space, uint32
             return false;
         keep_descriptors(reader, space, &page);
     }
-    if (reader->descriptor_fate != FATE_SOUND)
-        *out = reader->descriptor_fate == FATE_LOCKED ? USE_LOCKED : USE_UNKNOWN;
+    if (reader->descriptor_state != PAGE_SOUND)
+        *out = reader->descriptor_state == PAGE_LOCKED ? USE_LOCKED : USE_UNKNOWN;
     else if (space_descriptor_in_use(&space->format, reader->descriptors, number))
         *out = USE_IN_USE;
     return true;

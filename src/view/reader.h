@@ -4,21 +4,6 @@
 #include "innodb/page/codec.h"
 #include "view/view.h"
 
-enum page_fate {
-    FATE_UNREAD, /* left as the base has it */
-    FATE_SOUND,
-    FATE_LOCKED, /* intact, as far as can be seen without its key */
-    FATE_EXEMPT, /* a doublewrite page: a copy of some other one */
-    FATE_ABSENT, /* no backup has it */
-    FATE_EMPTY,
-    FATE_DAMAGED,
-    FATE_UNREADABLE, /* it lies on a bad sector */
-    FATE_MISFILED,
-    FATE_UNDECIPHERABLE,
-    FATE_MISMATCH, /* a record does not fit it */
-    FATE_FUTURE,   /* newer than the log */
-};
-
 /* Where a page is stored. */
 struct image {
     const struct space_layer *layer; /* NULL if nowhere */
@@ -30,7 +15,7 @@ enum { PAGE_HEAD_SIZE = 94 };
 
 struct page {
     struct image image;
-    enum page_fate fate;
+    enum page_state state;
     bool has_records;
     bool replayed;        /* it differs from its image */
     bool needs_key;       /* it has records that cannot be applied, or sealed, without one */
@@ -40,7 +25,7 @@ struct page {
     uint8_t *bytes;       /* as stored; if replayed, plain unless the reader seals */
     const uint8_t *plain; /* if sound or future; valid until the reader's next page */
     uint8_t head[PAGE_HEAD_SIZE]; /* the start of `plain`, which lasts */
-    char why[160];                /* for the fates from FATE_DAMAGED on */
+    char why[160];                /* for the states from PAGE_DAMAGED on */
 };
 
 enum { BATCH_BYTES = 512 * 1024, BATCH_PAGES = 128 };
@@ -81,7 +66,7 @@ struct view_reader {
     /* The descriptor page that view_page_use() read last */
     const struct space *described_space;
     uint32_t descriptor_number;
-    enum page_fate descriptor_fate;
+    enum page_state descriptor_state;
     uint8_t *descriptors;
 };
 

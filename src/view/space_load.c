@@ -83,7 +83,7 @@ static bool read_header(struct view *view, struct view_reader *reader, struct sp
     if (!guess_format(view, reader, space, err) || !view_read_page(reader, space, 0, &page, err))
         return false;
 
-    bool unborn = page.fate == FATE_ABSENT || page.fate == FATE_EMPTY ||
+    bool unborn = page_is_blank(page.state) ||
                   (page_type(page.bytes) == PAGE_TYPE_ALLOCATED && page_lsn(page.bytes) == 0);
     if (!view->replayed && unborn) {
         space->state = SPACE_PENDING;
@@ -92,10 +92,10 @@ static bool read_header(struct view *view, struct view_reader *reader, struct sp
     if (page.plain &&
         !space_format_parse(page.plain, view->dialect, view->page_size, &space->format)) {
         page.plain = NULL;
-        page.fate = FATE_MISFILED;
+        page.state = PAGE_MISFILED;
         strcpy(page.why, "its flags are invalid, or those of a server with another page size");
     }
-    if (page.fate != FATE_SOUND)
+    if (page.state != PAGE_SOUND)
         view_report_page(view, space, &page);
     if (!page.plain) {
         space->state = SPACE_BROKEN;

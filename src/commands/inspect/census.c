@@ -45,17 +45,17 @@ static bool is_index_page(const uint8_t *page)
             get_be32(page + INDEX_AT_LEAF_SEGMENT) == get_be32(page + PAGE_AT_SPACE));
 }
 
-const char *fate_name(enum page_fate fate)
+const char *page_state_name(enum page_state state)
 {
     static const char *const names[] = {
-        [FATE_UNREAD] = "unread",     [FATE_SOUND] = "sound",
-        [FATE_LOCKED] = "locked",     [FATE_EXEMPT] = "doublewrite",
-        [FATE_ABSENT] = "absent",     [FATE_EMPTY] = "empty",
-        [FATE_DAMAGED] = "damaged",   [FATE_MISFILED] = "misfiled",
-        [FATE_MISMATCH] = "mismatch", [FATE_UNDECIPHERABLE] = "undecipherable",
-        [FATE_FUTURE] = "future",
+        [PAGE_UNREAD] = "unread",     [PAGE_SOUND] = "sound",
+        [PAGE_LOCKED] = "locked",     [PAGE_EXEMPT] = "doublewrite",
+        [PAGE_ABSENT] = "absent",     [PAGE_EMPTY] = "empty",
+        [PAGE_DAMAGED] = "damaged",   [PAGE_MISFILED] = "misfiled",
+        [PAGE_MISMATCH] = "mismatch", [PAGE_UNDECIPHERABLE] = "undecipherable",
+        [PAGE_FUTURE] = "future",
     };
-    return names[fate];
+    return names[state];
 }
 
 static void count_index_page(struct census *census, uint32_t number, const uint8_t *head)
@@ -81,9 +81,9 @@ static void count_index_page(struct census *census, uint32_t number, const uint8
         index->root = number;
 }
 
-void census_add(struct census *census, uint32_t number, enum page_fate fate, const uint8_t *head)
+void census_add(struct census *census, uint32_t number, enum page_state state, const uint8_t *head)
 {
-    census->fates[fate]++;
+    census->states[state]++;
     if (!head)
         return;
     census->types[find_type(head)]++;
@@ -97,9 +97,9 @@ void census_add(struct census *census, uint32_t number, enum page_fate fate, con
 void census_finish(struct census *census, json_t *out)
 {
     json_t *counts = json_object();
-    for (enum page_fate fate = 0; fate <= FATE_FUTURE; fate++)
-        if (census->fates[fate])
-            put_number(counts, fate_name(fate), census->fates[fate]);
+    for (enum page_state state = 0; state <= PAGE_FUTURE; state++)
+        if (census->states[state])
+            put_number(counts, page_state_name(state), census->states[state]);
     if (census->free)
         put_number(counts, "free", census->free);
     put(out, "page_counts", counts);

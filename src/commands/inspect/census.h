@@ -19,7 +19,7 @@ enum { CENSUS_TYPES = 17 };
 /* A zeroed one is empty. */
 struct census {
     uint64_t free;
-    uint64_t fates[FATE_FUTURE + 1];
+    uint64_t states[PAGE_FUTURE + 1];
     uint64_t types[CENSUS_TYPES];
     uint64_t lowest_lsn;
     uint64_t highest_lsn;
@@ -27,12 +27,12 @@ struct census {
 };
 
 /* `head` is the first PAGE_HEAD_SIZE bytes of the decoded page, or NULL. */
-void census_add(struct census *census, uint32_t number, enum page_fate fate, const uint8_t *head);
+void census_add(struct census *census, uint32_t number, enum page_state state, const uint8_t *head);
 
 /* Adds "page_counts", "page_types", "indexes" and the range of LSNs to `out`, and frees it. */
 void census_finish(struct census *census, json_t *out);
 
-const char *fate_name(enum page_fate fate);
+const char *page_state_name(enum page_state state);
 json_t *describe_format(const struct space_format *format);
 
 /* Of a page that is not `decoded`, only the fields that are always stored in clear. */

@@ -68,11 +68,11 @@ static bool count_stored(struct copy_reading *reading, struct stored_file *file,
         struct stored_page page;
         if (!(ok = stored_file_read(file, slot, &page, err)))
             break;
-        census_add(&census, page.number, page.fate, page.result.plain);
+        census_add(&census, page.number, page.state, page.result.plain);
         place.page = page.number;
-        if (page.fate >= FATE_DAMAGED)
+        if (page.state >= PAGE_DAMAGED)
             report_add(&reading->inspection->aside,
-                       page.fate == FATE_MISFILED ? CODE_PAGE_MISFILED : CODE_PAGE_DAMAGED, &place,
+                       page.state == PAGE_MISFILED ? CODE_PAGE_MISFILED : CODE_PAGE_DAMAGED, &place,
                        "page %" PRIu32 ", which may or may not be needed: %s", page.number,
                        page.result.why);
     }
@@ -96,10 +96,10 @@ static bool describe_stored_page(struct copy_reading *reading, struct stored_fil
     put_text(item, "set", place->backup);
     put_text(item, "file", place->file);
     put_number(item, "offset", page.offset);
-    put_text(item, "state", fate_name(page.fate));
-    put_text(item, "why", page.fate >= FATE_DAMAGED ? page.result.why : NULL);
+    put_text(item, "state", page_state_name(page.state));
+    put_text(item, "why", page.state >= PAGE_DAMAGED ? page.result.why : NULL);
     put_if(item, "encrypted", page.result.encrypted);
-    if (page.fate != FATE_EMPTY)
+    if (page.state != PAGE_EMPTY)
         put(item, "header",
             describe_header(page.result.plain ? page.result.plain : file->bytes,
                             page.result.plain));
@@ -192,15 +192,15 @@ static bool count_batch(struct view_reader *reader, const struct batch *batch,
         enum page_use use;
         if (!view_page_use(reader, batch->space, page->image.number, &use, err))
             return false;
-        bool decoded = page->fate == FATE_SOUND || page->fate == FATE_FUTURE;
+        bool decoded = page->state == PAGE_SOUND || page->state == PAGE_FUTURE;
         if (use == USE_FREE)
             census->free++;
         else
-            census_add(census, page->image.number, page->fate, decoded ? page->head : NULL);
+            census_add(census, page->image.number, page->state, decoded ? page->head : NULL);
         /* The system tablespace has pages that are in use and blank; verify knows which. */
-        bool lost = (page->fate == FATE_ABSENT || page->fate == FATE_EMPTY) && use == USE_IN_USE &&
-                    reader->view->replayed && batch->space->id != SPACE_SYSTEM;
-        if (reports && use != USE_FREE && (lost || page->fate >= FATE_DAMAGED))
+        bool lost = page_is_blank(page->state) && use == USE_IN_USE && reader->view->replayed &&
+                    batch->space->id != SPACE_SYSTEM;
+        if (reports && use != USE_FREE && (lost || page->state >= PAGE_DAMAGED))
             view_report_page(reader->view, batch->space, page);
     }
     return true;
@@ -234,8 +234,8 @@ static bool describe_result(struct view_reader *reader, const struct space *spac
     if (!view_page_use(reader, space, number, &use, err) ||
         !view_read_page(reader, space, number, &page, err))
         return false;
-    put_text(out, "state", fate_name(page.fate));
-    put_text(out, "why", page.fate >= FATE_DAMAGED ? page.why : NULL);
+    put_text(out, "state", page_state_name(page.state));
+    put_text(out, "why", page.state >= PAGE_DAMAGED ? page.why : NULL);
     put_text(out, "use", use == USE_FREE ? "free" : use == USE_IN_USE ? "in-use" : "unknown");
     if (page.image.layer)
         put_text(out, "from", reader->view->backups[page.image.layer->backup].backup->name);

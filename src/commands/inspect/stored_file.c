@@ -44,27 +44,22 @@ static bool load_slot(struct stored_file *file, uint32_t slot, struct stored_pag
 bool stored_file_read(struct stored_file *file, uint32_t slot, struct stored_page *out,
                       struct error *err)
 {
-    static const enum page_fate fates[] = {
-        [PAGE_SOUND] = FATE_SOUND,     [PAGE_EMPTY] = FATE_EMPTY,
-        [PAGE_DAMAGED] = FATE_DAMAGED, [PAGE_MISFILED] = FATE_MISFILED,
-        [PAGE_LOCKED] = FATE_LOCKED,   [PAGE_UNDECIPHERABLE] = FATE_UNDECIPHERABLE,
-    };
     if (!load_slot(file, slot, out, err) ||
         !page_decode(file->codec, &file->format, out->number, file->bytes, &out->result, err))
         return false;
-    out->fate = fates[out->result.state];
-    if (out->fate != FATE_SOUND)
+    out->state = out->result.state;
+    if (out->state != PAGE_SOUND)
         out->result.plain = NULL;
 
-    if (file->format.id == SPACE_NONE && out->fate == FATE_MISFILED &&
+    if (file->format.id == SPACE_NONE && out->state == PAGE_MISFILED &&
         page_number(file->bytes) == out->number)
-        out->fate = FATE_SOUND; /* there is no id to hold against it */
+        out->state = PAGE_SOUND; /* there is no id to hold against it */
 
     /* The doublewrite buffer is taken to be where it usually is. */
     uint32_t extent = space_extent_pages(&file->format);
-    if (file->format.id == SPACE_SYSTEM && out->fate >= FATE_DAMAGED && out->number >= extent &&
+    if (file->format.id == SPACE_SYSTEM && out->state >= PAGE_DAMAGED && out->number >= extent &&
         out->number < 3 * extent)
-        out->fate = FATE_EXEMPT;
+        out->state = PAGE_EXEMPT;
     return true;
 }
 
@@ -123,9 +118,9 @@ static bool try_format(struct stored_file *file, struct space_format format, uns
             file->format.id = get_be32(file->bytes + PAGE_AT_SPACE);
         if (!stored_file_read(file, slot, &page, err))
             return false;
-        if (tries_id && page.fate >= FATE_DAMAGED)
+        if (tries_id && page.state >= PAGE_DAMAGED)
             file->format.id = SPACE_NONE;
-        *score += page.fate == FATE_SOUND || page.fate == FATE_LOCKED;
+        *score += page_is_intact(page.state);
     }
     return true;
 }

@@ -27,7 +27,7 @@ static bool compare_page(struct comparison *comparison, const struct space *spac
         return true;
     if (!view_read_page(&comparison->reader, space, number, &ours, err))
         return false;
-    if (ours.fate != FATE_SOUND || ours.unverified || page_lsn(ours.plain) != lsn)
+    if (ours.state != PAGE_SOUND || ours.unverified || page_lsn(ours.plain) != lsn)
         return true;
     if (!page_decode(comparison->codec, &space->format, number, comparison->page, &theirs, err))
         return false;

@@ -4,14 +4,33 @@
 #include "innodb/page/format.h"
 #include "support/error.h"
 
+/* The verdict on a page. page_decode() gives those that its bytes alone show; the ones marked
+ * "view" need the rest of the chain. The order counts: from PAGE_ABSENT on, a page is of no use to
+ * a server, and from PAGE_DAMAGED on, it comes with a reason. */
 enum page_state {
+    PAGE_UNREAD, /* view: left as the base has it */
     PAGE_SOUND,
+    PAGE_LOCKED,         /* intact as far as can be seen without its key, which is absent */
+    PAGE_EXEMPT,         /* view: a doublewrite page, and so a copy of some other one */
+    PAGE_ABSENT,         /* view: no backup has it */
     PAGE_EMPTY,          /* all zero */
     PAGE_DAMAGED,        /* a checksum fails, or it does not decompress */
+    PAGE_UNREADABLE,     /* view: it lies on a bad sector */
     PAGE_MISFILED,       /* intact, but it has another page number or space id */
-    PAGE_LOCKED,         /* intact as far as can be seen without its key, which is absent */
     PAGE_UNDECIPHERABLE, /* the stored bytes are intact, but the key does not decrypt them */
+    PAGE_MISMATCH,       /* view: a record does not fit it */
+    PAGE_FUTURE,         /* view: newer than the log */
 };
+
+static inline bool page_is_intact(enum page_state state)
+{
+    return state == PAGE_SOUND || state == PAGE_LOCKED;
+}
+
+static inline bool page_is_blank(enum page_state state)
+{
+    return state == PAGE_ABSENT || state == PAGE_EMPTY;
+}
 
 struct page_result {
     enum page_state state;
