@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "prepare/copy_out.h"
-#include "prepare/destination.h"
-#include "prepare/in_place.h"
+#include "prepare/target/copy_out.h"
+#include "prepare/target/destination.h"
+#include "prepare/target/in_place.h"
 
 void outcome_free(struct outcome *outcome)
 {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "prepare/journal/fence.h"
-#include "prepare/layout.h"
+#include "prepare/target/layout.h"
 #include "support/path.h"
 
 struct mount {

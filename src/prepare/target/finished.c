@@ -1,4 +1,4 @@
-#include "prepare/finished.h"
+#include "prepare/target/finished.h"
 
 #include "prepare/salvage.h"
 #include "prepare/writing.h"

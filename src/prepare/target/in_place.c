@@ -1,4 +1,4 @@
-#include "prepare/in_place.h"
+#include "prepare/target/in_place.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 #include "check/verify.h"
 #include "prepare/journal/execute.h"
 #include "prepare/journal/note.h"
-#include "prepare/planner.h"
+#include "prepare/target/planner.h"
 #include "support/path.h"
 #include "view/accepted.h"
 

@@ -5,7 +5,7 @@
  * file of the data directory is as it was left. */
 #pragma once
 
-#include "prepare/destination.h"
+#include "prepare/target/destination.h"
 
 struct move {
     struct run *run; /* of the whole command, with its incrementals and its findings */

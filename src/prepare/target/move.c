@@ -1,4 +1,4 @@
-#include "prepare/move.h"
+#include "prepare/target/move.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Looking at the destination, before anything is written. */
-#include "prepare/destination.h"
+#include "prepare/target/destination.h"
 
 #include <inttypes.h>
 #include <stdio.h>

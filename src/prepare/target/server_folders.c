@@ -1,4 +1,4 @@
-#include "prepare/server_folders.h"
+#include "prepare/target/server_folders.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
-#include "prepare/copy_out.h"
+#include "prepare/target/copy_out.h"
 
-#include "prepare/destination.h"
-#include "prepare/finished.h"
 #include "prepare/page_writer.h"
 #include "prepare/salvage.h"
+#include "prepare/target/destination.h"
+#include "prepare/target/finished.h"
 #include "prepare/watch.h"
 #include "prepare/writing.h"
 #include "support/workers.h"

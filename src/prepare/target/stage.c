@@ -1,4 +1,4 @@
-#include "prepare/stage.h"
+#include "prepare/target/stage.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * ours. So the next run makes the result again, and compares instead of writing. */
 #pragma once
 
-#include "prepare/destination.h"
+#include "prepare/target/destination.h"
 
 /* Checks the chain, and fails unless the destination holds exactly its result, which is then made
  * durable. `replaces_base` says that the base is about to be emptied. Reports its own failures. */

@@ -3,7 +3,7 @@
 
 #include "prepare/result.h"
 #include "prepare/run.h"
-#include "prepare/server_folders.h"
+#include "prepare/target/server_folders.h"
 
 struct layout {
     const struct restore_request *restore; /* NULL for a backup folder */

@@ -5,7 +5,7 @@
  *   write    each live tablespace takes its name, new files move in, and pages are patched
  *   clear    what is dead is removed or set aside
  *   publish  the fence is replaced */
-#include "prepare/planner.h"
+#include "prepare/target/planner.h"
 
 #include <inttypes.h>
 

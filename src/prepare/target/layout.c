@@ -1,4 +1,4 @@
-#include "prepare/layout.h"
+#include "prepare/target/layout.h"
 
 #include <grp.h>
 #include <pwd.h>

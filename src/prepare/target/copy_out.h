@@ -1,7 +1,7 @@
 /* Writes the whole result somewhere else, each byte once, during the check. */
 #pragma once
 
-#include "prepare/move.h"
+#include "prepare/target/move.h"
 
 /* Opens and closes the run, and reports why it fails. With a `move`, the base's files are linked
  * where they can be, and removed once the copy is durable; the base must be the result already. */
