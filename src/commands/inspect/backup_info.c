@@ -20,36 +20,34 @@ static bool open_log(const struct backup_info *known, struct source *source,
            log_read_header(source, header, err);
 }
 
-bool backup_info_scan_log(const struct inspection *inspection, const struct backup_info *known,
-                          struct redo_index **index, struct log_summary *out, struct error *err)
+bool backup_info_scan_log(const struct inspection *inspection, struct backup_info *known,
+                          struct redo_index *index, struct error *err)
 {
     struct source source = {0};
     struct log_header header;
     struct log_input input = {&source, &header, .last_lsn = known->backup->checkpoints.last_lsn};
-    *out = (struct log_summary){0};
-    *index = redo_index_new(inspection->context);
-    bool ok = (*index || error_no_memory(err)) && open_log(known, &source, &header, err);
+    struct log_summary same_again;
+    bool ok = open_log(known, &source, &header, err);
     if (ok) {
+        struct keyring *keys = inspection->all.keys;
         progress_begin(inspection->context, "reading a log", source.size);
-        ok = redo_index_add(*index, &input, inspection->all.keys, out, err);
+        ok = index
+                 ? redo_index_add(index, &input, keys, &same_again, err)
+                 : redo_scan(inspection->context, &input, keys, &known->file_ops, &known->log, err);
     }
     source_close(&source);
     return ok;
 }
 
-/* One index at a time is all that the memory budget allows, so its file records are copied out. */
-static bool keep_file_ops(struct arena *arena, struct log_summary *log)
+/* The view has scanned the logs that it needs, up to the first fault, which it has reported. */
+static bool take_log_from_view(const struct view *view, struct backup_info *known)
 {
-    struct file_op *ops = arena_alloc(arena, (log->file_op_count + 1) * sizeof *ops);
-    bool ok = ops;
-    for (size_t i = 0; ok && i < log->file_op_count; i++) {
-        ops[i] = log->file_ops[i];
-        ok = (!ops[i].path || (ops[i].path = arena_strdup(arena, ops[i].path))) &&
-             (!ops[i].new_path || (ops[i].new_path = arena_strdup(arena, ops[i].new_path)));
-    }
-    log->file_ops = ops;
-    log->file_op_count = ok ? log->file_op_count : 0;
-    return ok;
+    for (size_t i = 0; i < view->backup_count; i++)
+        if (view->backups[i].backup->name == known->backup->name && view->backups[i].log.end_lsn) {
+            known->log = view->backups[i].log;
+            return true;
+        }
+    return false;
 }
 
 static void read_log(struct inspection *inspection, struct backup_info *known)
@@ -81,20 +79,18 @@ static void read_log(struct inspection *inspection, struct backup_info *known)
                    "the log was not read: it is encrypted with key id 1");
         return;
     }
-    struct redo_index *index;
     known->has_log = true;
     known->family = header.family;
-    bool ok = backup_info_scan_log(inspection, known, &index, &known->log, &err);
+    known->log_in_view = take_log_from_view(&inspection->view, known);
+    bool ok = known->log_in_view || backup_info_scan_log(inspection, known, NULL, &err);
     /* With no checkpoints file to say where it should end, there is only its length. */
     if (ok && !backup->checkpoints.last_lsn &&
         known->log.scanned_lsn + LOG_PADDING < header.size_lsn)
         ok = error_set(&err, CODE_REDO_DAMAGED,
                        "it can be read up to LSN %" PRIu64 ", but is long enough for %" PRIu64,
                        known->log.scanned_lsn, header.size_lsn);
-    if (!(keep_file_ops(&inspection->arena, &known->log) || error_no_memory(&err)) || !ok)
+    if (!ok)
         backup_report_failure(backup, file, &err, &inspection->aside);
-    if (index)
-        redo_index_free(index);
 }
 
 void backup_info_read(struct inspection *inspection, struct backup_info *known)

@@ -26,14 +26,18 @@ static bool can_have_view(const struct inspection *inspection)
            catalog->copies.items->kind == COPY_WHOLE && catalog->copies.items->space != SPACE_NONE;
 }
 
+static void open_view(struct inspection *inspection)
+{
+    inspection->has_view =
+        can_have_view(inspection) &&
+        view_open(&inspection->view, &inspection->chain,
+                  &(struct view_options){.need = REPLAY_OPTIONAL}, inspection->report);
+}
+
 static void consult_view(struct inspection *inspection)
 {
     const struct inspect_request *request = inspection->request;
     struct view *view = &inspection->view;
-    inspection->has_view =
-        can_have_view(inspection) &&
-        view_open(view, &inspection->chain, &(struct view_options){.need = REPLAY_OPTIONAL},
-                  inspection->report);
     if (!inspection->has_view)
         return;
 
@@ -244,9 +248,15 @@ static json_t *describe(struct inspection *inspection)
         report_aside(inspection);
         return NULL;
     }
+    /* The view goes first, so that the logs which it scans need not be scanned again. But a lone
+     * file has to be read to learn whether it can have one. */
+    if (!inspection_is_of_file(inspection))
+        open_view(inspection);
     vec_each (known, &inspection->known)
         if (known->in_chain)
             backup_info_read(inspection, known);
+    if (inspection_is_of_file(inspection))
+        open_view(inspection);
     if (!inspection_trace_spaces(inspection, &err))
         report_failure(inspection->report, NULL, &err);
     consult_view(inspection);
@@ -271,8 +281,10 @@ json_t *inspect_describe(const struct context *context, const struct inspect_req
 
     dictionary_free(&inspection.dictionary);
     view_close(&inspection.view);
-    vec_each (known, &inspection.known)
+    vec_each (known, &inspection.known) {
         catalog_free(&known->catalog);
+        file_op_list_free(&known->file_ops);
+    }
     chain_close(&inspection.all);
     vec_free(&inspection.known);
     vec_free(&inspection.histories);

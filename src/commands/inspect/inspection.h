@@ -5,6 +5,7 @@
 #pragma once
 
 #include "commands/inspect/inspect.h"
+#include "redo/scan/file_ops.h"
 #include "tables/dictionary.h"
 #include "view/reader.h"
 
@@ -19,9 +20,11 @@ struct backup_info {
     bool in_chain;    /* only then is the rest read */
     bool is_log;      /* a log file with no backup around it */
     bool has_log;
+    bool log_in_view; /* the view has scanned it; if not, `log` points into `file_ops` */
     enum log_family family;
     bool has_catalog;
     struct log_summary log;
+    struct file_op_list file_ops;
     struct catalog catalog;
 };
 
@@ -74,9 +77,10 @@ struct inspection {
 /* Opens the backups at and below the paths, finds their parents, and picks the chain to follow. */
 bool inspection_open_backups(struct inspection *inspection);
 
-/* The caller frees `*index`, which `out` points into. After a fault, it has the part before it. */
-bool backup_info_scan_log(const struct inspection *inspection, const struct backup_info *known,
-                          struct redo_index **index, struct log_summary *out, struct error *err);
+/* Adds the backup's log to `index`, or if that is NULL only fills `known->log`. After a fault,
+ * either has the part before it. */
+bool backup_info_scan_log(const struct inspection *inspection, struct backup_info *known,
+                          struct redo_index *index, struct error *err);
 void backup_info_read(struct inspection *inspection, struct backup_info *known);
 json_t *backup_info_describe(struct inspection *inspection, const struct backup_info *known);
 

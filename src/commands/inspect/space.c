@@ -148,20 +148,29 @@ static void describe_copy(struct copy_reading *reading, const struct backup *bac
     stored_file_close(&file);
 }
 
-static void describe_records(struct copy_reading *reading, const struct backup_info *known,
-                             uint32_t space, uint64_t *known_lsn)
+/* Leaves out the records before `from_lsn`, which an earlier log has shown. */
+static void describe_records(struct copy_reading *reading, struct backup_info *known,
+                             uint32_t space, uint64_t from_lsn)
 {
     struct inspection *inspection = reading->inspection;
-    struct redo_index *index;
+    const struct redo_index *index = inspection->view.redo;
+    struct redo_index *own = NULL;
     struct redo_cursor cursor = {0};
-    struct log_summary log;
     struct error err;
+    bool ok = true;
 
-    /* A fault of the log was reported when it was first read. */
-    backup_info_scan_log(inspection, known, &index, &log, &err);
-    if (!index || !redo_index_finish(index, &err) ||
-        !redo_index_read(index, &cursor, space, inspection->request->page, *known_lsn, UINT64_MAX,
-                         &err))
+    /* A view that failed may not have finished its index. */
+    if (!known->log_in_view || !inspection->has_view) {
+        index = own = redo_index_new(inspection->context);
+        ok = own || error_no_memory(&err);
+    }
+    if (own) {
+        backup_info_scan_log(inspection, known, own, &err); /* its faults are reported already */
+        ok = redo_index_finish(own, &err);
+    }
+    from_lsn = max_u64(from_lsn, known->backup->log.checkpoint_lsn);
+    if (!ok || !redo_index_read(index, &cursor, space, inspection->request->page, from_lsn,
+                                known->log.end_lsn, &err))
         backup_report_failure(known->backup, NULL, &err, &inspection->aside);
 
     json_int_t count = json_integer_value(json_object_get(reading->page, "record_count"));
@@ -177,10 +186,8 @@ static void describe_records(struct copy_reading *reading, const struct backup_i
         put_text(item, "types", text);
     }
     put_number(reading->page, "record_count", (uint64_t)count);
-    *known_lsn = max_u64(*known_lsn, log.end_lsn);
     redo_cursor_free(&cursor);
-    if (index)
-        redo_index_free(index);
+    redo_index_free(own);
 }
 
 /* The space as it is at the end of the chain */
@@ -289,7 +296,7 @@ void space_describe_fully(struct inspection *inspection, uint32_t id, json_t *ou
         reading.format = reading.space->format;
         describe_from_view(&reading);
     }
-    uint64_t known_lsn = 0;
+    uint64_t shown_lsn = 0;
     vec_each (known, &inspection->known) {
         const struct catalog *catalog = &known->catalog;
         size_t at;
@@ -300,7 +307,8 @@ void space_describe_fully(struct inspection *inspection, uint32_t id, json_t *ou
             if (catalog->copies.items[at].entry)
                 describe_copy(&reading, known->backup, &catalog->copies.items[at]);
         if (reading.page && known->has_log)
-            describe_records(&reading, known, id, &known_lsn);
+            describe_records(&reading, known, id, shown_lsn);
+        shown_lsn = max_u64(shown_lsn, known->log.end_lsn);
     }
     if (reading.format.physical_size)
         put(out, "format", describe_format(&reading.format));

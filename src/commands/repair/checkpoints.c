@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "commands/repair/edit.h"
+#include "redo/scan/file_ops.h"
 
 enum { LOG_BLOCK_SIZE = 512 };
 
@@ -26,13 +27,12 @@ static bool scan_log(struct rebuilding *rebuilding, struct log_summary *out, str
     const struct backup *backup = rebuilding->backup;
     struct source source = {0};
     struct log_input input = {.source = &source, .header = &backup->log};
-    struct redo_index *index = redo_index_new(&rebuilding->pass->repair->context);
-    bool ok = (index || error_no_memory(err)) &&
-              store_open_entry(&backup->store, backup->log_entry, &source, err) &&
-              redo_index_add(index, &input, rebuilding->pass->chain.keys, out, err);
+    struct repair_pass *pass = rebuilding->pass;
+    struct file_op_list file_ops = {0};
+    bool ok = store_open_entry(&backup->store, backup->log_entry, &source, err) &&
+              redo_scan(&pass->repair->context, &input, pass->chain.keys, &file_ops, out, err);
     source_close(&source);
-    if (index)
-        redo_index_free(index);
+    file_op_list_free(&file_ops);
     return ok || error_wrap(err, "%s/%s", backup->name, backup->log_entry->path);
 }
 
@@ -108,7 +108,7 @@ static bool rebuild(struct rebuilding *rebuilding, struct error *err)
     bool raw = backup->log.from_backup && backup->log.family != LOG_SPENT &&
                backup->log.checkpoint_lsn <= out->to_lsn &&
                !(is_base && backup->info.incremental && backup->log.only_checkpoint);
-    if (!(raw ? find_raw_end : find_prepared_end)(rebuilding, err))
+    if (raw ? !find_raw_end(rebuilding, err) : !find_prepared_end(rebuilding, err))
         return false;
     if (rebuilding->obstacle)
         return true;

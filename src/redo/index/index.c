@@ -68,10 +68,10 @@ static bool scan_encrypted(struct scan *scan, struct keyring *keys, struct error
     if (!keys)
         return error_set(err, CODE_KEY_MISSING, "is encrypted with key %d, and no keys were given",
                          LOG_KEY_ID);
-    if (!scan_make_room(scan, scan->log.first, err) || !record_store_seal(store, err))
+    if (store && (!scan_make_room(scan, scan->log.first, err) || !record_store_seal(store, err)))
         return false;
-    size_t runs_before = store->runs.count;
-    size_t spills_before = store->spooled_runs;
+    size_t runs_before = store ? store->runs.count : 0;
+    size_t spills_before = store ? store->spooled_runs : 0;
     scan->log.keys = keys;
     scan->log.mode = keyring_mode(keys);
 
@@ -84,9 +84,10 @@ static bool scan_encrypted(struct scan *scan, struct keyring *keys, struct error
         if (!scan->doubts_key)
             return false;
         /* A spill comes only after whole segments made sense, which they do in one mode alone. */
-        if (store->spooled_runs != spills_before)
+        if (store && store->spooled_runs != spills_before)
             break;
-        record_store_drop(store, runs_before);
+        if (store)
+            record_store_drop(store, runs_before);
         scan_restart(scan);
         scan->log.mode = scan->log.mode == CIPHER_CBC ? CIPHER_CTR : CIPHER_CBC;
     }
@@ -118,15 +119,20 @@ static void compare_with_tail(const struct log_tail *tail, const struct scan *sc
     out->diverges = out->overlaps && !same;
 }
 
-static void conclude(struct redo_index *index, const struct log_input *input,
-                     const struct scan *scan, struct log_summary *out)
+static struct log_summary summarize(const struct scan *scan)
 {
-    *out = (struct log_summary){.end_lsn = scan->end_lsn,
+    return (struct log_summary){.end_lsn = scan->end_lsn,
                                 .scanned_lsn = scan->scanned_lsn,
                                 .mtr_count = scan->tally.mtr_count,
                                 .unverified = scan->tally.unverified,
                                 .file_ops = scan->file_ops.ops.items,
                                 .file_op_count = scan->file_ops.ops.count};
+}
+
+static void conclude(struct redo_index *index, const struct log_input *input,
+                     const struct scan *scan, struct log_summary *out)
+{
+    *out = summarize(scan);
     compare_with_tail(&index->tail, scan, out);
 
     index->file_ops.items[index->file_ops.count++] = scan->file_ops;
@@ -156,6 +162,20 @@ bool redo_index_add(struct redo_index *index, const struct log_input *input, str
         ok = input->header->encrypted ? scan_encrypted(&scan, keys, err) : scan_log(&scan, err);
     }
     conclude(index, input, &scan, out);
+    scan_report(&scan, input->source->size);
+    return ok;
+}
+
+bool redo_scan(const struct context *context, const struct log_input *input, struct keyring *keys,
+               struct file_op_list *file_ops, struct log_summary *out, struct error *err)
+{
+    struct scan scan;
+    bool ok = begin_scan(&scan, context, input, err);
+    scan.filter.keep_from_lsn = UINT64_MAX;
+    if (ok)
+        ok = input->header->encrypted ? scan_encrypted(&scan, keys, err) : scan_log(&scan, err);
+    *file_ops = scan.file_ops;
+    *out = summarize(&scan);
     scan_report(&scan, input->source->size);
     return ok;
 }

@@ -34,6 +34,7 @@ struct log_summary {
     size_t file_op_count;
 };
 
+struct file_op_list;
 struct redo_index;
 
 /* Keeps the records in at most half of the memory budget, and the rest in the spool. */
@@ -47,6 +48,11 @@ void redo_index_free(struct redo_index *index);
  * size. */
 bool redo_index_add(struct redo_index *index, const struct log_input *input, struct keyring *keys,
                     struct log_summary *out, struct error *err);
+
+/* The same check of one log, for its end and its file records alone: it keeps no record of a page.
+ * `out` points into `file_ops`, which the caller frees in any case. */
+bool redo_scan(const struct context *context, const struct log_input *input, struct keyring *keys,
+               struct file_op_list *file_ops, struct log_summary *out, struct error *err);
 
 /* Checks the checksums and the length alone, for an encrypted log whose key is absent. */
 bool redo_check_locked(const struct context *context, const struct log_input *input,

@@ -14,7 +14,7 @@ struct scan {
     const struct context *context;
     struct log_file log;
     struct scan_filter filter;
-    struct record_store *store; /* gets the runs; NULL if the log is locked */
+    struct record_store *store; /* gets the runs; NULL if no index is built */
     uint64_t last_lsn;          /* as in struct log_input */
 
     /* The results, which after a failure are those of the part before the fault. */
