@@ -10,7 +10,7 @@ uint64_t backup_end_lsn(const struct backup *backup)
     /* The vendor leaves last_lsn stale if to_lsn did not grow. XtraBackup's stamp is no help, as
      * its prepare writes log of its own. */
     bool stamped =
-        backup->checkpoints.type == BACKUP_PREPARED && backup->dialect == DIALECT_MARIADB;
+        backup->checkpoints.type == BACKUP_PREPARED && backup->producer.prepare_stamps_end;
     return max_u64(backup->checkpoints.last_lsn,
                    stamped && !backup->server_ran ? backup->start_lsn : 0);
 }

@@ -155,7 +155,7 @@ bool backup_same_origin(const struct backup *a, const struct backup *b)
 
 const char *backup_foreign_sign(const struct backup *parent, const struct backup *child)
 {
-    if (parent->dialect != child->dialect)
+    if (parent->producer.dialect != child->producer.dialect)
         return "one is of MariaDB and the other of MySQL";
     if (parent->config.page_size && child->config.page_size &&
         parent->config.page_size != child->config.page_size)

@@ -145,7 +145,7 @@ static bool check_link(const struct backup *parent, const struct backup *child,
                child->checkpoints.from_lsn, parent->name, backup_end_lsn(parent));
         return false;
     }
-    if (backup_is_unprepared(parent) && parent->log.family != child->log.family) {
+    if (backup_is_unprepared(parent) && !log_same_kind(&parent->log, &child->log)) {
         REPORT(report, CODE_UNSUPPORTED, child,
                "its log (%s) is of another kind than that of %s (%s); apply the sets before the "
                "server's upgrade first",

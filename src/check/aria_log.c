@@ -8,19 +8,6 @@
 /* The server writes its log when a commit asks for that, or when a buffer of this size is full. */
 enum { LOG_BUFFER_SIZE = MIB };
 
-/* Up to 10.3 no release is known to copy the log always. Until May 2023 the later ones left it out
- * if the server had aria_log_dir_path. */
-static bool always_copies_log(const struct backup *backup)
-{
-    static const unsigned first_releases[] = {100429, 100520, 100613, 100808,
-                                              100906, 101004, 101103, 110002};
-    unsigned version = info_tool_version(&backup->info);
-    for (size_t i = 0; i < COUNT_OF(first_releases); i++)
-        if (version / 100 == first_releases[i] / 100)
-            return version >= first_releases[i];
-    return version > first_releases[COUNT_OF(first_releases) - 1];
-}
-
 static bool has_file(const struct backup *backup, const char *prefix, const char *suffix)
 {
     for (size_t i = 0; i < backup->store.count; i++) {
@@ -151,10 +138,10 @@ static bool check_absence(const struct checking *checking, struct aria_log *log,
 {
     const struct backup *backup = view_last(checking->view);
     const struct view_backup *before = previous_backup(checking->view);
-    bool uses_aria = backup->dialect == DIALECT_MARIADB &&
-                     info_tool_version(&backup->info) >= 100400 && has_file(backup, "", ".MAI");
+    bool uses_aria = backup->producer.needs_aria && has_file(backup, "", ".MAI");
     if (has_file(backup, "aria_log", "") ||
-        (uses_aria && (always_copies_log(backup) || (before && before->backup->has_aria))))
+        (uses_aria &&
+         (backup->producer.always_copies_aria_log || (before && before->backup->has_aria))))
         return explain_control(backup, err) || report_fault(checking, ARIA_CONTROL, err);
 
     log->left_out = uses_aria;

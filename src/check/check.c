@@ -8,7 +8,7 @@
 static bool base_has_own_changes(const struct view *view)
 {
     const struct backup *base = view_base(view);
-    return view->backup_count > 1 && base->dialect == DIALECT_MYSQL &&
+    return view->backup_count > 1 && base->producer.prepare_changes_pages &&
            !backup_is_unprepared(base) && base->start_lsn > base->checkpoints.last_lsn;
 }
 
@@ -72,8 +72,9 @@ static bool read_dictionary(struct checking *checking, struct error *err)
                    "the dictionary and the open transactions were not read, so a table whose "
                    "files are missing may go unnoticed: %s",
                    view_last(view)->store.kind == STORE_FILE ? "this is a single file"
-                   : !view_last(view)->has_sys_tables ? "this release cannot read those of MySQL 8"
-                                                      : "they need the log to be replayed");
+                   : !view_last(view)->producer.has_sys_tables
+                       ? "this release cannot read those of MySQL 8"
+                       : "they need the log to be replayed");
         return true;
     }
     if (!read_transactions(checking, err))

@@ -57,8 +57,9 @@ static void check_unlogged(const struct checking *checking, const struct space *
 /* Space ids rise, and XtraBackup copies each file that is there when it begins. */
 static bool is_older_than_its_copies(const struct view *view, const struct space *space)
 {
-    if (view->dialect != DIALECT_MYSQL || !space->first_backup || space->files[0].whole.copy ||
-        space->state == SPACE_BROKEN || view_has_first_pages(view, space))
+    if (!view_last(view)->producer.copies_all_first_files || !space->first_backup ||
+        space->files[0].whole.copy || space->state == SPACE_BROKEN ||
+        view_has_first_pages(view, space))
         return false;
     const struct catalog *before = &view->backups[space->first_backup - 1].catalog;
     size_t end;

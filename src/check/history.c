@@ -107,8 +107,8 @@ struct history *history_new(struct view_reader *reader, struct error *err)
         const struct view_backup *child = &view->backups[i];
         struct link *link = &history->links[i];
         link->proven = child->log.overlaps || backup_same_run(child[-1].backup, child->backup);
-        if (link->proven || !child->has_counters || view->dialect != DIALECT_MARIADB ||
-            info_tool_version(&child[-1].backup->info) < 100305)
+        if (link->proven || !child->has_counters ||
+            !child[-1].backup->producer.segments_have_counter)
             continue;
         ok = read_transactions(reader, i - 1, &link[-1].transactions, err) &&
              read_transactions(reader, i, &link->transactions, err);
@@ -218,9 +218,9 @@ static bool weigh_shared_page(struct history *history, struct view_reader *reade
     } else if (lsn > page->image_lsn && lsn <= min_u64(member->floor_lsn, member[-1].end_lsn)) {
         conflict.layer = layer;
         conflict.what = "lacks a change that the earlier one has";
-    } else if (lsn < page->image_lsn && history->view->records == records_physical() &&
-               member[-1].backup->log.family != LOG_LEGACY &&
-               info_tool_version(&member[-1].backup->info) >= 100500) {
+    } else if (lsn < page->image_lsn && history->view->replayed &&
+               !view_last(history->view)->log.format.has_unlogged_changes &&
+               member[-1].backup->producer.logs_every_change) {
         /* Older servers give a page a new LSN without logging a change to it. */
         uint8_t *copy = malloc(space->format.physical_size);
         struct page later;

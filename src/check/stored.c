@@ -64,7 +64,7 @@ static bool parse_format(const struct backup *backup, const uint8_t *page, size_
     struct space_format format;
     struct page_result result;
     if (size < PAGE_SIZE_MIN ||
-        !space_format_parse(page, backup->dialect, backup->config.page_size, &format) ||
+        !space_format_parse(page, backup->producer.dialect, backup->config.page_size, &format) ||
         format.physical_size > size || !get_be32(page + FSP_AT_SIZE))
         return true;
     format.id = id;

@@ -115,7 +115,8 @@ static void check_companions(const struct probe *probe)
                 continue;
             if (engine->suffixes[!i])
                 need_companion(probe, probe->stem, engine->suffixes[!i]);
-            if (i == 0 && backup->has_sys_tables && !(engine->writes_frm && table == probe->stem))
+            if (i == 0 && backup->producer.has_sys_tables &&
+                !(engine->writes_frm && table == probe->stem))
                 need_companion(probe, table, ".frm");
         }
     }
@@ -137,8 +138,7 @@ static bool check_frm(struct probe *probe, struct error *err)
     if (!frm_check(&probe->file, &number, err))
         return false;
     for (const struct engine *engine = engines; engine < engines + COUNT_OF(engines); engine++)
-        if (number == engine->number &&
-            (number != FRM_ARIA || probe->backup->dialect == DIALECT_MARIADB))
+        if (number == engine->number && (number != FRM_ARIA || probe->backup->producer.has_aria))
             check_engine(probe, engine);
     /* Since MariaDB 10.4 it is a view. */
     if (number == 0 && is_table(probe->path, "mysql/user"))
@@ -322,7 +322,7 @@ static void check_accounts(const struct checking *checking)
     static const char *const files[] = {"mysql/user.frm", "mysql/db.frm", "mysql/tables_priv.frm",
                                         "mysql/columns_priv.frm"};
     const struct backup *backup = view_last(checking->view);
-    for (size_t i = 0; i < COUNT_OF(files) && backup->has_sys_tables; i++) {
+    for (size_t i = 0; i < COUNT_OF(files) && backup->producer.has_sys_tables; i++) {
         /* Where a .MAI or .MYI is left, that has told of the loss. */
         size_t stem = strcspn(files[i], ".");
         if (!store_find(&backup->store, files[i]) && !is_filtered_out(checking, files[i], false) &&

@@ -108,7 +108,8 @@ static bool check_import(struct checking *checking, const struct dictionary_tabl
     size_t index = space->first_backup + 1;
     while (index + 1 < view->backup_count && table->id > view->backups[index].highest_table)
         index++;
-    if (view_last(view)->log.family == LOG_LEGACY) {
+    /* A TRUNCATE also explains the new id, but unlike an import it logs a change to page 0. */
+    if (view_last(view)->log.format.truncates_in_place) {
         struct page page;
         if (!view_read_page(&checking->reader, space, 0, &page, err))
             return false;
@@ -188,7 +189,7 @@ static void check_definition(struct checking *checking, const struct dictionary_
     if (repeated || !strchr(table->name, '/') || is_fulltext_table(table->name))
         return;
     need_file(checking, table, space, ".frm");
-    if (checking->view->dialect == DIALECT_MARIADB && strcasestr(table->name, "#P#"))
+    if (view_last(checking->view)->producer.has_par_files && strcasestr(table->name, "#P#"))
         need_file(checking, table, space, ".par");
 }
 

@@ -79,7 +79,7 @@ bool backup_system_files(const struct backup *backup, struct system_file out[SYS
 /* A prepare leaves its end LSN in the new log, or where it leaves none, in the first page. */
 bool backup_read_start_lsn(const struct backup *backup, uint64_t *lsn, struct error *err)
 {
-    if (backup->log.family == LOG_STREAM) {
+    if (backup->log.format.carries_start_lsn) {
         *lsn = backup->log.size_lsn;
         return true;
     }
@@ -102,9 +102,8 @@ bool backup_read_start_lsn(const struct backup *backup, uint64_t *lsn, struct er
 void backup_describe_producer(const struct backup *backup, char *text, size_t size)
 {
     const char *version = backup->info.tool_version;
-    const char *name = backup->dialect == DIALECT_MARIADB ? "MariaDB"
-                       : backup_has_checkpoints(backup)   ? "Percona XtraBackup"
-                                                          : "MySQL";
+    const char *name =
+        backup_has_checkpoints(backup) ? backup->producer.tool_name : backup->producer.server_name;
     snprintf(text, size, "%s%s%.*s", name, *version ? " " : "", (int)strcspn(version, "-"),
              version);
 }
@@ -185,7 +184,7 @@ static bool read_log_header(struct backup *backup, struct error *err)
                                log_read_header(&source, &backup->log, err));
     source_close(&source);
     if (!ok || !backup->log_entry)
-        backup->log = (struct log_header){.family = LOG_SPENT, .description = "none"};
+        backup->log = (struct log_header){.state = LOG_SPENT, .description = "none"};
     return ok;
 }
 
@@ -226,24 +225,6 @@ static bool open_store(struct backup *backup, const struct context *context, con
            (!options->base || lay_fixes_over(backup, options->base, err));
 }
 
-static void identify_producer(struct backup *backup)
-{
-    unsigned version = info_tool_version(&backup->info);
-    bool mysql8 =
-        store_find(&backup->store, "mysql.ibd") || store_find(&backup->store, "mysql.ibd.meta");
-    bool mariadb = !mysql8 && (!backup->log_entry || same_text(backup->log_entry->path, LOG_FILE));
-    if (*backup->info.tool_version)
-        mariadb = strstr(backup->info.tool_version, "MariaDB") || (mariadb && version >= 100000);
-    else if (!backup_has_checkpoints(backup))
-        mariadb = store_find(&backup->store, ARIA_CONTROL) || backup->log.family == LOG_STREAM ||
-                  backup->log.family == LOG_BLOCKS;
-
-    bool before_markers = version && (version < 100218 || (version >= 100300 && version < 100310));
-    backup->dialect = mariadb ? DIALECT_MARIADB : DIALECT_MYSQL;
-    backup->has_markers = mariadb && !before_markers;
-    backup->has_sys_tables = mariadb || !mysql8;
-}
-
 static void read_aria(struct opening *opening)
 {
     struct backup *backup = opening->backup;
@@ -280,7 +261,7 @@ static bool read_prepared_state(struct backup *backup, struct error *err)
     const struct store_entry *server_log = store_find(&backup->store, LOG_FILE);
     backup->server_ran =
         server_log && (server_log != backup->log_entry ||
-                       (backup->log.family != LOG_SPENT && !backup->log.from_backup));
+                       (backup->log.state != LOG_SPENT && !backup->log.from_backup));
     return backup_read_start_lsn(backup, &backup->start_lsn, err);
 }
 
@@ -329,32 +310,30 @@ static void check_info(struct opening *opening)
 /* A log that no prepare has replayed yet. */
 static bool has_unreplayed_log(const struct backup *backup)
 {
-    return backup->log.from_backup && backup->log.family != LOG_SPENT &&
-           !backup->log.only_checkpoint;
+    return backup->log.from_backup && !log_is_emptied(&backup->log);
 }
 
 static void check_log(struct opening *opening)
 {
     const struct backup *backup = opening->backup;
     const struct checkpoints *own = &backup->checkpoints;
-    const char *usual = backup->dialect == DIALECT_MARIADB ? LOG_FILE : XTRABACKUP_LOG_FILE;
-    const char *file = backup->log_entry ? backup->log_entry->path : usual;
+    const char *file = backup->log_entry ? backup->log_entry->path : backup->producer.log_file;
 
     if (!backup_is_unprepared(backup)) {
         if (own->type == BACKUP_PREPARED && has_unreplayed_log(backup) &&
-            backup->dialect == DIALECT_MARIADB &&
+            backup->producer.prepare_empties_log &&
             backup->log.checkpoint_lsn + LOG_CHECKPOINT_MTR_SIZE < own->last_lsn)
             FAULT(opening, file, CODE_CHECKPOINTS,
                   "the backup is marked log-applied, but its log has not been replayed");
         else if (own->type == BACKUP_PREPARED && !backup->log_entry &&
-                 backup->dialect == DIALECT_MARIADB && info_tool_version(&backup->info) >= 100800)
+                 backup->producer.needs_prepared_log)
             FAULT(opening, file, CODE_REDO_MISSING,
                   "it is missing, and no server starts without it");
     } else if (!backup->log_entry) {
         FAULT(opening, file, CODE_REDO_MISSING, "it is missing");
-    } else if (backup->log.family == LOG_SPENT) {
+    } else if (backup->log.state == LOG_SPENT) {
         FAULT(opening, file, CODE_REDO_MISSING, "it is empty, or a prepare has used it up");
-    } else if (backup->log.family == LOG_FOREIGN) {
+    } else if (backup->log.state == LOG_FOREIGN) {
         return;
     } else if (!backup->log.from_backup) {
         FAULT(opening, file, CODE_REDO_MISSING,
@@ -413,7 +392,7 @@ static void read_small_files(struct opening *opening)
     if (!read_log_header(backup, &opening->err) && backup_has_checkpoints(backup) &&
         backup->checkpoints.type != BACKUP_UNFINISHED)
         fault(opening, backup->log_entry->path);
-    identify_producer(backup);
+    backup->producer = producer_of(backup);
     read_aria(opening);
 }
 

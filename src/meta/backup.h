@@ -6,6 +6,7 @@
 #include "meta/checkpoints.h"
 #include "meta/config.h"
 #include "meta/info.h"
+#include "meta/producer/producer.h"
 #include "redo/container/log.h"
 #include "store/store.h"
 
@@ -42,9 +43,7 @@ struct backup {
     struct info info;
     struct config config;
     struct log_header log; /* LOG_SPENT if there is none to read */
-    enum dialect dialect;
-    bool has_markers;    /* its producer records DDL in .del, .ren and .new files */
-    bool has_sys_tables; /* the dictionary is in the system tablespace, as before MySQL 8 */
+    struct producer producer;
 
     uint64_t start_lsn; /* of a prepared backup: the LSN at which a server would start on it */
     bool server_ran;    /* a server has run on it since it was prepared */

@@ -227,7 +227,8 @@ static bool identify_by_log(struct catalog *catalog, struct error *err)
         const struct file_op *op = catalog->file_ops.items[i];
         if (i && catalog->file_ops.items[i - 1]->space == op->space)
             continue;
-        const char *name = catalog->backup->has_markers ? catalog_logged_name(catalog, op->space)
+        const char *name = catalog->backup->producer.has_markers
+                               ? catalog_logged_name(catalog, op->space)
                            : op->kind == FILE_OP_CREATE ? op->path
                                                         : NULL;
         ok = !name || vec_push(&names, (struct logged_name){name, op->space});
@@ -335,7 +336,7 @@ bool catalog_read(struct catalog *catalog, const struct backup *backup,
         !follow_markers(catalog, err) || !identify_by_log(catalog, err))
         return false;
     vec_sort(&catalog->copies, compare_copies);
-    return backup->has_markers || follow_log(catalog, err);
+    return backup->producer.has_markers || follow_log(catalog, err);
 }
 
 void catalog_free(struct catalog *catalog)

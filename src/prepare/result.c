@@ -110,7 +110,7 @@ static void add_stored_state(struct listing *listing)
 static void add_new_state(struct listing *listing)
 {
     const struct backup *last = listing->last;
-    if (last->log.family == LOG_STREAM) {
+    if (last->log.format.carries_start_lsn) {
         uint8_t log[LOG_PREPARED_SIZE];
         log_make_prepared(log, last->log.creator,
                           listing->view->backups[listing->view->backup_count - 1].end_lsn);
@@ -141,7 +141,8 @@ static void add_positions(struct listing *listing, const struct commit_position 
     if (commit && !commit->known)
         return;
 
-    if (last->log.family == LOG_STREAM || (last->dialect == DIALECT_MYSQL && has_binlog))
+    if (last->producer.position_file == POSITION_FILE_ALWAYS ||
+        (last->producer.position_file == POSITION_FILE_IF_BINLOG && has_binlog))
         add_text(listing, INNODB_POSITION_FILE, binlog);
     if (has_binlog && last->checkpoints.extras[EXTRA_RECOVER_BINLOG_INFO].value)
         add_text(listing, prefixed(listing, "binlog_info"), binlog);

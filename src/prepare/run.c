@@ -36,11 +36,11 @@ void run_close(struct run *run)
     vec_free(&run->lost);
 }
 
-/* Without a log of the stream family, a server takes its LSN from the first page. */
+/* Unless the log carries its start LSN, a server takes it from the first page. */
 static bool stamps(const struct view *view, const struct space *space)
 {
     return space->id == SPACE_SYSTEM && !view_is_prepared(view) &&
-           view_last(view)->log.family != LOG_STREAM;
+           !view_last(view)->log.format.carries_start_lsn;
 }
 
 bool run_changes_file(const struct run *run, const struct space *space,

@@ -97,7 +97,7 @@ static bool gather_unnamed(struct run *run, struct losses *losses)
 static void report_loss(const struct run *run, const struct loss *loss)
 {
     struct report *report = run->report;
-    const char *where = run->view.dialect == DIALECT_MYSQL
+    const char *where = view_last(&run->view)->producer.purge_needs_files
                             ? "MySQL 5.7's purge can crash on a missing file, so start it once "
                               "with --innodb-force-recovery=2 and"
                             : "on the server,";

@@ -25,7 +25,7 @@ struct reading {
 bool view_has_dictionary(const struct view *view)
 {
     const struct space *system = view->spaces.items;
-    return view->replayed && view_last(view)->has_sys_tables &&
+    return view->replayed && view_last(view)->producer.has_sys_tables &&
            view_last(view)->store.kind != STORE_FILE && system->state == SPACE_READABLE;
 }
 

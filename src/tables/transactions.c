@@ -138,7 +138,7 @@ static bool read_segment(struct scan *scan, const struct space *space, uint32_t 
         (space->id != SPACE_SYSTEM && page_type(page.plain) != PAGE_TYPE_SYSTEM))
         return error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " is not its header", number);
     memcpy(scan->segment, page.plain, size);
-    if (scan->reader->view->dialect == DIALECT_MARIADB)
+    if (view_last(scan->reader->view)->producer.segments_have_position)
         commit_search_segment(&scan->commit, scan->segment, size);
 
     for (size_t slot = 0; slot < size / 16; slot++) {

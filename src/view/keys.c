@@ -4,11 +4,8 @@
 
 #include "view/reader.h"
 
-enum {
-    LOG_KEY_ID = 1,
-    /* So many intact pages that do not decrypt, and none that does, condemn a key. */
-    FAILURES_ENOUGH = 8,
-};
+/* So many intact pages that do not decrypt, and none that does, condemn a key. */
+enum { FAILURES_ENOUGH = 8 };
 
 bool view_key_is_proven(const struct view *view, uint32_t key_id)
 {

@@ -29,7 +29,7 @@ static bool database_was_emptied(const struct view_backup *member, const char *p
 /* The backup program deletes a dropped database's folder, with the copies that are in it. */
 static bool database_was_dropped(const struct view_backup *member, const struct file_op *op)
 {
-    if (!member->backup->has_markers || !strchr(op->path, '/'))
+    if (!member->backup->producer.has_markers || !strchr(op->path, '/'))
         return false;
     if (op->kind == FILE_OP_RENAME)
         return !same_database(op->path, op->new_path) &&

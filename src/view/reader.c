@@ -194,8 +194,8 @@ static bool replay(struct view_reader *reader, const struct space *space, struct
 static uint64_t lsn_limit(const struct view *view, const struct page *page)
 {
     const struct backup *base = view_base(view);
-    bool own_prepare =
-        view->backup_count > 1 && base->dialect == DIALECT_MYSQL && !backup_is_unprepared(base);
+    bool own_prepare = view->backup_count > 1 && base->producer.prepare_changes_pages &&
+                       !backup_is_unprepared(base);
     return own_prepare && !page->replayed && page->image.layer->backup == 0
                ? view->backups[0].end_lsn
                : view->end_lsn;

@@ -363,9 +363,9 @@ bool view_load_system_facts(struct view *view, struct error *err)
     if (system->id != SPACE_SYSTEM || system->state != SPACE_READABLE)
         return true;
     struct view_reader reader;
-    bool ok =
-        view_reader_init(&reader, view, err) && read_doublewrite(view, &reader, err) &&
-        (!view->replayed || !view_last(view)->has_sys_tables || read_counters(view, &reader, err));
+    bool ok = view_reader_init(&reader, view, err) && read_doublewrite(view, &reader, err) &&
+              (!view->replayed || !view_last(view)->producer.has_sys_tables ||
+               read_counters(view, &reader, err));
     view_reader_free(&reader);
     return ok && read_work_spaces(view, err);
 }

@@ -63,7 +63,7 @@ static bool select_backups(struct view *view, size_t members)
         view->backups[i] =
             (struct view_backup){.backup = backups[i], .end_lsn = backup_end_lsn(backups[i])};
     free(backups);
-    view->dialect = view_last(view)->dialect;
+    view->dialect = view_last(view)->producer.dialect;
     return ok;
 }
 
@@ -81,8 +81,9 @@ static bool decide_replay(struct view *view)
     view->replayed = true;
     for (size_t i = 0; i < view->backup_count && view->replayed; i++) {
         const struct backup *backup = view->backups[i].backup;
-        bool foreign = backup->log.family == LOG_FOREIGN;
-        bool locked = backup->log.encrypted && !keyring_newest_version(view->chain->keys, 1);
+        bool foreign = backup->log.state == LOG_FOREIGN;
+        bool locked =
+            backup->log.encrypted && !keyring_newest_version(view->chain->keys, LOG_KEY_ID);
         if (!backup_is_unprepared(backup) || (!foreign && !locked))
             continue;
 
@@ -129,7 +130,7 @@ static bool read_log(struct view *view, size_t index, struct error *err)
         return error_set(err, CODE_REDO_CUT, "ends at LSN %" PRIu64 ", before to_lsn %" PRIu64,
                          member->log.end_lsn, backup->checkpoints.to_lsn);
     member->end_lsn = member->log.end_lsn;
-    view->records = log_records(backup->log.family);
+    view->records = backup->log.format.records();
     return true;
 }
 
@@ -168,7 +169,7 @@ static bool read_logs(struct view *view)
     for (size_t i = 0; i < view->backup_count; i++) {
         struct view_backup *member = &view->backups[i];
         const struct backup *backup = member->backup;
-        if (!backup_is_unprepared(backup) || backup->log.family == LOG_FOREIGN)
+        if (!backup_is_unprepared(backup) || backup->log.state == LOG_FOREIGN)
             continue;
         if (!read_log(view, i, &err))
             return backup_report_failure(backup, backup->log_entry->path, &err, view->report);
@@ -186,7 +187,7 @@ static bool read_logs(struct view *view)
 static uint64_t find_end_lsn(const struct view *view)
 {
     const struct backup *last = view_last(view);
-    if (!backup_has_checkpoints(last) || last->server_ran || last->log.family == LOG_FOREIGN)
+    if (!backup_has_checkpoints(last) || last->server_ran || last->log.state == LOG_FOREIGN)
         return UINT64_MAX;
     uint64_t end = last->start_lsn;
     for (size_t i = 0; i < view->backup_count; i++)

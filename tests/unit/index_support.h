@@ -12,10 +12,12 @@
 
 /* Making logs */
 
+enum family { LOG_LEGACY, LOG_BLOCKS, LOG_STREAM };
+
 struct form {
     const char *name;
     uint32_t code;
-    enum log_family family;
+    enum family family;
     unsigned payload; /* of a block */
     bool encrypted;
 };

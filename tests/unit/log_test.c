@@ -67,7 +67,7 @@ Test(log_header, a_prepared_log_has_the_layout_that_servers_expect)
 
     struct outcome out = read_header(log, sizeof log);
     cr_assert(out.ok, "%s", out.err.text);
-    cr_expect_eq(out.header.family, LOG_STREAM);
+    cr_expect(!out.header.format.in_blocks && out.header.format.carries_start_lsn);
     cr_expect(out.header.from_backup && out.header.only_checkpoint && !out.header.encrypted);
     cr_expect_str_eq(out.header.creator, "Backup 10.11.18");
     cr_expect_eq(out.header.checkpoint_lsn, 0x1234556);
@@ -96,17 +96,17 @@ Test(log_header, tells_the_block_formats_apart)
 {
     static const struct {
         uint32_t code;
-        enum log_family family;
+        const struct record_format *(*records)(void);
         const char *description;
     } cases[] = {
-        {0, LOG_FOREIGN, "MySQL 5.6, MariaDB 10.1 or older"},
-        {1, LOG_LEGACY, "MySQL 5.7 or MariaDB 10.2"},
-        {4, LOG_FOREIGN, "MySQL 8.0"},
-        {6, LOG_FOREIGN, "MySQL 8.0.30 or later"},
-        {104, LOG_LEGACY, "MariaDB 10.4"},
-        {0x80000067, LOG_LEGACY, "MariaDB 10.2 or 10.3, encrypted"},
-        {0x50485953, LOG_BLOCKS, "MariaDB 10.5 to 10.7"},
-        {0xD0485953, LOG_BLOCKS, "MariaDB 10.5 to 10.7, encrypted"},
+        {0, NULL, "MySQL 5.6, MariaDB 10.1 or older"},
+        {1, records_legacy, "MySQL 5.7 or MariaDB 10.2"},
+        {4, NULL, "MySQL 8.0"},
+        {6, NULL, "MySQL 8.0.30 or later"},
+        {104, records_legacy, "MariaDB 10.4"},
+        {0x80000067, records_legacy, "MariaDB 10.2 or 10.3, encrypted"},
+        {0x50485953, records_physical, "MariaDB 10.5 to 10.7"},
+        {0xD0485953, records_physical, "MariaDB 10.5 to 10.7, encrypted"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         uint8_t log[3072] = {0};
@@ -114,10 +114,12 @@ Test(log_header, tells_the_block_formats_apart)
         put_block_slot(log + (i % 2 ? 512 : 1536), 7, 10300);
         struct outcome out = read_header(log, sizeof log);
         cr_assert(out.ok, "%s", out.err.text);
-        cr_expect_eq(out.header.family, cases[i].family);
+        cr_expect_eq(out.header.state, cases[i].records ? LOG_READABLE : LOG_FOREIGN);
+        cr_expect(out.header.format.records == cases[i].records);
         cr_expect_str_eq(out.header.description, cases[i].description);
         cr_expect_eq(out.header.encrypted, cases[i].code >> 31);
-        if (cases[i].family != LOG_FOREIGN) {
+        if (cases[i].records) {
+            cr_expect(out.header.format.in_blocks);
             cr_expect_eq(out.header.checkpoint_lsn, 10300);
             cr_expect_eq(out.header.size_lsn, 10240 + 1024);
         }
@@ -137,7 +139,7 @@ Test(log_header, xtrabackup_has_a_stale_checksum_and_two_checkpoints)
     cr_expect_eq(out.header.checkpoint_lsn, 20500);
 
     memcpy(log + 16, "    ", 4);
-    cr_expect_eq(read_header(log, sizeof log).header.family, LOG_SPENT);
+    cr_expect_eq(read_header(log, sizeof log).header.state, LOG_SPENT);
 }
 
 Test(log_header, zeros_are_spent_only_as_a_prepare_leaves_them)
@@ -145,7 +147,7 @@ Test(log_header, zeros_are_spent_only_as_a_prepare_leaves_them)
     static const uint8_t zeros[4096];
     for (size_t size = 0; size <= 2048; size += 2048) {
         struct outcome out = read_header(zeros, size);
-        cr_expect(out.ok && out.header.family == LOG_SPENT);
+        cr_expect(out.ok && out.header.state == LOG_SPENT);
     }
     expect_failure(zeros, sizeof zeros, CODE_REDO_DAMAGED, "has only zeros for a header");
 }

@@ -62,25 +62,25 @@ static void read_log(struct inspection *inspection, struct backup_info *known)
         source_close(&source);
         /* A tablespace can begin with the code of an old log, but not with a creator's name. */
         known->is_log =
-            backup->log_entry || header.from_backup || (ok && header.family < LOG_SPENT);
+            backup->log_entry || header.from_backup || (ok && header.state == LOG_READABLE);
         if (known->is_log && !ok)
             backup_report_failure(backup, NULL, &err, &inspection->aside);
         if (!known->is_log || !ok)
             return;
     }
-    if (header.family >= LOG_SPENT || !header.from_backup ||
+    if (header.state != LOG_READABLE || !header.from_backup ||
         (backup_has_checkpoints(backup) && !backup_is_unprepared(backup)))
         return;
 
     const char *file = known->is_log ? NULL : backup->log_entry->path;
-    if (header.encrypted && !keyring_newest_version(inspection->all.keys, 1)) {
+    if (header.encrypted && !keyring_newest_version(inspection->all.keys, LOG_KEY_ID)) {
         report_add(&inspection->aside, CODE_NOT_CHECKED,
                    &(struct place){backup->name, .file = file},
                    "the log was not read: it is encrypted with key id 1");
         return;
     }
     known->has_log = true;
-    known->family = header.family;
+    known->records = header.format.records();
     known->log_in_view = take_log_from_view(&inspection->view, known);
     bool ok = known->log_in_view || backup_info_scan_log(inspection, known, NULL, &err);
     /* With no checkpoints file to say where it should end, there is only its length. */
@@ -152,7 +152,7 @@ static json_t *describe_log(const struct backup_info *known)
     put_text(out, "format", header.description);
     put_text(out, "creator", header.creator);
     put_if(out, "encrypted", header.encrypted);
-    if (header.family < LOG_SPENT)
+    if (header.state == LOG_READABLE)
         put_number(out, "checkpoint_lsn", header.checkpoint_lsn);
     if (known->has_log) {
         put_number(out, "end_lsn", known->log.end_lsn);

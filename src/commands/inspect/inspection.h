@@ -21,7 +21,7 @@ struct backup_info {
     bool is_log;      /* a log file with no backup around it */
     bool has_log;
     bool log_in_view; /* the view has scanned it; if not, `log` points into `file_ops` */
-    enum log_family family;
+    const struct record_format *records; /* of its log */
     bool has_catalog;
     struct log_summary log;
     struct file_op_list file_ops;

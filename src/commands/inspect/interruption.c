@@ -126,8 +126,7 @@ static void describe_vendor_run(const struct inspection *inspection,
         describe_deltas(inspection, backup, out);
     /* A quiet server's backup has such a log too, but then that is no fault. */
     if (backup_is_unprepared(backup) && backup->log_entry &&
-        report_has(&known->member->faults, CODE_REDO_MISSING) &&
-        (backup->log.family == LOG_SPENT || backup->log.only_checkpoint))
+        report_has(&known->member->faults, CODE_REDO_MISSING) && log_is_emptied(&backup->log))
         add_sign(out, "emptied-log",
                  json_string("its log is emptied, but it is not marked as prepared"),
                  "the log's changes are only in the base that the prepare ran on, if anywhere: "

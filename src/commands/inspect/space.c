@@ -178,7 +178,7 @@ static void describe_records(struct copy_reading *reading, struct backup_info *k
         if (++count > RECORDS_SHOWN)
             continue;
         char text[256];
-        log_records(known->family)->describe(piece, text, sizeof text);
+        known->records->describe(piece, text, sizeof text);
         json_t *item = append_object(reading->page, "records");
         put_text(item, "set", known->backup->name);
         put_number(item, "lsn", piece->start_lsn);

@@ -183,7 +183,7 @@ static bool read_format(struct stored_file *file, const struct backup *backup,
             return false;
         enum dialect dialect = backup->store.kind == STORE_FILE
                                    ? space_format_guess_dialect(file->bytes, size)
-                                   : backup->dialect;
+                                   : backup->producer.dialect;
         if (!space_format_parse(file->bytes, dialect, 0, &format) || format.physical_size != size)
             continue;
         if (!page_decode(file->codec, &format, 0, file->bytes, &result, err))
@@ -218,7 +218,8 @@ bool stored_file_open(struct stored_file *file, const struct backup *backup,
         use_format(file, format);
     else if (file->is_delta && copy->page_size && file->source.size == copy->page_size)
         return true; /* nothing changed, so it holds no page */
-    else if (!guess_format(file, is_system ? SPACE_SYSTEM : copy->space, backup->dialect, err))
+    else if (!guess_format(file, is_system ? SPACE_SYSTEM : copy->space, backup->producer.dialect,
+                           err))
         return false;
     return file->format.id != SPACE_SYSTEM || find_first_page(file, err);
 }

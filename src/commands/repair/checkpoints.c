@@ -47,8 +47,8 @@ static bool find_raw_end(struct rebuilding *rebuilding, struct error *err)
         return obstruct(rebuilding, "the log does not begin within the info file's LSNs");
     if (!scan_log(rebuilding, &log, err))
         return false;
-    bool ends_cleanly = backup->log.family == LOG_STREAM ? log.end_lsn == backup->log.size_lsn
-                                                         : log.scanned_lsn % LOG_BLOCK_SIZE;
+    bool ends_cleanly = backup->log.format.in_blocks ? log.scanned_lsn % LOG_BLOCK_SIZE != 0
+                                                     : log.end_lsn == backup->log.size_lsn;
     if (!ends_cleanly || log.scanned_lsn < out->to_lsn)
         return obstruct(rebuilding,
                         "the log is cut or damaged too, so its end is not the backup's");
@@ -62,9 +62,9 @@ static bool find_prepared_end(struct rebuilding *rebuilding, struct error *err)
     const struct backup *backup = rebuilding->backup;
     struct checkpoints *out = &rebuilding->checkpoints;
     if (backup != &rebuilding->pass->chain.members[0].backup || !backup->log_entry ||
-        (backup->log.family != LOG_SPENT && !backup->log.only_checkpoint))
+        !log_is_emptied(&backup->log))
         return obstruct(rebuilding, "the backup's log is missing too, or is not its own");
-    if (backup->dialect != DIALECT_MARIADB)
+    if (backup->producer.prepare_rolls_back)
         return obstruct(rebuilding, "nothing tells whether XtraBackup's prepare has rolled back");
     if (!backup_read_start_lsn(backup, &out->last_lsn, err))
         return false;
@@ -100,12 +100,12 @@ static bool rebuild(struct rebuilding *rebuilding, struct error *err)
     if (!backup->info.has_lsns)
         return obstruct(rebuilding, "the info file, which a backup writes last, is missing or cut "
                                     "too: the backup did not finish");
-    if (backup->log.family == LOG_FOREIGN)
+    if (backup->log.state == LOG_FOREIGN)
         return obstruct(rebuilding, "this release cannot read the log to find its end");
 
     /* A prepare leaves a log of one checkpoint, and so does the backup of an idle server. */
     bool is_base = backup == &rebuilding->pass->chain.members[0].backup;
-    bool raw = backup->log.from_backup && backup->log.family != LOG_SPENT &&
+    bool raw = backup->log.from_backup && backup->log.state != LOG_SPENT &&
                backup->log.checkpoint_lsn <= out->to_lsn &&
                !(is_base && backup->info.incremental && backup->log.only_checkpoint);
     if (raw ? !find_raw_end(rebuilding, err) : !find_prepared_end(rebuilding, err))

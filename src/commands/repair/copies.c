@@ -15,7 +15,7 @@ struct pair {
 /* NULL unless the two are copies of one backup, and neither is prepared. */
 static const char *why_the_same(const struct backup *backup, const struct backup *donor)
 {
-    bool same_log = backup->log.from_backup && backup->log.family == donor->log.family &&
+    bool same_log = backup->log.from_backup && log_same_kind(&backup->log, &donor->log) &&
                     backup->log.checkpoint_lsn == donor->log.checkpoint_lsn &&
                     backup->log.size_lsn == donor->log.size_lsn;
     if (!backup_is_unprepared(donor) ||

@@ -196,7 +196,7 @@ bool recovery_use_remains(struct page_recovery *recovery, const struct space_cop
     const struct backup *base = view_base(&recovery->pass->view);
     if (backup_is_unprepared(base) || !recovery->format.physical_size)
         return true;
-    uint64_t birth = base->dialect == DIALECT_MARIADB ? find_stub_birth(recovery) : 0;
+    uint64_t birth = base->producer.prepare_leaves_stubs ? find_stub_birth(recovery) : 0;
     bool is_stub = false;
     if (!stored_open(&recovery->remains, base, copy, recovery->format.physical_size, err) ||
         (birth && !looks_like_stub(recovery, birth, &is_stub, err)))
@@ -280,7 +280,7 @@ static bool replay(struct attempt *attempt, const struct page_source *page_sourc
                    struct error *err)
 {
     struct page_recovery *recovery = attempt->recovery;
-    const struct record_format *records = log_records(page_source->backup->log.family);
+    const struct record_format *records = page_source->backup->log.format.records();
     if (!redo_index_read(page_source->redo, &recovery->cursor, recovery->space, attempt->number,
                          page_source->current_lsn, to_lsn, err))
         return false;
@@ -507,7 +507,7 @@ static void restore_stamp(struct attempt *attempt)
     struct page_recovery *recovery = attempt->recovery;
     const struct backup *backup = recovery->pass->view.backups[recovery->backup].backup;
     if (recovery->space != SPACE_SYSTEM || attempt->number != 0 || backup_is_unprepared(backup) ||
-        backup->log.family == LOG_STREAM || (recovery->format.full_crc32 && is_twin(attempt)))
+        backup->log.format.carries_start_lsn || (recovery->format.full_crc32 && is_twin(attempt)))
         return;
     uint64_t lsn = backup->checkpoints.last_lsn;
     recovery->found = backup->start_lsn <= lsn + STAMP_SLACK;

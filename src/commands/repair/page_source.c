@@ -19,7 +19,7 @@ static uint64_t current_lsn(const struct backup *backup)
         return 0;
     if (backup_is_unprepared(backup))
         return backup->log.checkpoint_lsn;
-    return backup->dialect == DIALECT_MARIADB && !backup->server_ran && backup->start_lsn
+    return backup->producer.prepare_stamps_end && !backup->server_ran && backup->start_lsn
                ? backup->start_lsn
                : backup->checkpoints.last_lsn;
 }
@@ -29,7 +29,7 @@ static bool read_log(struct repair_pass *pass, struct page_source *page_source, 
     const struct backup *backup = page_source->backup;
     struct outsider *outsider = page_source->outsider;
     struct source source = {0};
-    if (!backup->sound || !backup_is_unprepared(backup) || backup->log.family == LOG_FOREIGN ||
+    if (!backup->sound || !backup_is_unprepared(backup) || backup->log.state == LOG_FOREIGN ||
         page_source->foreign)
         return true;
     if (!(outsider->redo = redo_index_new(&outsider->context)))

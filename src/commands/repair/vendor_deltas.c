@@ -94,7 +94,7 @@ static bool may_be_half_applied(const struct view *view, size_t index)
 {
     const struct backup *base = view_base(view);
     return index == 1 && base->checkpoints.type == BACKUP_PREPARED &&
-           base->dialect == DIALECT_MARIADB;
+           !base->producer.prepare_changes_pages;
 }
 
 /* The vendor begins with the system and undo tablespaces, and every change touches one of them. */
@@ -167,7 +167,7 @@ static bool return_new_file(struct repair_pass *pass, uint32_t space, struct err
         !is_created_in(&next->catalog, space))
         return true;
     const struct space_copy *copy = catalog_find(&base->catalog, space, &count);
-    if (!copy && next->backup->log.family != LOG_LEGACY)
+    if (!copy && !next->backup->log.format.has_unlogged_changes)
         copy = catalog_find_nameless(&base->catalog, name);
     if (!copy || !same_text(copy->name, name))
         return true;

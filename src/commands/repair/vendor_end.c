@@ -25,7 +25,7 @@ static bool mark_applied(struct repair_pass *pass, const struct backup *base,
 static bool finish_base(struct repair_pass *pass, const struct backup *base, struct error *err)
 {
     uint64_t stamp;
-    if (!base->log_entry || (base->log.family != LOG_SPENT && !base->log.only_checkpoint) ||
+    if (!base->log_entry || !log_is_emptied(&base->log) ||
         !pass_found(pass, CODE_REDO_MISSING, base))
         return true;
     if (!backup_read_start_lsn(base, &stamp, err))
@@ -138,7 +138,7 @@ bool repair_vendor_end(struct repair_pass *pass, struct error *err)
 {
     const struct backup *base = &pass->chain.members[0].backup;
     size_t edits = pass->repair->draft.edits;
-    if (base->dialect != DIALECT_MARIADB || !report_count(&pass->found, SEVERITY_ERROR))
+    if (!base->producer.prepare_stamps_end || !report_count(&pass->found, SEVERITY_ERROR))
         return true;
     if (base->checkpoints.type == BACKUP_FULL)
         return finish_base(pass, base, err);

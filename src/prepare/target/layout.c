@@ -86,18 +86,6 @@ static bool choose_folders(struct layout *layout, const struct context *context,
     return set_data_folder(layout, folder, err);
 }
 
-static struct server_version version_in(const struct info *info, bool known, bool mariadb)
-{
-    char *end;
-    struct server_version version = {
-        .known = known || *info->server_version,
-        .mariadb = mariadb || strstr(info->server_version, "MariaDB"),
-        .major = (unsigned)strtoul(info->server_version, &end, 10),
-    };
-    version.minor = *end == '.' ? (unsigned)strtoul(end + 1, NULL, 10) : 0;
-    return version;
-}
-
 /* What a folder tells before the backup is opened. A stream tells nothing until it is unpacked. */
 static struct server_version peek_at_version(const struct fs *fs, const char *base)
 {
@@ -115,7 +103,7 @@ static struct server_version peek_at_version(const struct fs *fs, const char *ba
     }
     struct info info;
     info_parse((char *)text, &info);
-    struct server_version version = version_in(&info, false, strstr(info.tool_version, "MariaDB"));
+    struct server_version version = server_version_of(&info, NULL);
     free(text);
     return version;
 }
@@ -224,8 +212,7 @@ bool layout_place_spaces(struct layout *layout, const struct run *run, struct er
 {
     const struct backup *last = view_last(&run->view);
     if (layout->restore &&
-        !choose_folders(layout, run->context,
-                        version_in(&last->info, true, last->dialect == DIALECT_MARIADB), err))
+        !choose_folders(layout, run->context, server_version_of(&last->info, &last->producer), err))
         return false;
     layout->space_paths = calloc(run->view.file_count, sizeof *layout->space_paths);
     if (!layout->space_paths)

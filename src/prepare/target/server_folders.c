@@ -83,28 +83,6 @@ void server_folders_free(struct server_folders *server)
     arena_free(&server->arena);
 }
 
-static bool is_since(struct server_version version, unsigned major, unsigned minor)
-{
-    return !version.major || version.major > major ||
-           (version.major == major && version.minor >= minor);
-}
-
-/* Whether the group is [`stem`], or that with the server's version. */
-static bool is_of_family(const char *group, const char *stem, struct server_version version)
-{
-    if (strncasecmp(group, stem, strlen(stem)) != 0)
-        return false;
-    const char *suffix = group + strlen(stem);
-    char series[32];
-    char major[32];
-    snprintf(series, sizeof series, "-%u.%u", version.major, version.minor);
-    snprintf(major, sizeof major, "-%u", version.major);
-    if (!version.known && *suffix == '-')
-        return isdigit((unsigned char)suffix[1]);
-    return !*suffix || same_text(suffix, series) ||
-           (version.major >= 11 && starts_with(stem, "mariadb") && same_text(suffix, major));
-}
-
 static bool is_read_always(const struct server_folders *server, const char *group)
 {
     static const char *const groups[] = {"mysqld", "server", "mariabackup", "mariadb-backup",
@@ -115,32 +93,17 @@ static bool is_read_always(const struct server_folders *server, const char *grou
     return server->extra_group && strcasecmp(group, server->extra_group) == 0;
 }
 
-static bool is_read_by(struct server_version version, const char *group)
-{
-    if (is_of_family(group, "mysqld", version))
-        return true;
-    if (version.known && !version.mariadb)
-        return false;
-    return is_of_family(group, "mariadb", version) ||
-           (is_since(version, 10, 4) && is_of_family(group, "mariadbd", version)) ||
-           strcasecmp(group, "client-server") == 0 || strcasecmp(group, "galera") == 0;
-}
-
-/* Without "loose", a spelling that the server does not know stops it, and will be corrected. */
-static bool is_understood_by(struct server_version version, const struct folder_setting *setting)
-{
-    return !version.known || !setting->loose ||
-           ((!setting->shortened || version.mariadb || !is_since(version, 5, 7)) &&
-            (!setting->has_capitals || (version.mariadb && is_since(version, 10, 11))));
-}
-
 void server_folders_choose(struct server_folders *server, struct server_version version)
 {
     const char *values[OPTION_KINDS] = {0};
     server->is_guess = false;
     vec_each (setting, &server->settings) {
         bool always = is_read_always(server, setting->group);
-        if (!(always || is_read_by(version, setting->group)) || !is_understood_by(version, setting))
+        /* Without "loose", a spelling that the server does not know stops it, and will be
+         * corrected. */
+        bool ignored = setting->loose &&
+                       !server_knows_spelling(version, setting->shortened, setting->has_capitals);
+        if (ignored || !(always || server_reads_group(version, setting->group)))
             continue;
         values[setting->option] = setting->value;
         server->is_guess |= !version.known && (!always || setting->loose);

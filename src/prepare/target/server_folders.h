@@ -2,6 +2,7 @@
 #pragma once
 
 #include "findings/report.h"
+#include "meta/producer/server_version.h"
 #include "support/fs.h"
 
 enum server_folder {
@@ -12,14 +13,6 @@ enum server_folder {
     FOLDER_ARIA,
     FOLDER_ROCKSDB,
     FOLDER_KINDS
-};
-
-/* Which server reads the option file. A zeroed one stands for any. */
-struct server_version {
-    bool known;
-    bool mariadb;
-    unsigned major; /* 0 if only the vendor is known */
-    unsigned minor;
 };
 
 /* A zeroed one has no setting. */

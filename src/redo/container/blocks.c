@@ -14,7 +14,8 @@ static bool check_block(struct log_reader *reader, const uint8_t *block, uint64_
     const struct log_header *header = reader->log->header;
     uint32_t stored = get_be32(block + BLOCK_CRC);
     bool sound = stored == crc32c(0, block, BLOCK_CRC);
-    if (!sound && (stored != NO_CHECKSUM || header->family != LOG_LEGACY || header->encrypted))
+    if (!sound &&
+        (stored != NO_CHECKSUM || !header->format.may_lack_checksums || header->encrypted))
         return stop_damaged(&reader->load_limit, STOP_CHECKSUM,
                             "fails a checksum in the block at LSN %" PRIu64, lsn);
     if ((get_be32(block) & NUMBER_MASK) != lsn / BLOCK_SIZE % NUMBER_PERIOD + 1)
@@ -109,14 +110,14 @@ static enum mtr_status take(struct log_reader *reader, uint64_t position, size_t
     if (log->locked) {
         /* Where mtrs end cannot be seen, so the rest of each block stands for one. */
         *size = log->payload - position % log->payload;
-    } else if (bytes[0] == 0 && log->header->family == LOG_BLOCKS) {
+    } else if (bytes[0] == 0 && log->header->format.ends_mtrs_with_zero) {
         *size = 1; /* an empty mtr, as MariaDB 10.5 writes behind each rename */
     } else {
         enum mtr_status status =
             log->records->split(bytes, available, &reader->parts, size, &stop->why);
         if (status != MTR_WHOLE)
             return status == MTR_FAILED ? log_reader_bad_records(reader, position, stop) : status;
-        if (log->header->family == LOG_BLOCKS && bytes[*size - 1] != 0) {
+        if (log->header->format.ends_mtrs_with_zero && bytes[*size - 1] != 0) {
             error_format(&stop->why, CODE_REDO_DAMAGED, 0, "it ends as in a newer format");
             return log_reader_bad_records(reader, position, stop);
         }

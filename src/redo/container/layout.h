@@ -11,7 +11,6 @@ enum {
     HEADER_KEY_SEED = 56,
     HEADER_SIZE = 512,
 
-    LOG_KEY_ID = 1,
     LOG_CRC_SIZE = 4,
 };
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "redo/container/layout.h"
+#include "redo/container/reader.h"
 #include "support/bytes.h"
 #include "support/crc.h"
 #include "support/path.h"
@@ -12,30 +12,50 @@
 
 enum { CHECKPOINT_RECORD_SIZE = 11, CHECKPOINT_MTR_SIZE = LOG_PREPARED_SIZE - STREAM_START };
 
+#define FIRST_RESERVED_SPACE UINT32_C(0xFFFFFFF0)
+
+static const struct log_format logical_blocks = {container_blocks,
+                                                 records_legacy,
+                                                 FIRST_RESERVED_SPACE,
+                                                 .in_blocks = true,
+                                                 .may_lack_checksums = true,
+                                                 .has_checkpoint_record = true,
+                                                 .has_unlogged_changes = true,
+                                                 .truncates_in_place = true};
+static const struct log_format physical_blocks = {container_blocks,
+                                                  records_physical,
+                                                  FIRST_RESERVED_SPACE,
+                                                  .in_blocks = true,
+                                                  .ends_mtrs_with_zero = true,
+                                                  .has_checkpoint_record = true};
+static const struct log_format physical_stream = {
+    container_stream, records_physical, FIRST_RESERVED_SPACE, .has_checkpoint_record = true,
+    .carries_start_lsn = true};
+
 struct known_format {
     uint32_t code;
-    enum log_family family;
+    const struct log_format *format; /* NULL if it is not replayed */
     const char *plain; /* the descriptions; NULL if the code does not occur in that form */
     const char *encrypted;
 };
 
 static const struct known_format known_formats[] = {
-    {0, LOG_FOREIGN, "MySQL 5.6, MariaDB 10.1 or older", NULL},
-    {FORMAT_5_7, LOG_LEGACY, "MySQL 5.7 or MariaDB 10.2", NULL},
-    {FORMAT_5_7 | FORMAT_ENCRYPTED, LOG_LEGACY, NULL, "MariaDB 10.2, encrypted"},
-    {2, LOG_FOREIGN, "MySQL 8.0", NULL},
-    {3, LOG_FOREIGN, "MySQL 8.0", NULL},
-    {4, LOG_FOREIGN, "MySQL 8.0", NULL},
-    {5, LOG_FOREIGN, "MySQL 8.0", NULL},
-    {6, LOG_FOREIGN, "MySQL 8.0.30 or later", NULL},
-    {FORMAT_10_3, LOG_LEGACY, "MariaDB 10.2 or 10.3", NULL},
-    {FORMAT_10_3 | FORMAT_ENCRYPTED, LOG_LEGACY, NULL, "MariaDB 10.2 or 10.3, encrypted"},
-    {FORMAT_10_4, LOG_LEGACY, "MariaDB 10.4", NULL},
-    {FORMAT_10_4 | FORMAT_ENCRYPTED, LOG_LEGACY, NULL, "MariaDB 10.4, encrypted"},
-    {FORMAT_10_5, LOG_BLOCKS, "MariaDB 10.5 to 10.7", NULL},
-    {FORMAT_10_5 | FORMAT_ENCRYPTED, LOG_BLOCKS, NULL, "MariaDB 10.5 to 10.7, encrypted"},
-    {FORMAT_10_8, LOG_STREAM, "MariaDB 10.8 or later", "MariaDB 10.8 or later, encrypted"},
-    {FORMAT_10_8_SEALED, LOG_STREAM, NULL, "MariaDB 10.8 or later, encrypted"},
+    {0, NULL, "MySQL 5.6, MariaDB 10.1 or older", NULL},
+    {FORMAT_5_7, &logical_blocks, "MySQL 5.7 or MariaDB 10.2", NULL},
+    {FORMAT_5_7 | FORMAT_ENCRYPTED, &logical_blocks, NULL, "MariaDB 10.2, encrypted"},
+    {2, NULL, "MySQL 8.0", NULL},
+    {3, NULL, "MySQL 8.0", NULL},
+    {4, NULL, "MySQL 8.0", NULL},
+    {5, NULL, "MySQL 8.0", NULL},
+    {6, NULL, "MySQL 8.0.30 or later", NULL},
+    {FORMAT_10_3, &logical_blocks, "MariaDB 10.2 or 10.3", NULL},
+    {FORMAT_10_3 | FORMAT_ENCRYPTED, &logical_blocks, NULL, "MariaDB 10.2 or 10.3, encrypted"},
+    {FORMAT_10_4, &logical_blocks, "MariaDB 10.4", NULL},
+    {FORMAT_10_4 | FORMAT_ENCRYPTED, &logical_blocks, NULL, "MariaDB 10.4, encrypted"},
+    {FORMAT_10_5, &physical_blocks, "MariaDB 10.5 to 10.7", NULL},
+    {FORMAT_10_5 | FORMAT_ENCRYPTED, &physical_blocks, NULL, "MariaDB 10.5 to 10.7, encrypted"},
+    {FORMAT_10_8, &physical_stream, "MariaDB 10.8 or later", "MariaDB 10.8 or later, encrypted"},
+    {FORMAT_10_8_SEALED, &physical_stream, NULL, "MariaDB 10.8 or later, encrypted"},
 };
 
 static const struct known_format *find_format(uint32_t code)
@@ -155,14 +175,14 @@ static bool is_spent(const uint8_t *start, uint64_t size, const char *creator)
 bool log_read_header(const struct source *source, struct log_header *out, struct error *err)
 {
     uint8_t start[LOG_PREPARED_SIZE] = {0};
-    *out = (struct log_header){.family = LOG_FOREIGN, .description = "unknown"};
+    *out = (struct log_header){.state = LOG_FOREIGN, .description = "unknown"};
     if (source->size && !source_read(source, start, min_u64(source->size, sizeof start), 0, err))
         return false;
 
     out->code = get_be32(start);
     read_creator(start, out);
     if (is_spent(start, source->size, out->creator)) {
-        out->family = LOG_SPENT;
+        out->state = LOG_SPENT;
         out->description = "used up by a prepare";
         return true;
     }
@@ -171,29 +191,25 @@ bool log_read_header(const struct source *source, struct log_header *out, struct
     if (all_zero(start, HEADER_SIZE))
         return error_set(err, CODE_REDO_DAMAGED, "has only zeros for a header");
 
-    const struct known_format *format = find_format(out->code);
-    if (!format)
+    const struct known_format *known = find_format(out->code);
+    if (!known)
         return error_set(err, CODE_REDO_FORMAT,
                          "has the unknown format code 0x%08" PRIX32 ", and the creator \"%s\"",
                          out->code, out->creator);
     bool by_xtrabackup = starts_with(out->creator, "xtrabkup");
-    out->family = format->family;
     out->from_backup = by_xtrabackup || starts_with(out->creator, "Backup ");
-    out->encrypted = format->encrypted && (!format->plain || get_be32(start + HEADER_KEY_ID));
-    out->description = out->encrypted ? format->encrypted : format->plain;
-    if (out->family == LOG_FOREIGN)
+    out->encrypted = known->encrypted && (!known->plain || get_be32(start + HEADER_KEY_ID));
+    out->description = out->encrypted ? known->encrypted : known->plain;
+    if (!known->format)
         return true;
+    out->state = LOG_READABLE;
+    out->format = *known->format;
 
     /* XtraBackup writes its name into the server's header, and leaves the CRC as it was. */
-    if (!(by_xtrabackup && out->family == LOG_LEGACY) && !ends_in_crc(start, HEADER_SIZE))
+    if (!(by_xtrabackup && out->format.may_lack_checksums) && !ends_in_crc(start, HEADER_SIZE))
         return error_set(err, CODE_REDO_DAMAGED, "has a header that fails its checksum");
-    return out->family == LOG_STREAM ? read_stream_header(start, source->size, out, err)
-                                     : read_blocks_header(start, source->size, out, err);
-}
-
-const struct record_format *log_records(enum log_family family)
-{
-    return family == LOG_LEGACY ? records_legacy() : records_physical();
+    return out->format.in_blocks ? read_blocks_header(start, source->size, out, err)
+                                 : read_stream_header(start, source->size, out, err);
 }
 
 void log_make_prepared(uint8_t out[LOG_PREPARED_SIZE], const char *creator, uint64_t end_lsn)

@@ -6,17 +6,17 @@
 void log_file_init(struct log_file *log, const struct source *source,
                    const struct log_header *header)
 {
-    *log = (struct log_file){
-        .source = source, .header = header, .records = log_records(header->family)};
-    if (header->family == LOG_STREAM) {
-        log->container = container_stream();
+    *log = (struct log_file){.source = source,
+                             .header = header,
+                             .container = header->format.container(),
+                             .records = header->format.records()};
+    if (!header->format.in_blocks) {
         log->base_lsn = header->first_lsn;
         log->first = header->checkpoint_lsn - header->first_lsn;
         log->end = header->size_lsn - header->first_lsn;
         return;
     }
     uint64_t in_block = header->checkpoint_lsn % BLOCK_SIZE;
-    log->container = container_blocks();
     log->payload = block_payload_end(header) - BLOCK_PAYLOAD;
     log->base_lsn = header->checkpoint_lsn - in_block;
     log->first = max_u64(in_block, BLOCK_PAYLOAD) - BLOCK_PAYLOAD;

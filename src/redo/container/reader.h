@@ -80,7 +80,7 @@ struct container {
 const struct container *container_blocks(void);
 const struct container *container_stream(void);
 
-/* For a header of the first three families. The caller adds keys and mode, or sets `locked`. */
+/* For a readable log. The caller adds keys and mode, or sets `locked`. */
 void log_file_init(struct log_file *log, const struct source *source,
                    const struct log_header *header);
 

@@ -49,9 +49,9 @@ static bool begin_scan(struct scan *scan, const struct context *context,
 {
     const struct log_header *header = input->header;
     *scan = (struct scan){.context = context, .last_lsn = input->last_lsn};
-    if (header->family == LOG_SPENT)
+    if (header->state == LOG_SPENT)
         return error_set(err, CODE_REDO_MISSING, "was used up by a prepare");
-    if (header->family == LOG_FOREIGN)
+    if (header->state == LOG_FOREIGN)
         return error_set(err, CODE_REDO_FORMAT, "is a log of %s", header->description);
     if (!header->from_backup)
         return error_set(err, CODE_REDO_FORMAT, "was written by \"%s\", not by a backup program",

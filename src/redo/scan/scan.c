@@ -171,7 +171,8 @@ static bool judge(struct scan *scan, const struct stop *stop, struct error *err)
 {
     bool decrypted = scan->log.header->encrypted && !scan->log.locked;
     bool early = stop->lsn < scan->last_lsn;
-    bool lacks_checkpoint = !scan->tally.has_checkpoint && !scan->log.locked;
+    bool lacks_checkpoint = scan->log.header->format.has_checkpoint_record &&
+                            !scan->tally.has_checkpoint && !scan->log.locked;
     if (early && stop->kind == STOP_FILE_END)
         return ends_early(scan, err);
 

@@ -6,19 +6,17 @@
 #include "redo/scan/file_ops.h"
 #include "support/crc.h"
 
-/* From here on, space ids are not those of tablespaces. */
-#define FIRST_RESERVED_SPACE UINT32_C(0xFFFFFFF0)
-
 enum {
     LOAD_AHEAD = 8 * KIB, /* beyond a segment, for the mtr that crosses its end */
     GUESSED_MTR_SIZE_MAX = 256 * KIB,
 };
 
-static bool check_pages(const struct mtr_parts *parts, uint64_t lsn, struct stop *stop)
+static bool check_pages(const struct log_reader *reader, uint64_t lsn, struct stop *stop)
 {
+    const struct mtr_parts *parts = &reader->parts;
     for (size_t i = 0; i < parts->pieces.count; i++) {
         const struct mtr_piece *piece = &parts->pieces.items[i];
-        if (piece->space >= FIRST_RESERVED_SPACE) {
+        if (piece->space >= reader->log->header->format.first_reserved_space) {
             stop->kind = STOP_ERROR;
             return error_set(&stop->why, CODE_UNSUPPORTED,
                              "has a record at LSN %" PRIu64 " for the reserved space id %" PRIu32
@@ -56,7 +54,7 @@ static bool note_mtr(struct segment_scanner *scanner, struct segment *segment, u
     const struct scan_filter *filter = scanner->filter;
     const struct log_reader *reader = &scanner->reader;
     size_t offset = segment->next - reader->start;
-    if (!check_pages(&reader->parts, start_lsn, &segment->stop) ||
+    if (!check_pages(reader, start_lsn, &segment->stop) ||
         (reader->parts.file_ops.count && !note_file_ops(reader, start_lsn, segment)))
         return false;
     if (start_lsn >= filter->keep_from_lsn &&

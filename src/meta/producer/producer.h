@@ -1,0 +1,44 @@
+/* All that differs between the programs that make backups, and between their servers. Code in the
+ * folders after meta/ asks for a property by its name, and never who made a backup. */
+#pragma once
+
+#include "innodb/page/page.h"
+
+/* When a prepare writes InnoDB's binlog position to a file of its own. */
+enum position_file { POSITION_FILE_NEVER, POSITION_FILE_IF_BINLOG, POSITION_FILE_ALWAYS };
+
+struct producer {
+    const char *tool_name;
+    const char *server_name;
+    enum dialect dialect; /* of its pages */
+
+    /* Its backups */
+    const char *log_file;
+    bool has_markers;            /* DDL is recorded in .del, .ren and .new files */
+    bool copies_all_first_files; /* it copies each tablespace that is there when it begins */
+    bool always_copies_aria_log;
+
+    /* Its own prepare */
+    bool prepare_stamps_end;    /* the start LSN that it leaves is the true end of the log */
+    bool prepare_empties_log;   /* before it marks the backup as prepared */
+    bool prepare_changes_pages; /* beyond the log: it merges buffered changes, under new LSNs */
+    bool prepare_rolls_back;    /* unless it was told not to, which leaves no trace */
+    bool prepare_leaves_stubs;  /* in place of a tablespace whose file it misses */
+    enum position_file position_file;
+
+    /* Its server */
+    bool has_sys_tables;         /* the dictionary is in the system tablespace */
+    bool has_par_files;          /* for partitioned InnoDB tables too */
+    bool has_aria;               /* the engine */
+    bool needs_aria;             /* for the tables of its accounts */
+    bool needs_prepared_log;     /* it does not start without a log */
+    bool segments_have_position; /* rollback segments hold binlog and Galera positions */
+    bool segments_have_counter;  /* rollback segments hold the highest transaction id */
+    bool logs_every_change;      /* a page gets no new LSN without a record */
+    bool purge_needs_files;      /* its purge can crash if a tablespace is missing */
+};
+
+struct backup;
+
+/* From the backup's list of files, its info and checkpoints files and its log's header. */
+struct producer producer_of(const struct backup *backup);
