@@ -1,26 +1,6 @@
 #include "view/vendor_traces.h"
 
-#include "support/path.h"
-
-static const char *find_parked_file(const struct backup *backup)
-{
-    for (size_t i = 0; i < backup->store.count; i++)
-        if (backup->store.entries[i].role == ROLE_TABLESPACE &&
-            parked_space(backup->store.entries[i].path) != SPACE_NONE)
-            return backup->store.entries[i].path;
-    return NULL;
-}
-
-static size_t count_used_deltas(const struct backup *backup)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < backup->store.count; i++) {
-        const char *path = backup->store.entries[i].path;
-        count += backup->store.entries[i].role == ROLE_META &&
-                 !backup_find_sibling(backup, path, strlen(path) - strlen(".meta"), ".delta");
-    }
-    return count;
-}
+#include "meta/traces.h"
 
 void view_report_vendor_traces(const struct view *view)
 {
@@ -32,7 +12,7 @@ void view_report_vendor_traces(const struct view *view)
         return;
 
     const struct backup *base = view_base(view);
-    const char *parked = find_parked_file(base);
+    const char *parked = vendor_traces_find(base).first_parked;
     if (parked) {
         report_add(view->report, CODE_VENDOR_UNFINISHED,
                    &(struct place){.backup = base->name, .file = parked},
@@ -44,7 +24,7 @@ void view_report_vendor_traces(const struct view *view)
     } else if (view->backup_count > 1 && !backup_is_unprepared(base)) {
         /* One missing delta is more likely a bad copy. */
         const struct backup *next = view->backups[1].backup;
-        size_t used = count_used_deltas(next);
+        size_t used = vendor_traces_find(next).used_deltas;
         if (used > 1)
             report_add(view->report, CODE_VENDOR_UNFINISHED, &(struct place){.backup = next->name},
                        "%zu of its .meta files have no .delta: a prepare has used them up, but %s "

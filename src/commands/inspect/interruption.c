@@ -2,6 +2,7 @@
 #include "commands/inspect/inspection.h"
 #include "commands/inspect/values.h"
 #include "findings/sql_name.h"
+#include "meta/traces.h"
 #include "prepare/journal/journal.h"
 #include "support/path.h"
 
@@ -63,67 +64,55 @@ static const char *proper_name(const struct inspection *inspection, uint32_t spa
     return name;
 }
 
-static size_t describe_parked(const struct inspection *inspection, const struct backup *backup,
-                              json_t *out)
+static void describe_parked(const struct inspection *inspection, const struct backup *backup,
+                            size_t count, json_t *out)
 {
-    size_t count = 0;
     for (size_t i = 0; i < backup->store.count; i++) {
-        const char *path = backup->store.entries[i].path;
-        uint32_t space = parked_space(path);
-        if (space == SPACE_NONE || !ends_with(path, ".ibd"))
+        const struct store_entry *entry = &backup->store.entries[i];
+        if (!is_parked(entry))
             continue;
-        const char *name = proper_name(inspection, space);
+        const char *name = proper_name(inspection, parked_space(entry->path));
         json_t *item = append_object(out, "parked");
-        put_text(item, "file", path);
-        put_number(item, "space", space);
+        put_text(item, "file", entry->path);
+        put_number(item, "space", parked_space(entry->path));
         put_text(item, "table", name ? sql_name(name).text : NULL);
-        count++;
     }
-    return count;
+    add_sign(out, "parked-files",
+             json_sprintf("%zu of its tablespaces %s parked under a temporary name", count,
+                          count == 1 ? "is" : "are"),
+             "they hold live data: do not delete them; xbprepare finds them by space id");
 }
 
 static void describe_deltas(const struct inspection *inspection, const struct backup *backup,
-                            json_t *out)
+                            const struct vendor_traces *traces, json_t *out)
 {
-    size_t metas = 0;
-    size_t deltas = 0;
-    bool in_passing = false; /* the vendor adds "#" to a name that is in the way */
-    for (size_t i = 0; i < backup->store.count; i++) {
-        const struct store_entry *entry = &backup->store.entries[i];
-        metas += entry->role == ROLE_META;
-        deltas += entry->role == ROLE_DELTA;
-        in_passing |= ends_with(entry->path, "#.ibd.delta") || ends_with(entry->path, "#.ibd.meta");
-    }
-    if (in_passing)
+    if (traces->half_renamed)
         add_sign(out, "half-renamed", json_string("it had begun to rename the deltas"),
                  "their pages are still there, under wrong names: try xbprepare repair, or copy "
                  "the incremental again");
-    size_t used = metas > deltas ? metas - deltas : 0;
+    size_t used = traces->used_deltas;
     /* One delta that is missing beside a base that no prepare has touched was simply lost. */
     const struct backup *base = &inspection->chain.members[0].backup;
     if (!used || (used == 1 && backup_is_unprepared(base)))
         return;
-    add_sign(
-        out, "used-deltas",
-        json_sprintf("it lacks %zu of its %zu deltas, whose .meta files are left", used, metas),
-        !backup_is_unprepared(base) && backup_is_same(base, backup)
-            ? "the base has this backup in it already; only a fresh copy fits another base"
-            : "their pages are only in the base that the prepare ran on: keep that base, and "
-              "try xbprepare repair on the two; the vendor's tool would delete those tables");
+    add_sign(out, "used-deltas",
+             json_sprintf("it lacks %zu of its %zu deltas, whose .meta files are left", used,
+                          traces->metas),
+             !backup_is_unprepared(base) && backup_is_same(base, backup)
+                 ? "the base has this backup in it already; only a fresh copy fits another base"
+                 : "their pages are only in the base that the prepare ran on: keep that base, and "
+                   "try xbprepare repair on the two; the vendor's tool would delete those tables");
 }
 
 static void describe_vendor_run(const struct inspection *inspection,
                                 const struct backup_info *known, json_t *out)
 {
     const struct backup *backup = known->backup;
-    size_t parked = describe_parked(inspection, backup, out);
-    if (parked)
-        add_sign(out, "parked-files",
-                 json_sprintf("%zu of its tablespaces %s parked under a temporary name", parked,
-                              parked == 1 ? "is" : "are"),
-                 "they hold live data: do not delete them; xbprepare finds them by space id");
+    struct vendor_traces traces = vendor_traces_find(backup);
+    if (traces.parked)
+        describe_parked(inspection, backup, traces.parked, out);
     if (backup->checkpoints.type == BACKUP_INCREMENTAL)
-        describe_deltas(inspection, backup, out);
+        describe_deltas(inspection, backup, &traces, out);
     /* A quiet server's backup has such a log too, but then that is no fault. */
     if (backup_is_unprepared(backup) && backup->log_entry &&
         report_has(&known->member->faults, CODE_REDO_MISSING) && log_is_emptied(&backup->log))

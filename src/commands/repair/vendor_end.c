@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "commands/repair/edit.h"
+#include "meta/traces.h"
 
 bool vendor_has_reached(const struct backup *backup, uint64_t stamp)
 {
@@ -74,13 +75,8 @@ static bool take_other_files(struct repair_pass *pass, const struct backup *base
 
 static bool is_used_up(const struct backup *backup)
 {
-    size_t metas = 0;
-    for (size_t i = 0; i < backup->store.count; i++) {
-        if (backup->store.entries[i].role == ROLE_DELTA)
-            return false;
-        metas += backup->store.entries[i].role == ROLE_META;
-    }
-    return metas;
+    struct vendor_traces traces = vendor_traces_find(backup);
+    return traces.metas && !traces.has_deltas;
 }
 
 static bool finish_incremental(struct repair_pass *pass, const struct backup *base,
