@@ -5,20 +5,7 @@
 
 #include "chain/history.h"
 #include "check/stored.h"
-
-enum {
-    TRX_SYS_AT_SEGMENTS = 56,
-    SEGMENTS = 128,
-    SEGMENT_AT_FORMAT = 38,
-    SEGMENT_AT_SLOTS = 72, /* the highest transaction number follows them */
-
-    UNDO_AT_PREVIOUS_PAGE = 44,
-    UNDO_FIRST_LOG = 86,
-    /* From the start of an undo log */
-    LOG_AT_COMMIT_NUMBER = 8,
-    LOG_AT_NEXT = 30,
-    LOG_HEADER_SIZE = 46,
-};
+#include "innodb/undo/undo_page.h"
 
 /* A page that cannot be as it is, if the backups before and after a link are of one history. */
 struct conflict {
@@ -64,7 +51,7 @@ static bool read_transactions(struct view_reader *reader, size_t backup, uint64_
                               struct error *err)
 {
     const struct view *view = reader->view;
-    uint8_t slots[8 * SEGMENTS];
+    uint8_t slots[8 * TRX_SYS_SEGMENTS];
     struct page page;
     *highest = 0;
     if (!read_earlier(reader, backup, view->spaces.items, PAGE_TRX_SYS, &page, err))
@@ -244,9 +231,9 @@ static bool weigh_shared_page(struct history *history, struct view_reader *reade
 static bool undo_logs_differ(const uint8_t *earlier, const uint8_t *later, uint32_t size,
                              uint64_t limit)
 {
-    if (page_type(later) != PAGE_TYPE_UNDO || get_be32(later + UNDO_AT_PREVIOUS_PAGE) != PAGE_NONE)
+    if (page_type(later) != PAGE_TYPE_UNDO || get_be32(later + UNDO_AT_PREVIOUS) != PAGE_NONE)
         return false;
-    for (uint32_t at = UNDO_FIRST_LOG; at + LOG_HEADER_SIZE <= size;) {
+    for (uint32_t at = UNDO_SEGMENT_HEADER_END; at + LOG_HEADER_SIZE <= size;) {
         uint64_t id = get_be64(later + at);
         uint64_t commit = get_be64(later + at + LOG_AT_COMMIT_NUMBER);
         uint32_t next = get_be16(later + at + LOG_AT_NEXT);

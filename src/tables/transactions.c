@@ -2,20 +2,11 @@
 
 #include <inttypes.h>
 
+#include "innodb/undo/undo_page.h"
 #include "view/page_fault.h"
 
-enum {
-    TRX_SYS_AT_SEGMENTS = 56,
-    SEGMENTS = 128,
-    /* MySQL 5.7 lists the segments of its temporary tablespace in these slots, from 1 on. */
-    TEMPORARY_SEGMENTS = 32,
-
-    SEGMENT_AT_HISTORY_LENGTH = 46,
-    SEGMENT_AT_HISTORY_FIRST = 50,
-    SEGMENT_AT_HISTORY_LAST = 56,
-    SEGMENT_AT_SPACE = 62,
-    SEGMENT_AT_SLOTS = 72,
-};
+/* MySQL 5.7 lists the segments of its temporary tablespace in this many slots, from 1 on. */
+enum { TEMPORARY_SEGMENTS = 32 };
 
 struct scan {
     struct transactions *out;
@@ -157,7 +148,7 @@ static bool read_segments(struct scan *scan, struct error *err)
         return false;
     memcpy(scan->trx_sys, page.plain, view->page_size);
 
-    for (size_t slot = 0; slot < SEGMENTS; slot++) {
+    for (size_t slot = 0; slot < TRX_SYS_SEGMENTS; slot++) {
         uint32_t id = get_be32(scan->trx_sys + TRX_SYS_AT_SEGMENTS + 8 * slot);
         uint32_t number = get_be32(scan->trx_sys + TRX_SYS_AT_SEGMENTS + 8 * slot + 4);
         const struct space *space = view_find_space(view, id);

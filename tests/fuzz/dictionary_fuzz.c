@@ -2,9 +2,10 @@
 #include <stdlib.h>
 
 #include "innodb/undo/undo_log.h"
+#include "innodb/undo/undo_page.h"
 #include "view/sys_rows.h"
 
-enum { SIZE = 4096, UNDO_AT_PREVIOUS = 44 };
+enum { SIZE = 4096 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,11 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "innodb/page/page.h"
+#include "innodb/undo/undo_page.h"
 
 enum {
-    SEGMENT_AT_FORMAT = 38,
-    SEGMENT_AT_SLOTS = 72,
     /* From the end of the slots */
     SEGMENT_BINLOG = 8,
     SEGMENT_GALERA = 528,
@@ -21,16 +19,6 @@ enum {
     XID_AT_DATA = 12,
     GALERA_AT_UUID = 8,
     GALERA_AT_NUMBER = 24,
-
-    UNDO_AT_FREE = 42,
-    UNDO_AT_PREVIOUS = 44,
-    UNDO_AT_NEXT = 50,
-    UNDO_PAGE_BODY = 56,
-    /* On the first page of a log */
-    UNDO_AT_STATE = 56,
-    UNDO_AT_LAST_LOG = 58,
-    UNDO_FIRST_LOG = 86,
-    LOG_AT_FIRST_RECORD = 18,
 
     RECORD_AT_TYPE = 2,
     RECORD_AT_SERIAL = 3,
@@ -86,17 +74,17 @@ void commit_search_trx_sys(struct commit_search *search, const uint8_t *page, ui
 
 enum undo_state undo_log_state(const uint8_t *page, uint32_t size, uint64_t *transaction)
 {
-    enum { STATE_ACTIVE = 1, STATE_PREPARED = 5 };
     unsigned state = get_be16(page + UNDO_AT_STATE);
     uint32_t log = get_be16(page + UNDO_AT_LAST_LOG);
-    if (page_type(page) != PAGE_TYPE_UNDO || state < STATE_ACTIVE || state > STATE_PREPARED)
+    if (page_type(page) != PAGE_TYPE_UNDO || state < UNDO_STATE_ACTIVE ||
+        state > UNDO_STATE_PREPARED)
         return UNDO_INVALID;
-    if (state != STATE_ACTIVE && state != STATE_PREPARED)
+    if (state != UNDO_STATE_ACTIVE && state != UNDO_STATE_PREPARED)
         return UNDO_FINISHED;
-    if (log < UNDO_FIRST_LOG || log > size - sizeof *transaction)
+    if (log < UNDO_SEGMENT_HEADER_END || log > size - sizeof *transaction)
         return UNDO_INVALID;
     *transaction = get_be64(page + log);
-    return state == STATE_ACTIVE ? UNDO_ACTIVE : UNDO_PREPARED;
+    return state == UNDO_STATE_ACTIVE ? UNDO_ACTIVE : UNDO_PREPARED;
 }
 
 /* The number of leading one bits is that of the bytes that follow. */
@@ -127,8 +115,8 @@ static bool take_much_compressed(const uint8_t **at, const uint8_t *end, uint64_
 bool undo_page_changes(const uint8_t *page, uint32_t size, uint32_t previous, uint32_t *next,
                        undo_change_visit *visit, void *context, struct error *err)
 {
-    uint32_t end = get_be16(page + UNDO_AT_FREE);
-    uint32_t start = UNDO_PAGE_BODY;
+    uint32_t end = get_be16(page + UNDO_AT_END);
+    uint32_t start = UNDO_HEADER_END;
     if (previous == PAGE_NONE) {
         uint32_t field = get_be16(page + UNDO_AT_LAST_LOG) + (uint32_t)LOG_AT_FIRST_RECORD;
         start = field + 2 <= size ? get_be16(page + field) : UINT32_MAX;

@@ -4,18 +4,7 @@
 #include "innodb/undo/undo_changes.h"
 #include "redo/logical/logical.h"
 
-/* The header of one transaction's undo log, inside an undo page. */
-enum undo_log_offset {
-    LOG_AT_TRANSACTION = 0,
-    LOG_AT_NEEDS_PURGE = 16,
-    LOG_AT_FIRST_RECORD = 18,
-    LOG_AT_FLAGS = 20,
-    LOG_AT_NEXT = 30,
-    LOG_AT_PREVIOUS = 32,
-    LOG_HEADER_SIZE = 46,
-};
-
-enum { UNDO_STATE_ACTIVE = 1, UNDO_STATE_CACHED = 2, UNDO_ERASED = 0xFF };
+enum { UNDO_ERASED = 0xFF };
 enum { BITMAP_START = 94, BITMAP_BITS_PER_PAGE = 4 };
 
 static bool can_hold_log(uint32_t size, uint32_t log)

@@ -59,7 +59,7 @@ static void fill(uint8_t *target, size_t length, struct span pattern)
 static void create_undo_page(uint8_t *page, uint32_t size)
 {
     undo_page_init(page, 0);
-    for (unsigned at = UNDO_AT_LIST_NODE; at < UNDO_HEADER_END; at += FILE_ADDRESS_SIZE) {
+    for (unsigned at = UNDO_AT_PREVIOUS; at < UNDO_HEADER_END; at += FILE_ADDRESS_SIZE) {
         put_be32(page + at, PAGE_NONE);
         put_be16(page + at + sizeof(uint32_t), 0);
     }
