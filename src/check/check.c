@@ -134,6 +134,5 @@ bool check_view(struct view *view, const struct check_options *options,
 
     checked->full = checking.full;
     fill_point(view, checked);
-    checked->bytes_read = view->bytes_read;
     return ok || report_failure(view->report, NULL, &err);
 }

@@ -28,7 +28,6 @@ struct check_summary {
     uint64_t spaces;
     uint64_t pages_checked;
     uint64_t pages_replayed;
-    uint64_t bytes_read;
 };
 
 /* The moment at which a backup ends, as far as its own files tell. */

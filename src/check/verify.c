@@ -53,7 +53,6 @@ void verify_find_fallback(const struct chain *chain, const struct report *report
         struct check_summary tried = {0};
         report_init(&trial, report);
         check_members(chain, count, full, need, &trial, &tried);
-        checked->bytes_read += tried.bytes_read;
         if (!report_count(&trial, SEVERITY_ERROR))
             *out = tried.point;
         count = members_before_fault(chain, count, &trial);

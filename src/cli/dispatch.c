@@ -187,8 +187,9 @@ void dispatch(const struct cli_environment *environment, struct conclusion *resu
         [COMMAND_REPAIR] = run_repair,   [COMMAND_VENDOR] = run_decompress,
     };
     const struct invocation *invocation = result->invocation;
+    struct counting_fs counting = fs_counting(environment->fs, &result->bytes_read);
     struct durable_fs durable;
-    durable_fs_open(&durable, environment->fs);
+    durable_fs_open(&durable, &counting.fs);
     const struct fs *fs = &durable.fs;
     double began = steady_seconds();
 

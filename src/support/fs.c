@@ -11,6 +11,20 @@
 #include "support/bytes.h"
 #include "support/path.h"
 
+static int64_t call_counting(const struct fs *fs, const struct fs_call *call)
+{
+    const struct counting_fs *counting = (const struct counting_fs *)fs;
+    int64_t result = counting->real->call(counting->real, call);
+    if (result > 0 && (call->op == FS_READ || call->op == FS_READ_NEXT))
+        *counting->bytes_read += (uint64_t)result;
+    return result;
+}
+
+struct counting_fs fs_counting(const struct fs *real, atomic_uint_least64_t *bytes_read)
+{
+    return (struct counting_fs){{call_counting}, real, bytes_read};
+}
+
 static int64_t call_path(const struct fs *fs, enum fs_op op, const char *path, int flags,
                          void *buffer)
 {

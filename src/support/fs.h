@@ -2,6 +2,7 @@
  * stand in between: to fail a call, or to forget the writes that no sync has covered. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -62,6 +63,15 @@ struct fs {
 };
 
 const struct fs *fs_system(void);
+
+/* Passes each call on to `real`, and adds up what is read, from temporary files too. */
+struct counting_fs {
+    struct fs fs;
+    const struct fs *real;
+    atomic_uint_least64_t *bytes_read;
+};
+
+struct counting_fs fs_counting(const struct fs *real, atomic_uint_least64_t *bytes_read);
 
 /* How a temporary file's name begins, for the moment that it has one. */
 #define TEMPORARY_PREFIX ".xbprepare-"

@@ -19,8 +19,6 @@ bool view_reader_init(struct view_reader *reader, const struct view *view, struc
 
 void view_reader_free(struct view_reader *reader)
 {
-    if (reader->view)
-        ((struct view *)reader->view)->bytes_read += reader->bytes_read;
     if (reader->codec)
         page_codec_free(reader->codec);
     redo_cursor_free(&reader->cursor);
@@ -66,7 +64,6 @@ bool view_read_image(struct view_reader *reader, const struct image *image, void
             return false;
         reader->open_copy = copy;
     }
-    reader->bytes_read += size;
     return source_read(&reader->source, buffer, size, image->offset, err);
 }
 

@@ -58,7 +58,6 @@ struct view_reader {
     struct replay_scratch scratch;
     struct source source;
     const struct space_copy *open_copy;
-    uint64_t bytes_read;
     uint8_t *batch_bytes;
     struct page *batch_pages;
     uint8_t *single_bytes;

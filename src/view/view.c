@@ -122,7 +122,6 @@ static bool read_log(struct view *view, size_t index, struct error *err)
     bool ok = view->replayed
                   ? redo_index_add(view->redo, &input, view->chain->keys, &member->log, err)
                   : redo_check_locked(view->context, &input, err);
-    view->bytes_read += source.size;
     source_close(&source);
     if (!ok || !view->replayed)
         return ok;

@@ -117,7 +117,6 @@ struct view {
     uint32_t file_count;
     struct doublewrite doublewrite;
     VEC(struct key_proof) keys;
-    atomic_uint_least64_t bytes_read;
     struct arena arena;
 };
 

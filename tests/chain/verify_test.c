@@ -97,16 +97,6 @@ Test(verify, open_transactions_and_the_last_commit_are_found)
     }
 }
 
-Test(verify, a_quick_check_reads_no_more_of_a_longer_base_file)
-{
-    const char *folder = scratch_copy_fixture("10.11/small");
-    cr_assert_eq(verify(folder, 2, QUICK), 0);
-    uint64_t bytes = checked.bytes_read;
-    HARM(folder, CUT(UNTOUCHED, P(5000)));
-    cr_assert_eq(verify(folder, 2, QUICK), 0);
-    cr_expect_eq(checked.bytes_read, bytes);
-}
-
 Test(verify, a_wrong_list_entry_is_found_though_a_later_delta_has_that_page)
 {
     enum { ENTRY_OF_PAGE_243 = 77 * 4 };

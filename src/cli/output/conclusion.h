@@ -13,6 +13,7 @@ struct conclusion {
     json_t *description;    /* from inspect */
     bool output_failed;     /* the file of --html could not be written */
     uint64_t files_unpacked;
+    atomic_uint_least64_t bytes_read;
     double seconds;
 };
 

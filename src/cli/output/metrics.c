@@ -79,7 +79,7 @@ static void print_metrics(struct sheet *sheet, const struct conclusion *result)
     gauge(sheet, "check_timestamp_seconds", "When the check ended.", (double)now);
     gauge(sheet, "check_duration_seconds", "How long it took.",
           (double)(uint64_t)(result->seconds * 1000) / 1000);
-    gauge(sheet, "read_bytes", "How much it read.", (double)checked->bytes_read);
+    gauge(sheet, "read_bytes", "How much it read.", (double)result->bytes_read);
 }
 
 static bool replace_file(const struct fs *fs, const char *path, const char *text, size_t size,

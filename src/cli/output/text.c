@@ -270,7 +270,7 @@ static void print_work(const struct printer *printer)
     }
     label(printer, "Took:");
     fprintf(printer->out, "%s; read %s", phrase_duration(result->seconds).text,
-            phrase_bytes(checked->bytes_read).text);
+            phrase_bytes(result->bytes_read).text);
     if (outcome->bytes_written)
         fprintf(printer->out, ", wrote %s", phrase_bytes(outcome->bytes_written).text);
     if (outcome->bytes_cloned)

@@ -333,7 +333,6 @@ bool execute_phase(struct journal *journal, const struct step *steps, size_t cou
         execution.steps = steps + first;
         ok = unshare_targets(journal, steps + first, end - first, err) &&
              workers_run(nested ? 1 : threads, end - first, take_step, &execution, err);
-        journal->bytes_read += bytes;
         journal->bytes_written += bytes;
 
         for (struct hand *hand = execution.hands; hand < execution.hands + threads; hand++) {

@@ -31,7 +31,6 @@ struct journal {
     uint32_t stride; /* for fingerprints */
     uint32_t phases_done;
     uint64_t plan_size; /* in the file; the records of the phases that are done follow */
-    uint64_t bytes_read;
     uint64_t bytes_written;
 };
 

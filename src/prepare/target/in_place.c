@@ -69,7 +69,6 @@ static bool finish(struct run *run, struct journal *journal, struct error *err)
     free(stores);
     outcome->change = ok && !run->request->dry_run ? CHANGE_DONE : CHANGE_UNFINISHED;
     outcome->bytes_written += journal->bytes_written;
-    outcome->checked.bytes_read += journal->bytes_read;
     return ok;
 }
 
