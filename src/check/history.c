@@ -32,17 +32,18 @@ struct history {
     VEC(struct conflict) conflicts;
 };
 
-/* A page as it was at the end of an earlier backup. `out->plain` is NULL if that is not known. */
+/* Pins a page as it was at the end of an earlier backup. `*out` is NULL if that is not known. */
 static bool read_earlier(struct view_reader *reader, size_t backup, const struct space *space,
-                         uint32_t number, struct page *out, struct error *err)
+                         uint32_t number, const struct page **out, struct error *err)
 {
     size_t last_backup = reader->last_backup;
     reader->last_backup = backup;
-    bool ok = view_read_page(reader, space, number, out, err);
+    bool ok = page_get(reader, space, number, out, err);
     reader->last_backup = last_backup;
-    if (!ok || out->state != PAGE_SOUND || out->unverified || space->first_backup > backup ||
-        (out->image.layer && out->image.layer->backup > backup))
-        out->plain = NULL;
+    const struct page *page = *out;
+    if (ok && (page->state != PAGE_SOUND || page->unverified || space->first_backup > backup ||
+               (page->image.layer && page->image.layer->backup > backup)))
+        page_put(out);
     return ok || error_is_damage(err);
 }
 
@@ -51,30 +52,28 @@ static bool read_transactions(struct view_reader *reader, size_t backup, uint64_
                               struct error *err)
 {
     const struct view *view = reader->view;
-    uint8_t slots[8 * TRX_SYS_SEGMENTS];
-    struct page page;
+    PINNED_PAGE(trx_sys);
     *highest = 0;
-    if (!read_earlier(reader, backup, view->spaces.items, PAGE_TRX_SYS, &page, err))
+    if (!read_earlier(reader, backup, view->spaces.items, PAGE_TRX_SYS, &trx_sys, err))
         return false;
-    if (!page.plain)
-        return true;
-    memcpy(slots, page.plain + TRX_SYS_AT_SEGMENTS, sizeof slots);
 
-    for (const uint8_t *slot = slots; slot < slots + sizeof slots; slot += 8) {
-        const struct space *space = view_find_space(view, get_be32(slot));
-        if (get_be32(slot + 4) == PAGE_NONE)
+    for (size_t slot = 0; trx_sys && slot < TRX_SYS_SEGMENTS; slot++) {
+        const uint8_t *entry = trx_sys->plain + TRX_SYS_AT_SEGMENTS + TRX_SYS_ENTRY_SIZE * slot;
+        const struct space *space = view_find_space(view, get_be32(entry));
+        PINNED_PAGE(header);
+        if (get_be32(entry + 4) == PAGE_NONE)
             continue;
-        bool usable = space && space->state == SPACE_READABLE &&
-                      space->format.physical_size == view->page_size;
-        if (usable && !read_earlier(reader, backup, space, get_be32(slot + 4), &page, err))
+        if (space && space->state == SPACE_READABLE &&
+            space->format.physical_size == view->page_size &&
+            !read_earlier(reader, backup, space, get_be32(entry + 4), &header, err))
             return false;
-        if (!usable || !page.plain) {
+        if (!header) { /* the highest number may be in this very segment */
             *highest = 0;
             break;
         }
-        if (get_be32(page.plain + SEGMENT_AT_FORMAT) == 0)
-            *highest =
-                max_u64(*highest, get_be64(page.plain + SEGMENT_AT_SLOTS + view->page_size / 4));
+        const uint8_t *after_slots = header->plain + SEGMENT_AT_SLOTS + view->page_size / 4;
+        if (get_be32(header->plain + SEGMENT_AT_FORMAT) == 0)
+            *highest = max_u64(*highest, get_be64(after_slots));
     }
     return true;
 }
@@ -124,17 +123,16 @@ static bool age_counts(struct view_reader *reader, const struct space *space, ui
 {
     const struct view *view = reader->view;
     enum page_use use;
-    struct page descriptors;
+    PINNED_PAGE(descriptors);
     *counts = false;
     if (!view_page_use(reader, space, number, &use, err))
         return false;
     if (use != USE_IN_USE)
         return true;
-    if (!view_read_page(reader, space, space_descriptor_page(&space->format, number), &descriptors,
-                        err))
+    if (!page_get(reader, space, space_descriptor_page(&space->format, number), &descriptors, err))
         return false;
-    *counts = descriptors.plain &&
-              page_lsn(descriptors.plain) <= view->backups[view->backup_count - 1].floor_lsn;
+    *counts = descriptors->plain &&
+              page_lsn(descriptors->plain) <= view->backups[view->backup_count - 1].floor_lsn;
     return true;
 }
 
@@ -189,13 +187,13 @@ static bool weigh_shared_page(struct history *history, struct view_reader *reade
     const struct space_layer *layer = page->image.layer;
     const struct view_backup *member = &history->view->backups[layer->backup];
     struct conflict conflict = {space, .backup = layer->backup, .page = page->image.number};
-    struct page earlier;
+    PINNED_PAGE(earlier);
     if (!read_earlier(reader, layer->backup - 1, space, conflict.page, &earlier, err))
         return false;
-    if (!earlier.plain)
+    if (!earlier)
         return true;
 
-    uint64_t lsn = page_lsn(earlier.plain);
+    uint64_t lsn = page_lsn(earlier->plain);
     conflict.lsn = max_u64(lsn, page->image_lsn);
     if (lsn == page->image_lsn) {
         atomic_uint_least64_t *agree = &history->links[layer->backup].agree;
@@ -209,18 +207,12 @@ static bool weigh_shared_page(struct history *history, struct view_reader *reade
                !view_last(history->view)->log.format.has_unlogged_changes &&
                member[-1].backup->producer.logs_every_change) {
         /* Older servers give a page a new LSN without logging a change to it. */
-        uint8_t *copy = malloc(space->format.physical_size);
-        struct page later;
-        if (!copy)
-            return error_no_memory(err);
-        memcpy(copy, earlier.plain, space->format.physical_size);
-        bool ok = read_earlier(reader, layer->backup, space, conflict.page, &later, err);
-        if (later.plain && !same_body(space, copy, later.plain))
-            conflict.layer = earlier.image.layer;
-        conflict.what = "has a change from the earlier one's time, which that one lacks";
-        free(copy);
-        if (!ok)
+        PINNED_PAGE(later);
+        if (!read_earlier(reader, layer->backup, space, conflict.page, &later, err))
             return false;
+        if (later && !same_body(space, earlier->plain, later->plain))
+            conflict.layer = earlier->image.layer;
+        conflict.what = "has a change from the earlier one's time, which that one lacks";
     }
     return !conflict.layer || add_conflict(history, reader, conflict, err);
 }
@@ -252,29 +244,28 @@ static bool weigh_undo_page(struct history *history, struct view_reader *reader,
                             const struct space *space, const struct page *page, struct error *err)
 {
     size_t backup = page->image.layer->backup;
-    uint32_t size = space->format.physical_size;
     uint32_t number = page->image.number;
-    struct page state;
-    if (!read_earlier(reader, backup, space, number, &state, err))
+    PINNED_PAGE(later);
+    PINNED_PAGE(descriptors);
+    PINNED_PAGE(earlier);
+    if (!read_earlier(reader, backup, space, number, &later, err))
         return false;
-    if (!state.plain)
-        return true;
-    uint8_t *later = malloc(size);
     if (!later)
-        return error_no_memory(err);
-    memcpy(later, state.plain, size);
-    bool ok = read_earlier(reader, backup - 1, space, space_descriptor_page(&space->format, number),
-                           &state, err);
-    bool was_free = state.plain && !space_descriptor_in_use(&space->format, state.plain, number);
-    ok = ok && read_earlier(reader, backup - 1, space, number, &state, err);
-    bool differ = ok && (was_free || state.plain) &&
-                  undo_logs_differ(was_free ? NULL : state.plain, later, size,
-                                   history->links[backup - 1].transactions);
-    free(later);
+        return true;
+    if (!read_earlier(reader, backup - 1, space, space_descriptor_page(&space->format, number),
+                      &descriptors, err) ||
+        !read_earlier(reader, backup - 1, space, number, &earlier, err))
+        return false;
+    bool was_free =
+        descriptors && !space_descriptor_in_use(&space->format, descriptors->plain, number);
+    bool differ =
+        (was_free || earlier) &&
+        undo_logs_differ(was_free ? NULL : earlier->plain, later->plain,
+                         space->format.physical_size, history->links[backup - 1].transactions);
     struct conflict conflict = {
         space,  NULL,       backup,
         number, UINT64_MAX, "has a transaction from the earlier one's time, which that one lacks"};
-    return ok && (!differ || add_conflict(history, reader, conflict, err));
+    return !differ || add_conflict(history, reader, conflict, err);
 }
 
 bool history_weigh_page(struct history *history, struct view_reader *reader,
@@ -395,15 +386,15 @@ static bool compare_delta(struct view_reader *reader, const struct space *space,
 
     for (uint32_t at = 0; !tally->conflict && (at = stored_next(stored, at)) != PAGE_NONE; at++) {
         uint32_t number = first_page + at;
-        struct page page;
-        if (!stored_read(stored, at, reader->single_bytes, err))
+        PINNED_PAGE(page);
+        if (!stored_read(stored, at, reader->image_bytes, err))
             return false;
-        uint64_t theirs = page_lsn(reader->single_bytes);
-        if (!view_read_page(reader, space, number, &page, err))
+        uint64_t theirs = page_lsn(reader->image_bytes);
+        if (!page_get(reader, space, number, &page, err))
             return false;
-        if (page.state != PAGE_SOUND)
+        if (page->state != PAGE_SOUND)
             continue;
-        uint64_t ours = page_lsn(page.plain);
+        uint64_t ours = page_lsn(page->plain);
         if (ours == theirs)
             tally->agree = max_u64(tally->agree, ours);
         else if (ours < theirs && !age_counts(reader, space, number, &tally->conflict, err))

@@ -14,7 +14,7 @@ struct history;
 struct history *history_new(struct view_reader *reader, struct error *err);
 void history_free(struct history *history);
 
-/* Takes what a page of a batch tells. It is thread-safe, and counts as a call for a single page. */
+/* Takes what a page of a batch tells. It is thread-safe. */
 bool history_weigh_page(struct history *history, struct view_reader *reader,
                         const struct batch *batch, const struct page *page, struct error *err);
 

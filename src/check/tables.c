@@ -110,10 +110,10 @@ static bool check_import(struct checking *checking, const struct dictionary_tabl
         index++;
     /* A TRUNCATE also explains the new id, but unlike an import it logs a change to page 0. */
     if (view_last(view)->log.format.truncates_in_place) {
-        struct page page;
-        if (!view_read_page(&checking->reader, space, 0, &page, err))
+        PINNED_PAGE(page);
+        if (!page_get(&checking->reader, space, 0, &page, err))
             return false;
-        if (page.plain && page_lsn(page.plain) > view->backups[index - 1].end_lsn)
+        if (page->plain && page_lsn(page->plain) > view->backups[index - 1].end_lsn)
             return true;
     }
     struct place place = view_place(view, space, NULL);

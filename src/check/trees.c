@@ -29,7 +29,6 @@ struct forest {
 struct visit {
     const struct forest *forest;
     struct view_reader *reader;
-    struct page inodes; /* the page that was read last; none if `plain` is NULL */
 };
 
 static bool check_level(const struct tree *tree, uint32_t height, struct error *err)
@@ -51,13 +50,13 @@ static bool check_level(const struct tree *tree, uint32_t height, struct error *
 static bool count_segment(struct visit *visit, const struct space *space, const uint8_t *header,
                           uint64_t *pages, struct error *err)
 {
-    uint32_t number = get_be32(header + 4);
+    PINNED_PAGE(inodes);
     struct segment_inode inode;
-    if ((!visit->inodes.plain || visit->inodes.image.number != number) &&
-        !view_need_page(visit->reader, space, number, CODE_BTREE_DAMAGED, &visit->inodes, err))
+    if (!view_need_page(visit->reader, space, get_be32(header + 4), CODE_BTREE_DAMAGED, &inodes,
+                        err))
         return error_wrap(err, "its segment");
     if (get_be32(header) != space->id ||
-        !space_read_inode(&space->format, visit->inodes.plain, get_be16(header + 8), &inode))
+        !space_read_inode(&space->format, inodes->plain, get_be16(header + 8), &inode))
         return error_set(err, CODE_BTREE_DAMAGED, "its root names a segment that is not in use");
     *pages += inode.used_pages;
     return true;

@@ -111,11 +111,12 @@ static bool add_segment(struct leftovers *out, struct view_reader *reader,
                         const struct space *space, uint32_t root, const uint8_t *header,
                         struct error *err)
 {
-    struct page page;
+    PINNED_PAGE(page);
     struct segment_inode inode;
-    if (!view_read_page(reader, space, get_be32(header + 4), &page, err))
+    if (!page_get(reader, space, get_be32(header + 4), &page, err))
         return false;
-    if (!page.plain || !space_read_inode(&space->format, page.plain, get_be16(header + 8), &inode))
+    if (!page->plain ||
+        !space_read_inode(&space->format, page->plain, get_be16(header + 8), &inode))
         return true;
 
     bool ok = vec_push(&out->segments, (struct leftover_part){space->id, inode.id});
@@ -132,16 +133,17 @@ static bool add_tree(struct leftovers *out, struct view_reader *reader,
                      const struct dictionary_index *index, struct error *err)
 {
     const struct space *space = view_find_space(reader->view, index->space);
-    struct page root;
+    PINNED_PAGE(root);
     if (!vec_push(&out->trees, index->id))
         return error_no_memory(err);
     if (!space || space->state != SPACE_READABLE || index->root >= space->size)
         return true;
-    if (!view_read_page(reader, space, index->root, &root, err))
+    if (!page_get(reader, space, index->root, &root, err))
         return false;
-    return !root.plain || get_be64(root.head + INDEX_AT_ID) != index->id ||
-           (add_segment(out, reader, space, index->root, root.head + INDEX_AT_LEAF_SEGMENT, err) &&
-            add_segment(out, reader, space, index->root, root.head + INDEX_AT_TOP_SEGMENT, err));
+    return !root->plain || get_be64(root->plain + INDEX_AT_ID) != index->id ||
+           (add_segment(out, reader, space, index->root, root->plain + INDEX_AT_LEAF_SEGMENT,
+                        err) &&
+            add_segment(out, reader, space, index->root, root->plain + INDEX_AT_TOP_SEGMENT, err));
 }
 
 bool leftovers_find(struct leftovers *out, const struct dictionary *dictionary,
@@ -184,9 +186,12 @@ bool leftovers_page_use(const struct leftovers *leftovers, struct view_reader *r
         return false;
     if (*out != USE_IN_USE || !leftovers->segments.count)
         return true;
+    PINNED_PAGE(descriptors);
+    if (!page_get(reader, space, space_descriptor_page(&space->format, number), &descriptors, err))
+        return false;
     struct leftover_part page = {space->id, number};
     struct leftover_part segment = {
-        space->id, space_descriptor_segment(&space->format, reader->descriptors, number)};
+        space->id, space_descriptor_segment(&space->format, descriptors->plain, number)};
     if (vec_search(&leftovers->segments, &segment, compare_parts) ||
         vec_search(&leftovers->fragments, &page, compare_parts))
         *out = USE_FREE;

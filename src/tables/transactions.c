@@ -12,19 +12,17 @@ struct scan {
     struct transactions *out;
     struct view_reader *reader;
     struct commit_search commit;
-    bool prepared;    /* the undo log that is being read is */
-    uint8_t *trx_sys; /* copies, as the reader keeps one page */
-    uint8_t *segment;
+    bool prepared; /* the undo log that is being read is */
 };
 
 static bool read_used_page(struct scan *scan, const struct space *space, uint32_t number,
-                           struct page *page, struct error *err)
+                           const struct page **page, struct error *err)
 {
     enum page_use use;
-    *page = (struct page){0};
+    page_put(page);
     bool ok = view_page_use(scan->reader, space, number, &use, err) &&
               view_need_page(scan->reader, space, number, CODE_UNDO_DAMAGED, page, err);
-    scan->out->fault = view_place(scan->reader->view, space, page->image.layer);
+    scan->out->fault = view_place(scan->reader->view, space, *page ? (*page)->image.layer : NULL);
     return ok && (use != USE_FREE ||
                   error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " is marked as free", number));
 }
@@ -66,11 +64,11 @@ static bool read_changes(struct scan *scan, const struct space *space, uint32_t 
                          struct error *err)
 {
     for (uint32_t previous = PAGE_NONE, next; number != PAGE_NONE; number = next) {
-        struct page page;
+        PINNED_PAGE(page);
         if (!read_used_page(scan, space, number, &page, err))
             return false;
-        if (!undo_page_changes(page.plain, space->format.physical_size, previous, &next, add_change,
-                               scan, err))
+        if (!undo_page_changes(page->plain, space->format.physical_size, previous, &next,
+                               add_change, scan, err))
             return error_wrap(err, "page %" PRIu32, number);
         previous = number;
     }
@@ -80,11 +78,11 @@ static bool read_changes(struct scan *scan, const struct space *space, uint32_t 
 static bool read_undo_log(struct scan *scan, const struct space *space, uint32_t number,
                           struct error *err)
 {
-    struct page page;
+    PINNED_PAGE(page);
     uint64_t id;
     if (!read_used_page(scan, space, number, &page, err))
         return false;
-    enum undo_state state = undo_log_state(page.plain, space->format.physical_size, &id);
+    enum undo_state state = undo_log_state(page->plain, space->format.physical_size, &id);
     if (state == UNDO_INVALID)
         return error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " does not begin an undo log",
                          number);
@@ -96,19 +94,18 @@ static bool read_undo_log(struct scan *scan, const struct space *space, uint32_t
     return read_changes(scan, space, number, err);
 }
 
-/* Its two ends are what a server reads first. */
-static bool check_history(struct scan *scan, const struct space *space, struct error *err)
+/* The history lists the undo logs that wait for purge. A server reads its two ends first. */
+static bool check_history(struct scan *scan, const struct space *space, const uint8_t *header,
+                          struct error *err)
 {
-    uint32_t ends[] = {get_be32(scan->segment + SEGMENT_AT_HISTORY_FIRST),
-                       get_be32(scan->segment + SEGMENT_AT_HISTORY_LAST)};
-    size_t count = !get_be32(scan->segment + SEGMENT_AT_HISTORY_LENGTH) ? 0
-                   : ends[0] == ends[1]                                 ? 1
-                                                                        : 2;
+    uint32_t ends[] = {get_be32(header + SEGMENT_AT_HISTORY_FIRST),
+                       get_be32(header + SEGMENT_AT_HISTORY_LAST)};
+    size_t count = !get_be32(header + SEGMENT_AT_HISTORY_LENGTH) ? 0 : ends[0] == ends[1] ? 1 : 2;
     for (size_t i = 0; i < count; i++) {
-        struct page page;
+        PINNED_PAGE(page);
         if (!read_used_page(scan, space, ends[i], &page, err))
             return error_wrap(err, "its history");
-        if (page_type(page.plain) != PAGE_TYPE_UNDO)
+        if (page_type(page->plain) != PAGE_TYPE_UNDO)
             return error_set(err, CODE_UNDO_DAMAGED,
                              "its history leads to page %" PRIu32 ", which is no undo page",
                              ends[i]);
@@ -120,37 +117,36 @@ static bool read_segment(struct scan *scan, const struct space *space, uint32_t 
                          struct error *err)
 {
     uint32_t size = space->format.physical_size;
-    struct page page;
+    PINNED_PAGE(page);
     if (!read_used_page(scan, space, number, &page, err))
         return false;
     /* Very old servers left the type unset. */
     if (size != scan->reader->view->page_size ||
-        get_be32(page.plain + SEGMENT_AT_SPACE) != space->id ||
-        (space->id != SPACE_SYSTEM && page_type(page.plain) != PAGE_TYPE_SYSTEM))
+        get_be32(page->plain + SEGMENT_AT_SPACE) != space->id ||
+        (space->id != SPACE_SYSTEM && page_type(page->plain) != PAGE_TYPE_SYSTEM))
         return error_set(err, CODE_UNDO_DAMAGED, "page %" PRIu32 " is not its header", number);
-    memcpy(scan->segment, page.plain, size);
     if (view_last(scan->reader->view)->producer.segments_have_position)
-        commit_search_segment(&scan->commit, scan->segment, size);
+        commit_search_segment(&scan->commit, page->plain, size);
 
     for (size_t slot = 0; slot < size / 16; slot++) {
-        uint32_t first = get_be32(scan->segment + SEGMENT_AT_SLOTS + 4 * slot);
+        uint32_t first = get_be32(page->plain + SEGMENT_AT_SLOTS + 4 * slot);
         if (first != PAGE_NONE && !read_undo_log(scan, space, first, err))
             return false;
     }
-    return check_history(scan, space, err);
+    return check_history(scan, space, page->plain, err);
 }
 
 static bool read_segments(struct scan *scan, struct error *err)
 {
     const struct view *view = scan->reader->view;
-    struct page page;
+    PINNED_PAGE(page);
     if (!read_used_page(scan, view->spaces.items, PAGE_TRX_SYS, &page, err))
         return false;
-    memcpy(scan->trx_sys, page.plain, view->page_size);
 
     for (size_t slot = 0; slot < TRX_SYS_SEGMENTS; slot++) {
-        uint32_t id = get_be32(scan->trx_sys + TRX_SYS_AT_SEGMENTS + 8 * slot);
-        uint32_t number = get_be32(scan->trx_sys + TRX_SYS_AT_SEGMENTS + 8 * slot + 4);
+        const uint8_t *entry = page->plain + TRX_SYS_AT_SEGMENTS + TRX_SYS_ENTRY_SIZE * slot;
+        uint32_t id = get_be32(entry);
+        uint32_t number = get_be32(entry + 4);
         const struct space *space = view_find_space(view, id);
         bool usable = space && space->state == SPACE_READABLE && !space_is_table(space);
         if (number == PAGE_NONE || (!usable && slot >= 1 && slot <= TEMPORARY_SEGMENTS))
@@ -164,7 +160,7 @@ static bool read_segments(struct scan *scan, struct error *err)
         if (!read_segment(scan, space, number, err))
             return error_wrap(err, "rollback segment %zu", slot);
     }
-    commit_search_trx_sys(&scan->commit, scan->trx_sys, view->page_size);
+    commit_search_trx_sys(&scan->commit, page->plain, view->page_size);
     return true;
 }
 
@@ -187,13 +183,8 @@ static void drop_repeats(struct transactions *transactions)
 bool transactions_read(struct transactions *out, struct view_reader *reader, struct error *err)
 {
     *out = (struct transactions){0};
-    uint8_t *copies = malloc((size_t)2 * PAGE_SIZE_MAX);
-    if (!copies)
-        return error_no_memory(err);
-    struct scan scan = {out, reader, .trx_sys = copies, .segment = copies + PAGE_SIZE_MAX};
-
+    struct scan scan = {.out = out, .reader = reader};
     bool ok = read_segments(&scan, err);
-    free(copies);
     drop_repeats(out);
     sort_changes(out);
     if (ok) {

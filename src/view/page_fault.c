@@ -76,22 +76,23 @@ void view_report_page(const struct view *view, const struct space *space, const 
 }
 
 bool view_need_page(struct view_reader *reader, const struct space *space, uint32_t number,
-                    enum code code, struct page *out, struct error *err)
+                    enum code code, const struct page **page, struct error *err)
 {
-    *out = (struct page){.image.number = number, .state = PAGE_ABSENT};
-    if (number < space->size && !view_read_page(reader, space, number, out, err))
+    page_put(page);
+    if (number < space->size && !page_get(reader, space, number, page, err))
         return false;
-    if (reader->reports && out->state >= PAGE_DAMAGED) {
-        view_report_page(reader->view, space, out);
+    enum page_state state = *page ? (*page)->state : PAGE_ABSENT;
+    if (reader->reports && state >= PAGE_DAMAGED) {
+        view_report_page(reader->view, space, *page);
         code = CODE_PAGE_DAMAGED;
     }
-    if (out->plain)
+    if (*page && (*page)->plain)
         return true;
-    if (out->state == PAGE_LOCKED)
+    if (state == PAGE_LOCKED)
         return error_set(err, CODE_KEY_MISSING, "page %" PRIu32 " needs key id %" PRIu32, number,
                          space->format.key_id);
     return error_set(err, code, "page %" PRIu32 ": %s", number,
-                     out->state >= PAGE_DAMAGED ? out->why
-                     : out->state == PAGE_EMPTY ? "it is all zero"
-                                                : "it is in no backup");
+                     state >= PAGE_DAMAGED ? (*page)->why
+                     : state == PAGE_EMPTY ? "it is all zero"
+                                           : "it is in no backup");
 }

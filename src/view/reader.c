@@ -11,10 +11,9 @@ bool view_reader_init(struct view_reader *reader, const struct view *view, struc
         .view = view,
         .last_backup = view->backup_count - 1,
         .codec = page_codec_new(view->chain->keys),
-        .single_bytes = malloc(PAGE_SIZE_MAX),
-        .descriptors = malloc(PAGE_SIZE_MAX),
+        .image_bytes = malloc(PAGE_SIZE_MAX),
     };
-    return (reader->codec && reader->single_bytes && reader->descriptors) || error_no_memory(err);
+    return (reader->codec && reader->image_bytes) || error_no_memory(err);
 }
 
 void view_reader_free(struct view_reader *reader)
@@ -26,8 +25,9 @@ void view_reader_free(struct view_reader *reader)
     source_close(&reader->source);
     free(reader->batch_bytes);
     free(reader->batch_pages);
-    free(reader->single_bytes);
-    free(reader->descriptors);
+    free(reader->image_bytes);
+    for (size_t i = 0; i < CACHED_PAGES; i++)
+        free(reader->cache[i].page.bytes);
     *reader = (struct view_reader){0};
 }
 
@@ -71,8 +71,8 @@ bool view_decode_image(struct view_reader *reader, const struct space *space,
                        const struct image *image, uint32_t number, struct page_result *out,
                        struct error *err)
 {
-    if (view_read_image(reader, image, reader->single_bytes, space->format.physical_size, err))
-        return page_decode(reader->codec, &space->format, number, reader->single_bytes, out, err);
+    if (view_read_image(reader, image, reader->image_bytes, space->format.physical_size, err))
+        return page_decode(reader->codec, &space->format, number, reader->image_bytes, out, err);
     *out = (struct page_result){.state = PAGE_DAMAGED, .why = BAD_SECTOR};
     return err->bad_sector;
 }
@@ -207,7 +207,8 @@ static bool finish_page(struct view_reader *reader, const struct space *space, s
         return true;
     }
     page->image_lsn = page->image.layer ? page_lsn(page->bytes) : 0;
-    if (!(page->has_records ? replay : judge_image)(reader, space, page, err))
+    if (page->has_records ? !replay(reader, space, page, err)
+                          : !judge_image(reader, space, page, err))
         return false;
     if (page_is_intact(page->state) && page_lsn(page->bytes) > lsn_limit(view, page)) {
         page->state = PAGE_FUTURE;
@@ -220,16 +221,74 @@ static bool finish_page(struct view_reader *reader, const struct space *space, s
     return true;
 }
 
-bool view_read_page(struct view_reader *reader, const struct space *space, uint32_t number,
-                    struct page *out, struct error *err)
+/* Single pages */
+
+static struct cached_page *find_cached(struct view_reader *reader, const struct space *space,
+                                       uint32_t number)
 {
-    *out = (struct page){
-        .image = view_find_image(space, number, reader->last_backup),
-        .has_records = redo_index_next_page(reader->view->redo, space->id, number) == number,
-        .bytes = reader->single_bytes,
-    };
-    return (!out->image.layer || read_stored_bytes(reader, space, out, err)) &&
-           finish_page(reader, space, out, err);
+    for (struct cached_page *slot = reader->cache; slot < reader->cache + CACHED_PAGES; slot++)
+        if (slot->space == space && slot->page.image.number == number &&
+            slot->last_backup == reader->last_backup)
+            return slot;
+    return NULL;
+}
+
+/* Empties the slot that was used longest ago, of those that are not pinned. NULL on failure. */
+static struct cached_page *take_slot(struct view_reader *reader, struct error *err)
+{
+    struct cached_page *oldest = NULL;
+    for (struct cached_page *slot = reader->cache; slot < reader->cache + CACHED_PAGES; slot++)
+        if (!slot->pins && (!oldest || slot->last_use < oldest->last_use))
+            oldest = slot;
+    uint8_t *bytes = !oldest              ? NULL
+                     : oldest->page.bytes ? oldest->page.bytes
+                                          : malloc(PAGE_SIZE_MAX);
+    if (!bytes) {
+        error_no_memory(err);
+        return NULL;
+    }
+    *oldest = (struct cached_page){.last_backup = reader->last_backup, .page.bytes = bytes};
+    return oldest;
+}
+
+/* A decoded page lies in a buffer that the next one will use, so the slot gets a copy. */
+static void fill_slot(struct view_reader *reader, struct cached_page *slot,
+                      const struct space *space, const struct page *page)
+{
+    uint8_t *bytes = slot->page.bytes;
+    const uint8_t *content = page->plain ? page->plain : page->bytes;
+    if (content != bytes)
+        memcpy(bytes, content, space->format.physical_size);
+    slot->space = space;
+    slot->last_use = ++reader->uses;
+    slot->page = *page;
+    slot->page.bytes = bytes;
+    slot->page.plain = page->plain ? bytes : NULL;
+    slot->page.pins = &slot->pins;
+}
+
+bool page_get(struct view_reader *reader, const struct space *space, uint32_t number,
+              const struct page **page, struct error *err)
+{
+    page_put(page);
+    struct cached_page *slot = find_cached(reader, space, number);
+    if (!slot) {
+        if (!(slot = take_slot(reader, err)))
+            return false;
+        struct page read = {
+            .image = view_find_image(space, number, reader->last_backup),
+            .has_records = redo_index_next_page(reader->view->redo, space->id, number) == number,
+            .bytes = slot->page.bytes,
+        };
+        if ((read.image.layer && !read_stored_bytes(reader, space, &read, err)) ||
+            !finish_page(reader, space, &read, err))
+            return false;
+        fill_slot(reader, slot, space, &read);
+    }
+    slot->pins++;
+    slot->last_use = ++reader->uses;
+    *page = &slot->page;
+    return true;
 }
 
 /* Batches */
@@ -304,14 +363,18 @@ static bool seal(struct view_reader *reader, const struct space *space, struct p
            page_seal(reader->codec, format, page->image.number, page->bytes, err);
 }
 
-static void keep_descriptors(struct view_reader *reader, const struct space *space,
-                             const struct page *page)
+/* view_page_use() is about to be asked about the pages that follow a descriptor page. */
+static bool keep_descriptors(struct view_reader *reader, const struct space *space,
+                             const struct page *page, struct error *err)
 {
-    if (page->plain)
-        memcpy(reader->descriptors, page->plain, space_descriptors_end(&space->format));
-    reader->described_space = space;
-    reader->descriptor_number = page->image.number;
-    reader->descriptor_state = page->plain ? PAGE_SOUND : page->state;
+    uint32_t number = page->image.number;
+    if (space_descriptor_page(&space->format, number) != number ||
+        find_cached(reader, space, number))
+        return true;
+    struct cached_page *slot = take_slot(reader, err);
+    if (slot)
+        fill_slot(reader, slot, space, page);
+    return slot;
 }
 
 bool view_read_batch(struct view_reader *reader, struct batch *batch, struct error *err)
@@ -336,9 +399,8 @@ bool view_read_batch(struct view_reader *reader, struct batch *batch, struct err
             continue;
         if (!finish_page(reader, batch->space, page, err))
             return false;
-        if (page == batch->pages &&
-            space_descriptor_page(&batch->space->format, batch->first) == batch->first)
-            keep_descriptors(reader, batch->space, page);
+        if (page == batch->pages && !keep_descriptors(reader, batch->space, page, err))
+            return false;
         if (page->replayed && !seal(reader, batch->space, page, err))
             return false;
     }
@@ -352,16 +414,12 @@ bool view_page_use(struct view_reader *reader, const struct space *space, uint32
     if (number >= space->size || number >= space->free_limit)
         return true;
 
-    uint32_t wanted = space_descriptor_page(&space->format, number);
-    if (reader->described_space != space || reader->descriptor_number != wanted) {
-        struct page page;
-        if (!view_read_page(reader, space, wanted, &page, err))
-            return false;
-        keep_descriptors(reader, space, &page);
-    }
-    if (reader->descriptor_state != PAGE_SOUND)
-        *out = reader->descriptor_state == PAGE_LOCKED ? USE_LOCKED : USE_UNKNOWN;
-    else if (space_descriptor_in_use(&space->format, reader->descriptors, number))
+    PINNED_PAGE(descriptors);
+    if (!page_get(reader, space, space_descriptor_page(&space->format, number), &descriptors, err))
+        return false;
+    if (!descriptors->plain)
+        *out = descriptors->state == PAGE_LOCKED ? USE_LOCKED : USE_UNKNOWN;
+    else if (space_descriptor_in_use(&space->format, descriptors->plain, number))
         *out = USE_IN_USE;
     return true;
 }

@@ -1,4 +1,5 @@
-/* Reads pages of the view: finds the image, judges it, and replays the log on it. */
+/* Reads pages of the view: finds the image, judges it, and replays the log on it. A pass over many
+ * pages reads them in batches. Whoever follows a structure pins single pages in a small cache. */
 #pragma once
 
 #include "innodb/page/codec.h"
@@ -22,10 +23,22 @@ struct page {
     bool unverified;      /* no checksum vouches for it */
     bool discard;         /* a check found it damaged but free: there is nothing to keep */
     uint64_t image_lsn;   /* whether the image is sound or not */
-    uint8_t *bytes;       /* as stored; if replayed, plain unless the reader seals */
-    const uint8_t *plain; /* if sound or future; valid until the reader's next page */
+    uint8_t *bytes;       /* in a batch: as stored; if replayed, plain unless the reader seals */
+    const uint8_t *plain; /* if sound or future. It does not last in a batch; else it is `bytes` */
+    unsigned *pins;       /* NULL in a batch */
     uint8_t head[PAGE_HEAD_SIZE]; /* the start of `plain`, which lasts */
     char why[160];                /* for the states from PAGE_DAMAGED on */
+};
+
+/* More than any caller pins at once, so that a page that is often wanted stays too. */
+enum { CACHED_PAGES = 8 };
+
+struct cached_page {
+    const struct space *space; /* NULL if it holds no page */
+    size_t last_backup;
+    uint64_t last_use;
+    unsigned pins;
+    struct page page;
 };
 
 enum { BATCH_BYTES = 512 * 1024, BATCH_PAGES = 128 };
@@ -60,13 +73,9 @@ struct view_reader {
     const struct space_copy *open_copy;
     uint8_t *batch_bytes;
     struct page *batch_pages;
-    uint8_t *single_bytes;
-
-    /* The descriptor page that view_page_use() read last */
-    const struct space *described_space;
-    uint32_t descriptor_number;
-    enum page_state descriptor_state;
-    uint8_t *descriptors;
+    uint8_t *image_bytes; /* room for one page as it is stored */
+    struct cached_page cache[CACHED_PAGES];
+    uint64_t uses; /* of the cache, which tells the age of its pages */
 };
 
 /* The reader must be freed in any case. */
@@ -92,14 +101,26 @@ bool view_has_first_pages(const struct view *view, const struct space *space);
 bool view_read_image(struct view_reader *reader, const struct image *image, void *buffer,
                      size_t size, struct error *err);
 
-/* Judges an image as it is stored, taking it for page `number`. The bytes are in `single_bytes`. */
+/* Judges an image as it is stored, taking it for page `number`. The bytes are in `image_bytes`. */
 bool view_decode_image(struct view_reader *reader, const struct space *space,
                        const struct image *image, uint32_t number, struct page_result *out,
                        struct error *err);
 
-/* One page after replay, never sealed. It lasts until the next call for a single page. */
-bool view_read_page(struct view_reader *reader, const struct space *space, uint32_t number,
-                    struct page *out, struct error *err);
+/* Pins one page after replay, never sealed. `*page` is NULL or a pinned page, which is put first.
+ * It is NULL after a failure. */
+bool page_get(struct view_reader *reader, const struct space *space, uint32_t number,
+              const struct page **page, struct error *err);
+
+/* Lets the cache reuse the page. It must be called before the reader is freed. */
+static inline void page_put(const struct page **page)
+{
+    if (*page)
+        --*(*page)->pins;
+    *page = NULL;
+}
+
+/* Declares a variable for page_get(), whose page is put when the variable's scope ends. */
+#define PINNED_PAGE(name) const struct page *name __attribute__((cleanup(page_put))) = NULL
 
 /* The caller fills in all of `batch` but the pages, within BATCH_BYTES and BATCH_PAGES. */
 bool view_read_batch(struct view_reader *reader, struct batch *batch, struct error *err);
@@ -117,6 +138,6 @@ enum page_use {
     USE_LOCKED,  /* its descriptor page needs a key */
 };
 
-/* Counts as a call for a single page. */
+/* What the extent descriptors say of a page, after replay. */
 bool view_page_use(struct view_reader *reader, const struct space *space, uint32_t number,
                    enum page_use *out, struct error *err);

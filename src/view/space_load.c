@@ -49,7 +49,7 @@ static bool read_indexes(struct view *view, struct space *space, struct error *e
 static bool guess_format(struct view *view, struct view_reader *reader, struct space *space,
                          struct error *err)
 {
-    uint8_t *head = reader->single_bytes;
+    uint8_t *head = reader->image_bytes;
     space->format.physical_size = PAGE_SIZE_MIN;
     struct image image = view_find_image(space, 0, reader->last_backup);
     memset(head, 0, PAGE_SIZE_MIN);
@@ -79,9 +79,10 @@ static bool guess_format(struct view *view, struct view_reader *reader, struct s
 static bool read_header(struct view *view, struct view_reader *reader, struct space *space,
                         struct error *err)
 {
-    struct page page;
-    if (!guess_format(view, reader, space, err) || !view_read_page(reader, space, 0, &page, err))
+    PINNED_PAGE(pinned);
+    if (!guess_format(view, reader, space, err) || !page_get(reader, space, 0, &pinned, err))
         return false;
+    struct page page = *pinned; /* its flags may yet change the verdict */
 
     bool unborn = page_is_blank(page.state) ||
                   (page_type(page.bytes) == PAGE_TYPE_ALLOCATED && page_lsn(page.bytes) == 0);
@@ -266,13 +267,13 @@ static bool read_blank_pages(struct view *view, struct view_reader *reader, uint
 {
     const struct space *system = &view->spaces.items[0];
     struct doublewrite *area = &view->doublewrite;
-    struct page page;
+    PINNED_PAGE(page);
     struct segment_inode inode;
-    if (!view_read_page(reader, system, inode_page, &page, err))
+    if (!page_get(reader, system, inode_page, &page, err))
         return false;
 
     bool ok = true;
-    if (page.plain && space_read_inode(&system->format, page.plain, inode_offset, &inode))
+    if (page->plain && space_read_inode(&system->format, page->plain, inode_offset, &inode))
         for (size_t i = 0; ok && i < inode.fragment_count; i++)
             ok = vec_push(&area->blank, get_be32(inode.fragments + 4 * i));
     else /* Without the inode, any page that could be one of them. */
@@ -284,17 +285,17 @@ static bool read_blank_pages(struct view *view, struct view_reader *reader, uint
 static bool read_doublewrite(struct view *view, struct view_reader *reader, struct error *err)
 {
     const struct space *system = &view->spaces.items[0];
-    struct page page;
-    if (!view_read_page(reader, system, PAGE_TRX_SYS, &page, err))
+    PINNED_PAGE(page);
+    if (!page_get(reader, system, PAGE_TRX_SYS, &page, err))
         return false;
 
     /* If the page is damaged, the usual place keeps that one fault from looking like hundreds. */
     uint32_t extent = space_extent_pages(&system->format);
-    if (!page.plain) {
+    if (!page->plain) {
         view->doublewrite = (struct doublewrite){{extent, 2 * extent}, extent, {0}};
         return read_blank_pages(view, reader, PAGE_FIRST_INODES, 0, err);
     }
-    const uint8_t *header = page.plain + view->page_size - DOUBLEWRITE_FROM_END;
+    const uint8_t *header = page->plain + view->page_size - DOUBLEWRITE_FROM_END;
     if (get_be32(header + DOUBLEWRITE_MAGIC_AT) != DOUBLEWRITE_MAGIC)
         return true;
     view->doublewrite = (struct doublewrite){
@@ -309,13 +310,13 @@ static bool read_counters(struct view *view, struct view_reader *reader, struct 
 {
     for (reader->last_backup = 0; reader->last_backup < view->backup_count; reader->last_backup++) {
         struct view_backup *member = &view->backups[reader->last_backup];
-        struct page page;
-        if (!view_read_page(reader, &view->spaces.items[0], PAGE_DICTIONARY, &page, err))
+        PINNED_PAGE(page);
+        if (!page_get(reader, &view->spaces.items[0], PAGE_DICTIONARY, &page, err))
             return false;
-        member->has_counters = page.plain;
-        if (page.plain) {
-            member->highest_table = get_be64(page.plain + DICTIONARY_HIGHEST_TABLE);
-            member->highest_space = get_be32(page.plain + DICTIONARY_HIGHEST_SPACE);
+        member->has_counters = page->plain;
+        if (page->plain) {
+            member->highest_table = get_be64(page->plain + DICTIONARY_HIGHEST_TABLE);
+            member->highest_space = get_be32(page->plain + DICTIONARY_HIGHEST_SPACE);
         }
     }
     return true;

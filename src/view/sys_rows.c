@@ -84,29 +84,29 @@ static bool walk(struct view_reader *reader, uint32_t number, sys_row_visit *vis
     uint32_t previous = PAGE_NONE;
     uint64_t index_id = 0;
     for (unsigned level = LEVELS_MAX; number != PAGE_NONE;) {
-        struct page page;
+        PINNED_PAGE(page);
         if (!view_need_page(reader, view->spaces.items, number, CODE_DICTIONARY_DAMAGED, &page,
                             err))
             return false;
-        unsigned found = get_be16(page.plain + INDEX_AT_LEVEL);
+        unsigned found = get_be16(page->plain + INDEX_AT_LEVEL);
         if (level == LEVELS_MAX && found < level) {
             level = found;
-            index_id = get_be64(page.plain + INDEX_AT_ID);
+            index_id = get_be64(page->plain + INDEX_AT_ID);
         }
-        if (page_type(page.plain) != PAGE_TYPE_BTREE || found != level || level == LEVELS_MAX ||
-            get_be64(page.plain + INDEX_AT_ID) != index_id ||
-            get_be32(page.plain + PAGE_AT_PREVIOUS) != previous)
+        if (page_type(page->plain) != PAGE_TYPE_BTREE || found != level || level == LEVELS_MAX ||
+            get_be64(page->plain + INDEX_AT_ID) != index_id ||
+            get_be32(page->plain + PAGE_AT_PREVIOUS) != previous)
             return error_set(err, CODE_DICTIONARY_DAMAGED,
                              "page %" PRIu32 " is not the next one of its tree", number);
 
         uint64_t child = UINT64_MAX;
-        if (!sys_page_rows(page.plain, view->page_size, level ? take_first_child : visit,
+        if (!sys_page_rows(page->plain, view->page_size, level ? take_first_child : visit,
                            level ? &child : context, err))
             return error_wrap(err, "page %" PRIu32, number);
         if (level && child >= PAGE_NONE)
             return error_set(err, CODE_DICTIONARY_DAMAGED, "page %" PRIu32 " has no child", number);
         previous = level ? PAGE_NONE : number;
-        number = level ? (uint32_t)child : get_be32(page.plain + PAGE_AT_NEXT);
+        number = level ? (uint32_t)child : get_be32(page->plain + PAGE_AT_NEXT);
         level -= level > 0;
     }
     return true;
@@ -115,9 +115,9 @@ static bool walk(struct view_reader *reader, uint32_t number, sys_row_visit *vis
 bool sys_table_rows(struct view_reader *reader, enum sys_table table, sys_row_visit *visit,
                     void *context, struct error *err)
 {
-    struct page header;
+    PINNED_PAGE(header);
     return (view_need_page(reader, reader->view->spaces.items, PAGE_DICTIONARY,
                            CODE_DICTIONARY_DAMAGED, &header, err) &&
-            walk(reader, get_be32(header.plain + table), visit, context, err)) ||
+            walk(reader, get_be32(header->plain + table), visit, context, err)) ||
            error_wrap(err, table == SYS_TABLES ? "SYS_TABLES" : "SYS_INDEXES");
 }

@@ -237,18 +237,18 @@ static bool describe_result(struct view_reader *reader, const struct space *spac
                             json_t *out, struct error *err)
 {
     enum page_use use;
-    struct page page;
+    PINNED_PAGE(page);
     if (!view_page_use(reader, space, number, &use, err) ||
-        !view_read_page(reader, space, number, &page, err))
+        !page_get(reader, space, number, &page, err))
         return false;
-    put_text(out, "state", page_state_name(page.state));
-    put_text(out, "why", page.state >= PAGE_DAMAGED ? page.why : NULL);
+    put_text(out, "state", page_state_name(page->state));
+    put_text(out, "why", page->state >= PAGE_DAMAGED ? page->why : NULL);
     put_text(out, "use", use == USE_FREE ? "free" : use == USE_IN_USE ? "in-use" : "unknown");
-    if (page.image.layer)
-        put_text(out, "from", reader->view->backups[page.image.layer->backup].backup->name);
-    put_if(out, "replayed", page.replayed);
-    if (page.plain)
-        put(out, "header", describe_header(page.plain, true));
+    if (page->image.layer)
+        put_text(out, "from", reader->view->backups[page->image.layer->backup].backup->name);
+    put_if(out, "replayed", page->replayed);
+    if (page->plain)
+        put(out, "header", describe_header(page->plain, true));
     return true;
 }
 

@@ -21,13 +21,13 @@ static bool compare_page(struct comparison *comparison, const struct space *spac
     const struct view *view = comparison->view;
     struct page_source *page_source = comparison->page_source;
     uint64_t lsn = page_lsn(comparison->page);
-    struct page ours;
+    PINNED_PAGE(ours);
     struct page_result theirs;
     if (lsn == 0 || lsn > view->end_lsn || view_is_doublewrite(view, space, number))
         return true;
-    if (!view_read_page(&comparison->reader, space, number, &ours, err))
+    if (!page_get(&comparison->reader, space, number, &ours, err))
         return false;
-    if (ours.state != PAGE_SOUND || ours.unverified || page_lsn(ours.plain) != lsn)
+    if (ours->state != PAGE_SOUND || ours->unverified || page_lsn(ours->plain) != lsn)
         return true;
     if (!page_decode(comparison->codec, &space->format, number, comparison->page, &theirs, err))
         return false;
@@ -35,13 +35,13 @@ static bool compare_page(struct comparison *comparison, const struct space *spac
         return true;
 
     size_t size = space->format.physical_size - PAGE_AT_BODY - PAGE_TRAILER_SIZE;
-    if (memcmp(ours.plain + PAGE_AT_BODY, theirs.plain + PAGE_AT_BODY, size) == 0) {
+    if (memcmp(ours->plain + PAGE_AT_BODY, theirs.plain + PAGE_AT_BODY, size) == 0) {
         if (lsn > page_source->shared_lsn)
             snprintf(page_source->kinship, sizeof page_source->kinship,
                      "the newest page that it shares with the chain has LSN %" PRIu64, lsn);
         page_source->shared_lsn = max_u64(page_source->shared_lsn, lsn);
-    } else if (!ours.replayed &&
-               backup_is_unprepared(view->backups[ours.image.layer->backup].backup) &&
+    } else if (!ours->replayed &&
+               backup_is_unprepared(view->backups[ours->image.layer->backup].backup) &&
                backup_is_unprepared(page_source->backup)) {
         /* Replay need not leave the same unused bytes as the server did, so only copies count. */
         page_source->foreign = true;
