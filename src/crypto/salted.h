@@ -1,7 +1,7 @@
 /* Files that `openssl enc -aes-256-cbc` has encrypted with a password. */
 #pragma once
 
-#include "crypto/keyring.h"
+#include "crypto/key_file.h"
 
 bool salted_has_magic(const uint8_t *bytes, size_t size);
 

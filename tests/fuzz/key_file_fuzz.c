@@ -1,7 +1,7 @@
 /* The input is a key file. */
 #include <stdlib.h>
 
-#include "crypto/keyring.h"
+#include "crypto/key_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,4 +1,4 @@
-#include "crypto/keyring.h"
+#include "crypto/key_file.h"
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
