@@ -162,7 +162,7 @@ static bool report_faults(const struct chain *chain, const struct backup *const 
     for (size_t i = 0, k = 0; k < count; i++) {
         if (&chain->members[i].backup != backups[k])
             continue;
-        report_copy(report, &chain->members[i].faults);
+        report_merge(report, &chain->members[i].faults, NULL, NULL);
         sound &= backups[k++]->sound;
     }
     return sound;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "check/stand_ins.h"
 #include "support/path.h"
 
 /* XtraBackup's own prepare changes pages that no later log fits, and any of them could be one. */
@@ -98,7 +99,8 @@ static bool run_checks(struct checking *checking, struct error *err)
 {
     checking->reader.reports = true;
     if (!filter_read(&checking->filter, &view_last(checking->view)->info, err) ||
-        !read_known_faults(checking, err) || !read_dictionary(checking, err))
+        !read_known_faults(checking, err) || !check_stand_ins(checking->view, err) ||
+        !read_dictionary(checking, err))
         return false;
     check_copies(checking);
     return check_tables(checking, err) && check_table_files(checking, err) &&

@@ -104,18 +104,18 @@ bool duplicate_compare(const struct view *view, size_t backup, struct duplicate 
     return ok;
 }
 
-bool duplicate_is_harmless(const struct view *view, const struct finding *finding, bool *harmless,
+bool duplicate_is_harmless(const struct view *view, const struct fault *fault, bool *harmless,
                            struct error *err)
 {
-    const struct space *space = view_find_space(view, finding->place.space);
+    const struct space *space = view_find_space(view, fault->place.space);
     *harmless = false;
-    if (!space || space->state != SPACE_READABLE || !finding->place.backup)
+    if (!space || space->state != SPACE_READABLE)
         return true;
     for (size_t backup = 0; backup < view->backup_count; backup++) {
         size_t count;
         const struct space_copy *copies =
             catalog_find(&view->backups[backup].catalog, space->id, &count);
-        if (count != 2 || !same_text(view->backups[backup].backup->name, finding->place.backup))
+        if (count != 2 || !fault_is_in(fault, view->backups[backup].backup))
             continue;
         struct duplicate duplicates[2] = {{.copy = &copies[0]}, {.copy = &copies[1]}};
         if (!duplicate_compare(view, backup, duplicates, err))

@@ -15,6 +15,6 @@ struct duplicate {
 bool duplicate_compare(const struct view *view, size_t backup, struct duplicate duplicates[2],
                        struct error *err);
 
-/* For a CODE_SPACE_DUPLICATE finding: whether the copy that the view reads is proven right. */
-bool duplicate_is_harmless(const struct view *view, const struct finding *finding, bool *harmless,
+/* For a CODE_SPACE_DUPLICATE fault: whether the copy that the view reads is proven right. */
+bool duplicate_is_harmless(const struct view *view, const struct fault *fault, bool *harmless,
                            struct error *err);

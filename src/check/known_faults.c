@@ -1,6 +1,5 @@
 /* The faults that a backup program has written down. */
 #include "check/checking.h"
-#include "check/stand_ins.h"
 #include "meta/text.h"
 #include "support/path.h"
 
@@ -38,5 +37,5 @@ bool read_known_faults(struct checking *checking, struct error *err)
         if (!read_list(checking, checking->view->backups[i].backup, err))
             return false;
     vec_sort(&checking->suspects, compare_ids);
-    return check_stand_ins(checking->view, err);
+    return true;
 }

@@ -58,7 +58,7 @@ static bool is_stand_in(const struct space_layer *delta)
     return delta && !delta->index.count && store_entry_is_fix(delta->copy->entry);
 }
 
-static bool check_marked(const struct view *view, size_t index, struct error *err)
+static bool check_marked(const struct view *view, size_t index, bool *lacks, struct error *err)
 {
     vec_each (space, &view->spaces) {
         for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
@@ -69,8 +69,10 @@ static bool check_marked(const struct view *view, size_t index, struct error *er
                  !is_marked(view->backups[index].backup, delta, &marked, err)) ||
                 (marked && !find_trace(view, space, &space->files[i], index, &found, err)))
                 return false;
-            if (marked && !found)
+            if (marked && !found) {
                 report_lack(view, space, delta);
+                *lacks = true;
+            }
         }
     }
     return true;
@@ -111,9 +113,9 @@ bool check_stand_ins(const struct view *view, struct error *err)
                        "used");
         if (!view->replayed)
             continue;
-        size_t count = view->report->findings.count;
-        if (!check_marked(view, index, err) ||
-            (view->report->findings.count == count && !check_unmarked(view, index, err)))
+        bool lacks = false;
+        if (!check_marked(view, index, &lacks, err) ||
+            (!lacks && !check_unmarked(view, index, err)))
             return false;
     }
     return true;

@@ -1,7 +1,7 @@
 #include "check/verify.h"
 
 #include "check/check.h"
-#include "support/path.h"
+#include "support/bytes.h"
 
 /* Each try is a whole check. A fault usually names its backup, and then the first try passes. */
 enum { FALLBACK_TRIES = 6 };
@@ -23,13 +23,13 @@ static size_t members_before_fault(const struct chain *chain, size_t count,
                                    const struct report *report)
 {
     size_t lowest = count - 1;
-    vec_each (finding, &report->findings) {
-        if (finding->severity != SEVERITY_ERROR || !finding->place.backup)
+    fault_each (fault, report) {
+        if (!fault->is_error)
             continue;
         /* These can name a backup that is sound, and only lacks what a later one relies on. */
-        bool later = finding->code == CODE_ALTER_SPANNED || finding->code == CODE_TABLE_IMPORTED;
+        bool later = fault->code == CODE_ALTER_SPANNED || fault->code == CODE_TABLE_IMPORTED;
         for (size_t i = 0; i < lowest; i++)
-            if (same_text(finding->place.backup, chain->members[i].backup.name))
+            if (fault_is_in(fault, &chain->members[i].backup))
                 lowest = i + later;
     }
     return lowest;

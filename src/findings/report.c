@@ -23,7 +23,7 @@ void report_init(struct report *report, const struct report *like)
 void report_free(struct report *report)
 {
     vec_each (finding, &report->findings)
-        vec_free(&finding->pages);
+        vec_free(&finding->fault.pages);
     vec_free(&report->findings);
     vec_free(&report->tables);
     vec_free(&report->used);
@@ -45,17 +45,47 @@ static int compare_places(const struct place *a, const struct place *b)
 
 static bool same_group(const struct finding *finding, enum code code, const struct place *place)
 {
-    return finding->code == code && place->has_page && compare_places(&finding->place, place) == 0;
+    return finding->fault.code == code && place->has_page &&
+           compare_places(&finding->fault.place, place) == 0;
 }
 
-static void add_pages(struct report *report, struct finding *finding, struct page_range range)
+static int compare_ranges(const void *a, const void *b)
 {
-    size_t count = finding->pages.count;
-    struct page_range *last = count ? &finding->pages.items[count - 1] : NULL;
-    if (count && range.first >= last->first && range.first - last->first <= last->count)
-        last->count = (uint32_t)max_u64(last->count, range.first - last->first + range.count);
-    else if (count < REPORT_RANGES_MAX && !vec_push(&finding->pages, range))
-        report->out_of_memory = true;
+    return compare_u64(((const struct page_range *)a)->first,
+                       ((const struct page_range *)b)->first);
+}
+
+/* Makes `last` cover `next` too, if that begins inside it or right after it. */
+static bool extend_range(struct page_range *last, struct page_range next)
+{
+    if (next.first < last->first || next.first - last->first > last->count)
+        return false;
+    last->count = (uint32_t)max_u64(last->count, (uint64_t)next.first - last->first + next.count);
+    return true;
+}
+
+static void join_ranges(struct fault *fault)
+{
+    size_t kept = 0;
+    vec_sort(&fault->pages, compare_ranges);
+    vec_each (range, &fault->pages)
+        if (!kept || !extend_range(&fault->pages.items[kept - 1], *range))
+            fault->pages.items[kept++] = *range;
+    fault->pages.count = kept;
+}
+
+static void add_pages(struct report *report, struct fault *fault, struct page_range range)
+{
+    size_t count = fault->pages.count;
+    if (count && extend_range(&fault->pages.items[count - 1], range))
+        return;
+    /* Threads take turns, so even one long stretch of bad pages arrives in many pieces. Joining
+     * them whenever the list is full keeps it small. */
+    if (count == fault->pages.capacity) {
+        join_ranges(fault);
+        report->out_of_memory |= !vec_reserve(&fault->pages, 2 * fault->pages.count);
+    }
+    report->out_of_memory |= !vec_push(&fault->pages, range);
 }
 
 static const char *keep(struct report *report, const char *text, size_t length)
@@ -67,6 +97,8 @@ static const char *keep(struct report *report, const char *text, size_t length)
 
 static struct place keep_place(struct report *report, struct place place)
 {
+    if (!place.backup_id)
+        place.backup_id = place.backup;
     if (place.backup)
         place.backup = keep(report, place.backup, strlen(place.backup));
     if (place.file)
@@ -131,51 +163,47 @@ static struct finding *find_group(struct report *report, enum code code, const s
     return NULL;
 }
 
-static bool lists_page(const struct finding *finding, uint32_t page)
+/* NULL if memory ran out. */
+static struct finding *add_finding(struct report *report, enum code code, const struct place *place,
+                                   const char *hint)
 {
-    vec_each (range, &finding->pages)
-        if (page - range->first < range->count)
-            return true;
-    return false;
+    const struct code_info *info = code_info(code);
+    bool named = accepts_table(report, code, place);
+    bool accepted = (named || report->accepted[code]) && info->severity == SEVERITY_ERROR;
+    struct finding fresh = {
+        .fault = {code, info->severity == SEVERITY_ERROR && !accepted, accepted,
+                  keep_place(report, *place), .sequence = report->findings.count},
+        .severity = accepted ? SEVERITY_WARNING : info->severity,
+        .hint = hint ? hint : info->hint,
+    };
+    struct acceptance used = {fresh.fault.place.table, code,
+                              place->has_space ? place->space : ANY_SPACE};
+    report->out_of_memory |= named && !vec_push(&report->used, used);
+    if (fresh.fault.is_error)
+        report->met_error = true;
+    /* A salvage gets past an error only by leaving out the table that it is about. */
+    if (fresh.fault.is_error && (info->kind != KIND_TABLE || !place->table))
+        report->met_unsalvageable = true;
+    if (vec_push(&report->findings, fresh))
+        return &report->findings.items[fresh.fault.sequence];
+    report->out_of_memory = true;
+    return NULL;
 }
 
-static void add(struct report *report, enum code code, const struct place *place,
-                const char *message, const char *hint)
+/* Returns the finding that has it now, or NULL. */
+static struct finding *add(struct report *report, enum code code, const struct place *place,
+                           const char *message, const char *hint)
 {
     struct finding *finding = find_group(report, code, place);
-    if (!finding) {
-        bool named = accepts_table(report, code, place);
-        bool accepted =
-            (named || report->accepted[code]) && code_info(code)->severity == SEVERITY_ERROR;
-        struct finding fresh = {
-            .code = code,
-            .severity = accepted ? SEVERITY_WARNING : code_info(code)->severity,
-            .accepted = accepted,
-            .place = keep_place(report, *place),
-            .hint = hint ? hint : code_info(code)->hint,
-            .sequence = report->findings.count,
-        };
-        struct acceptance used = {fresh.place.table, code,
-                                  place->has_space ? place->space : ANY_SPACE};
-        report->out_of_memory |= named && !vec_push(&report->used, used);
-        if (fresh.severity == SEVERITY_ERROR)
-            report->met_error = true;
-        if (fresh.severity == SEVERITY_ERROR && !finding_is_salvageable(&fresh))
-            report->met_unsalvageable = true;
-        if (!vec_push(&report->findings, fresh)) {
-            report->out_of_memory = true;
-            return;
-        }
-        finding = &report->findings.items[fresh.sequence];
-    }
-    if (!finding->message || place->page < finding->place.page) {
+    if (!finding && !(finding = add_finding(report, code, place, hint)))
+        return NULL;
+    if (!finding->message || place->page < finding->fault.place.page) {
         finding->message = keep(report, message, strlen(message));
-        finding->place.page = place->page;
+        finding->fault.place.page = place->page;
     }
-    if (place->has_page && !lists_page(finding, place->page)) {
-        finding->page_count++;
-        add_pages(report, finding, (struct page_range){place->page, 1});
-    }
+    if (place->has_page)
+        add_pages(report, &finding->fault, (struct page_range){place->page, 1});
+    return finding;
 }
 
 static void add_locking(struct report *report, enum code code, const struct place *place,
@@ -203,10 +231,54 @@ bool report_failure(struct report *report, const struct place *place, const stru
     return false;
 }
 
-void report_copy(struct report *report, const struct report *from)
+/* A fault is the first member of its finding. */
+static const struct finding *finding_of(const struct fault *fault)
 {
-    vec_each (finding, &from->findings)
-        add_locking(report, finding->code, &finding->place, finding->message, finding->hint);
+    return (const struct finding *)fault;
+}
+
+static size_t index_of(const struct report *report, const struct fault *fault)
+{
+    return (size_t)(finding_of(fault) - report->findings.items);
+}
+
+const struct fault *report_next_fault(const struct report *report, const struct fault *fault)
+{
+    return report_fault_at(report, index_of(report, fault) + 1);
+}
+
+const char *fault_message(const struct fault *fault)
+{
+    return finding_of(fault)->message;
+}
+
+void report_excuse(struct report *report, const struct fault *fault)
+{
+    struct finding *finding = &report->findings.items[index_of(report, fault)];
+    finding->fault.is_error = false;
+    finding->severity = SEVERITY_WARNING;
+}
+
+void report_recall(struct report *report, enum code code, const struct place *place,
+                   const char *message)
+{
+    const struct finding *finding = add(report, code, place, message, NULL);
+    if (finding)
+        report_excuse(report, &finding->fault);
+}
+
+void report_merge(struct report *report, const struct report *from, fault_filter *wanted,
+                  const void *context)
+{
+    vec_each (finding, &from->findings) {
+        const struct fault *fault = &finding->fault;
+        if (wanted && !wanted(fault, context))
+            continue;
+        struct finding *copy =
+            add(report, fault->code, &fault->place, finding->message, finding->hint);
+        for (size_t i = 0; copy && i < fault->pages.count; i++)
+            add_pages(report, &copy->fault, fault->pages.items[i]);
+    }
     report->out_of_memory |= from->out_of_memory;
 }
 
@@ -215,25 +287,10 @@ static int compare_findings(const void *left, const void *right)
     const struct finding *a = left;
     const struct finding *b = right;
     int order = compare_u64(a->severity, b->severity);
-    order = order ? order : compare_u64(a->code, b->code);
-    order = order ? order : compare_places(&a->place, &b->place);
-    order = order ? order : compare_u64(a->place.page, b->place.page);
-    return order ? order : compare_u64(a->sequence, b->sequence);
-}
-
-static int compare_ranges(const void *a, const void *b)
-{
-    return compare_u64(((const struct page_range *)a)->first,
-                       ((const struct page_range *)b)->first);
-}
-
-static void join_ranges(struct report *report, struct finding *finding)
-{
-    size_t count = finding->pages.count;
-    vec_sort(&finding->pages, compare_ranges);
-    finding->pages.count = 0;
-    for (size_t i = 0; i < count; i++)
-        add_pages(report, finding, finding->pages.items[i]);
+    order = order ? order : compare_u64(a->fault.code, b->fault.code);
+    order = order ? order : compare_places(&a->fault.place, &b->fault.place);
+    order = order ? order : compare_u64(a->fault.place.page, b->fault.place.page);
+    return order ? order : compare_u64(a->fault.sequence, b->fault.sequence);
 }
 
 void report_sort(struct report *report)
@@ -242,18 +299,21 @@ void report_sort(struct report *report)
     size_t kept = 0;
     vec_each (finding, &report->findings) {
         struct finding *group = kept ? &report->findings.items[kept - 1] : NULL;
-        if (!group || !same_group(group, finding->code, &finding->place)) {
+        if (!group || !same_group(group, finding->fault.code, &finding->fault.place)) {
             report->findings.items[kept++] = *finding;
             continue;
         }
-        group->page_count += finding->page_count;
-        vec_each (range, &finding->pages)
-            add_pages(report, group, *range);
-        vec_free(&finding->pages);
+        vec_each (range, &finding->fault.pages)
+            add_pages(report, &group->fault, *range);
+        vec_free(&finding->fault.pages);
     }
     report->findings.count = kept;
-    vec_each (finding, &report->findings)
-        join_ranges(report, finding);
+    vec_each (finding, &report->findings) {
+        join_ranges(&finding->fault);
+        finding->page_count = 0;
+        vec_each (range, &finding->fault.pages)
+            finding->page_count += range->count;
+    }
 }
 
 size_t report_count(const struct report *report, enum severity severity)
@@ -267,7 +327,7 @@ size_t report_count(const struct report *report, enum severity severity)
 bool report_has(const struct report *report, enum code code)
 {
     vec_each (finding, &report->findings)
-        if (finding->code == code)
+        if (finding->fault.code == code)
             return true;
     return false;
 }
@@ -275,13 +335,7 @@ bool report_has(const struct report *report, enum code code)
 bool report_has_error_of(const struct report *report, enum code_kind kind)
 {
     vec_each (finding, &report->findings)
-        if (finding->severity == SEVERITY_ERROR && code_info(finding->code)->kind == kind)
+        if (finding->severity == SEVERITY_ERROR && code_info(finding->fault.code)->kind == kind)
             return true;
     return kind == KIND_SURROUNDINGS && report->out_of_memory;
-}
-
-bool finding_is_salvageable(const struct finding *finding)
-{
-    return finding->severity == SEVERITY_ERROR && code_info(finding->code)->kind == KIND_TABLE &&
-           finding->place.table;
 }

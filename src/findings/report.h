@@ -5,41 +5,21 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "findings/fault.h"
 #include "support/arena.h"
-#include "support/error.h"
-#include "support/vec.h"
 
-/* What a finding is about. Each part may be left out. */
-struct place {
-    const char *backup;
-    const char *file;  /* inside the backup */
-    const char *table; /* one of its files, or "db/t"; never the system or an undo tablespace */
-    bool has_space;
-    bool has_page;
-    uint32_t space;
-    uint32_t page;
-};
-
-struct page_range {
-    uint32_t first;
-    uint32_t count;
-};
-
-/* Findings with one code about pages of one file become one, with the message of the lowest. */
+/* A fault as people see it. Only the output code reads these. */
 struct finding {
-    enum code code;
+    struct fault fault;
     enum severity severity;
-    bool accepted;      /* it would be an error, but for --accept */
-    struct place place; /* `table` has no suffix here */
-    const char *message;
-    const char *hint; /* the code's, unless the cause calls for another */
-    bool shown;       /* it was printed before the run ended */
-    uint64_t page_count;
-    VEC(struct page_range) pages; /* at most REPORT_RANGES_MAX of them */
-    size_t sequence;
+    const char *message; /* about the lowest page */
+    const char *hint;    /* the code's, unless the cause calls for another */
+    bool shown;          /* it was printed before the run ended */
+    uint64_t page_count; /* known after report_sort() */
 };
 
-enum { REPORT_RANGES_MAX = 1024 };
+/* The most ranges of pages that JSON lists for one finding. */
+enum { RANGES_LISTED_MAX = 1024 };
 
 #define ANY_SPACE UINT32_MAX
 
@@ -77,8 +57,31 @@ void report_add(struct report *report, enum code code, const struct place *place
 /* Returns false, for `return ok || report_failure(...)`. */
 bool report_failure(struct report *report, const struct place *place, const struct error *err);
 
-/* Adds the findings of `from`, which has none about pages. */
-void report_copy(struct report *report, const struct report *from);
+/* Adds a warning of an earlier run, whatever the severity of its code. Not thread-safe. */
+void report_recall(struct report *report, enum code code, const struct place *place,
+                   const char *message);
+/* Makes an error a warning, because the run has found a way past it. */
+void report_excuse(struct report *report, const struct fault *fault);
+
+/* Adds the findings of `from` that `wanted` picks, or all if that is NULL. */
+typedef bool fault_filter(const struct fault *fault, const void *context);
+void report_merge(struct report *report, const struct report *from, fault_filter *wanted,
+                  const void *context);
+
+/* NULL past the last. A fault moves when the report grows or is sorted. */
+static inline const struct fault *report_fault_at(const struct report *report, size_t index)
+{
+    return index < report->findings.count ? &report->findings.items[index].fault : NULL;
+}
+
+const struct fault *report_next_fault(const struct report *report, const struct fault *fault);
+
+#define fault_each(item, report)                                                   \
+    for (const struct fault *item = report_fault_at(report, 0); item; /* NOLINT */ \
+         (item) = report_next_fault(report, item))
+
+/* The words for a fault of a report, to quote in another message. */
+const char *fault_message(const struct fault *fault);
 
 /* Merges findings about pages, and puts the worst first, in an order that threads do not change. */
 void report_sort(struct report *report);
@@ -92,6 +95,3 @@ static inline bool report_refuses(const struct report *report, bool salvage)
 {
     return salvage ? report->met_unsalvageable : report->met_error;
 }
-
-/* Whether leaving one table out would remove this error. */
-bool finding_is_salvageable(const struct finding *finding);

@@ -105,3 +105,8 @@ void backup_describe_producer(const struct backup *backup, char *text, size_t si
 /* Reports a failure about one of the backup's files, and returns false. `file` may be NULL. */
 bool backup_report_failure(const struct backup *backup, const char *file, const struct error *err,
                            struct report *report);
+
+static inline bool fault_is_in(const struct fault *fault, const struct backup *backup)
+{
+    return fault->place.backup_id == backup->name;
+}

@@ -37,6 +37,13 @@ void prepare_apply(const struct context *context, const struct prepare_request *
 }
 
 /* Needs no room for a second copy: the base is prepared where it is, and then its files move. */
+static bool is_of_moving(const struct fault *fault, const void *unused)
+{
+    (void)unused;
+    return fault->is_error || fault->code == CODE_DATA_DIRECTORY ||
+           fault->code == CODE_FILE_LEFT_OUT || fault->code == CODE_FILE_SKIPPED;
+}
+
 static void prepare_and_move(struct run *run, struct layout *layout)
 {
     struct error err;
@@ -64,11 +71,7 @@ static void prepare_and_move(struct run *run, struct layout *layout)
     if (apply_in_place(run)) {
         bool ok = copy_out(&(struct run){run->context, &alone, &moving, .outcome = &moved}, layout,
                            &move);
-        vec_each (finding, &moving.findings)
-            if (finding->severity == SEVERITY_ERROR || finding->code == CODE_DATA_DIRECTORY ||
-                finding->code == CODE_FILE_LEFT_OUT || finding->code == CODE_FILE_SKIPPED)
-                report_add(run->report, finding->code, &finding->place, "%s", finding->message);
-        run->report->out_of_memory |= moving.out_of_memory;
+        report_merge(run->report, &moving, is_of_moving, NULL);
         name_destination(run->outcome, layout_folder(layout));
         memcpy(&run->outcome->other_folders, &moved.other_folders, sizeof moved.other_folders);
         run->outcome->texts = moved.texts;

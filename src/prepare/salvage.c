@@ -38,14 +38,19 @@ static void mark_left_out(struct result *result, const char *table, const char *
         result->files.items[file - result->files.items].entry = NULL;
 }
 
-/* The .frm stays, so that DROP TABLE works. Aria's recovery skips a table that is not there. */
+/* The .frm stays, so that DROP TABLE works, unless it cannot be read. Aria's recovery skips a table
+ * that is not there. */
 void salvage_prune(struct result *result, const struct report *report)
 {
     static const char *const suffixes[] = {".MAI", ".MAD", ".MYI", ".MYD", ".CSM", ".CSV", ".ARZ"};
-    vec_each (finding, &report->findings)
-        if (finding->code == CODE_TABLE_LOST && !finding->place.file)
+    fault_each (fault, report) {
+        const struct place *place = &fault->place;
+        if (fault->code == CODE_PAGE_UNREADABLE && place->file && !place->has_space)
+            mark_left_out(result, place->file, "");
+        if (fault->code == CODE_TABLE_LOST && !place->file)
             for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-                mark_left_out(result, finding->place.table, suffixes[i]);
+                mark_left_out(result, place->table, suffixes[i]);
+    }
     size_t kept = 0;
     vec_each (file, &result->files)
         if (file->entry || file->bytes)
@@ -56,19 +61,19 @@ void salvage_prune(struct result *result, const struct report *report)
 /* A space of which no page can be read is lost even if its fault was accepted. */
 static bool gather_named(struct run *run, struct losses *losses)
 {
-    vec_each (finding, &run->report->findings) {
-        const struct place *place = &finding->place;
+    fault_each (fault, run->report) {
+        const struct place *place = &fault->place;
         const struct space *space =
             place->has_space ? view_find_space(&run->view, place->space) : NULL;
-        bool broken = space && space->state != SPACE_READABLE && finding->accepted;
-        run->lossy |= finding->accepted || finding->severity == SEVERITY_ERROR;
-        if (!place->table || (finding->severity != SEVERITY_ERROR && !broken))
+        bool broken = space && space->state != SPACE_READABLE && fault->accepted;
+        run->lossy |= fault->accepted || fault->is_error;
+        if (!place->table || (!fault->is_error && !broken))
             continue;
-        finding->severity = SEVERITY_WARNING;
+        report_excuse(run->report, fault);
         const char *file = place->file ? place->file : "";
         const char *trigger_file = ends_with(file, ".TRG") || ends_with(file, ".TRN") ? file : NULL;
         const char *table = arena_strdup(&losses->names, place->table);
-        if (!table || !vec_push(&losses->all, (struct loss){table, finding->code, trigger_file}) ||
+        if (!table || !vec_push(&losses->all, (struct loss){table, fault->code, trigger_file}) ||
             (space && space_is_table(space) && !vec_push(&run->lost, space->id)))
             return false;
     }
@@ -76,7 +81,7 @@ static bool gather_named(struct run *run, struct losses *losses)
     return true;
 }
 
-/* One finding can be about two spaces that want one name, and then gives the id of only one. */
+/* One fault can be about two spaces that want one name, and then gives the id of only one. */
 static bool gather_unnamed(struct run *run, struct losses *losses)
 {
     size_t named = run->lost.count;
@@ -128,14 +133,13 @@ static void report_loss(const struct run *run, const struct loss *loss)
 /* Two copies of one space cost no table if the view's is proven to be as good as the other. */
 static bool pass_harmless_duplicates(struct run *run, struct error *err)
 {
-    for (size_t i = 0; i < run->report->findings.count; i++) {
-        struct finding finding = run->report->findings.items[i];
+    fault_each (fault, run->report) {
         bool harmless = false;
-        if (finding.code == CODE_SPACE_DUPLICATE && finding.severity == SEVERITY_ERROR &&
-            !duplicate_is_harmless(&run->view, &finding, &harmless, err))
+        if (fault->code == CODE_SPACE_DUPLICATE && fault->is_error &&
+            !duplicate_is_harmless(&run->view, fault, &harmless, err))
             return false;
         if (harmless)
-            run->report->findings.items[i].severity = SEVERITY_WARNING;
+            report_excuse(run->report, fault);
         run->lossy |= harmless;
     }
     return true;

@@ -46,14 +46,14 @@ static const char *worst(void)
 {
     const struct finding *finding = report.findings.items;
     return report.findings.count
-               ? scratch_text("%s: %s", code_info(finding->code)->text, finding->message)
+               ? scratch_text("%s: %s", code_info(finding->fault.code)->text, finding->message)
                : "no finding";
 }
 
 static void expect_only(size_t errors, enum code code)
 {
-    cr_expect(errors == 1 && report.findings.items[0].code == code, "%zu errors, first %s", errors,
-              worst());
+    cr_expect(errors == 1 && report.findings.items[0].fault.code == code, "%zu errors, first %s",
+              errors, worst());
 }
 
 Test(verify, healthy_chains_of_every_producer_pass)
@@ -197,7 +197,7 @@ Test(verify, a_cut_myisam_file_or_definition_is_found)
         const char *folder = scratch_copy_fixture("10.11/small");
         HARM(folder, CUT(files[i], -1));
         expect_only(verify(folder, 2, QUICK), CODE_TABLE_FILE_MISSING);
-        cr_expect(ends_with(files[i], report.findings.items[0].place.file));
+        cr_expect(ends_with(files[i], report.findings.items[0].fault.place.file));
     }
 }
 

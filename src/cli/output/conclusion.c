@@ -47,9 +47,9 @@ enum exit_code conclusion_exit_code(const struct conclusion *result)
 static bool is_unsupported(const struct conclusion *result)
 {
     vec_each (finding, &result->report.findings)
-        if (finding->severity == SEVERITY_ERROR && finding->code != CODE_UNSUPPORTED &&
-            finding->code != CODE_REDO_FORMAT &&
-            code_info(finding->code)->kind != KIND_SURROUNDINGS)
+        if (finding->severity == SEVERITY_ERROR && finding->fault.code != CODE_UNSUPPORTED &&
+            finding->fault.code != CODE_REDO_FORMAT &&
+            code_info(finding->fault.code)->kind != KIND_SURROUNDINGS)
             return false;
     return conclusion_exit_code(result) == EXIT_DAMAGED &&
            report_count(&result->report, SEVERITY_ERROR);
@@ -71,14 +71,14 @@ size_t conclusion_count(const struct conclusion *result, enum code code)
 {
     size_t count = 0;
     vec_each (finding, &result->report.findings)
-        count += finding->code == code;
+        count += finding->fault.code == code;
     return count;
 }
 
 const char *finding_hint(const struct finding *finding)
 {
     /* The hint of an error is no help once --accept or --salvage has dealt with it. */
-    return finding->severity == code_info(finding->code)->severity ? finding->hint : "";
+    return finding->severity == code_info(finding->fault.code)->severity ? finding->hint : "";
 }
 
 size_t conclusion_blind_spots(const struct conclusion *result,
@@ -127,12 +127,12 @@ static PRINTF_LIKE(2) void say(struct sentence *sentence, const char *format, ..
 struct sentence finding_way_on(const struct finding *finding)
 {
     struct sentence way = {0};
-    enum code code = finding->code;
-    if (finding->severity != SEVERITY_ERROR || !finding->place.table ||
+    enum code code = finding->fault.code;
+    if (finding->severity != SEVERITY_ERROR || !finding->fault.place.table ||
         (code != CODE_FILE_MISSING && code != CODE_DELTA_MISSING &&
          code != CODE_TABLE_FILE_MISSING))
         return way;
-    struct sql_name name = sql_name(finding->place.table);
+    struct sql_name name = sql_name(finding->fault.place.table);
     bool plain = true;
     for (const char *at = name.text; *at; at++)
         plain &= isalnum((unsigned char)*at) || strchr("._-#", *at);
@@ -250,7 +250,7 @@ static void say_success(struct sentence *sentence, const struct conclusion *resu
     size_t lost = conclusion_count(result, CODE_TABLE_LOST);
     size_t accepted = 0;
     vec_each (finding, &result->report.findings)
-        accepted += finding->accepted;
+        accepted += finding->fault.accepted;
     size_t warnings = report_count(&result->report, SEVERITY_WARNING);
     if (lost)
         say(sentence, ", without %s", phrase_counted(lost, "lost table").text);

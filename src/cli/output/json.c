@@ -76,7 +76,8 @@ static json_t *table_name(const char *table)
 static json_t *of_ranges(const struct finding *finding)
 {
     json_t *ranges = json_array();
-    vec_each (range, &finding->pages) {
+    for (size_t i = 0; i < finding->fault.pages.count && i < RANGES_LISTED_MAX; i++) {
+        const struct page_range *range = &finding->fault.pages.items[i];
         json_t *pair = json_pack("[II]", (json_int_t)range->first,
                                  (json_int_t)range->first + range->count - 1);
         if (json_array_append_new(ranges, pair) != 0) {
@@ -97,12 +98,12 @@ static json_t *of_hint(const struct finding *finding)
 
 static json_t *of_finding(const struct finding *finding)
 {
-    const struct place *place = &finding->place;
+    const struct place *place = &finding->fault.place;
     /* clang-format off */
     return json_pack("{ss ss sb so so so so so so so so so}",
-                     "code", code_info(finding->code)->text,
+                     "code", code_info(finding->fault.code)->text,
                      "severity", severity_name(finding->severity),
-                     "accepted", finding->accepted,
+                     "accepted", finding->fault.accepted,
                      "message", printable_json(finding->message),
                      "hint", of_hint(finding),
                      "set", printable_json(place->backup),
@@ -201,8 +202,8 @@ static void put_outcome(struct writer *writer, const struct conclusion *result)
 
     begin_list(writer, "lost_tables");
     vec_each (finding, &result->report.findings)
-        if (finding->code == CODE_TABLE_LOST && finding->place.table)
-            put_item(writer, table_name(finding->place.table));
+        if (finding->fault.code == CODE_TABLE_LOST && finding->fault.place.table)
+            put_item(writer, table_name(finding->fault.place.table));
     end_list(writer);
     if (given(result->invocation, OPTION_DRY_RUN))
         put_plan(writer, &outcome->plan);

@@ -51,8 +51,8 @@ static void print_pages(const struct printer *printer, const struct finding *fin
 {
     uint64_t shown = 0;
     fprintf(printer->out, "%s:", phrase_counted(finding->page_count, "page").text);
-    for (size_t i = 0; i < finding->pages.count && i < RANGES_SHOWN; i++) {
-        struct page_range range = finding->pages.items[i];
+    for (size_t i = 0; i < finding->fault.pages.count && i < RANGES_SHOWN; i++) {
+        struct page_range range = finding->fault.pages.items[i];
         fprintf(printer->out, "%s %" PRIu32, i ? "," : "", range.first);
         if (range.count > 1)
             fprintf(printer->out, "-%" PRIu32, range.first + range.count - 1);
@@ -70,7 +70,7 @@ static const char *set_name(const char *backup)
 /* Left out if the message begins with it. */
 static void print_place(const struct printer *printer, const struct finding *finding)
 {
-    const struct place *place = &finding->place;
+    const struct place *place = &finding->fault.place;
     const char *backup = place->backup ? set_name(place->backup) : "";
     struct path path;
     snprintf(path.text, sizeof path.text, "%s%s%s", backup,
@@ -89,11 +89,11 @@ static void print_finding(const struct printer *printer, const struct finding *f
         [SEVERITY_ERROR] = RED, [SEVERITY_WARNING] = YELLOW, [SEVERITY_NOTE] = CYAN};
     paint(printer, colours[finding->severity]);
     fprintf(printer->out, "%s[%s]", severity_name(finding->severity),
-            code_info(finding->code)->text);
+            code_info(finding->fault.code)->text);
     paint(printer, "");
     print_place(printer, finding);
     put(printer, ": ", finding->message);
-    if (finding->accepted)
+    if (finding->fault.accepted)
         fputs(" (accepted)", printer->out);
     if (finding->page_count > 1) {
         fputs("\n  ", printer->out);
@@ -108,7 +108,7 @@ static void print_finding(const struct printer *printer, const struct finding *f
 /* Findings with one code and severity. */
 static void print_group(const struct printer *printer, const struct finding *group, size_t count)
 {
-    bool deeds = group->code == CODE_TABLE_LOST || group->code == CODE_REPAIRED;
+    bool deeds = group->fault.code == CODE_TABLE_LOST || group->fault.code == CODE_REPAIRED;
     size_t limit = deeds ? DEEDS_SHOWN : FINDINGS_SHOWN;
     size_t shown = count <= limit + 1 ? count : limit;
     for (size_t i = 0; i < shown; i++)
@@ -122,7 +122,7 @@ static void print_group(const struct printer *printer, const struct finding *gro
 
 static bool same_group(const struct finding *a, const struct finding *b)
 {
-    return a->code == b->code && a->severity == b->severity && a->shown == b->shown &&
+    return a->fault.code == b->fault.code && a->severity == b->severity && a->shown == b->shown &&
            same_text(a->hint, b->hint);
 }
 
@@ -185,8 +185,8 @@ static bool print_affected_tables(const struct printer *printer)
 {
     word_list tables = {0};
     vec_each (finding, &printer->result->report.findings) {
-        if (finding->severity == SEVERITY_ERROR && finding->place.table &&
-            !vec_push(&tables, finding->place.table)) {
+        if (finding->severity == SEVERITY_ERROR && finding->fault.place.table &&
+            !vec_push(&tables, finding->fault.place.table)) {
             vec_free(&tables);
             return false;
         }

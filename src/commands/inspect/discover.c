@@ -209,7 +209,7 @@ bool inspection_open_backups(struct inspection *inspection)
         const struct member *member = &inspection->all.members[i];
         if (searched && member->backup.store.kind == STORE_FILE)
             continue;
-        report_copy(&inspection->aside, &member->faults);
+        report_merge(&inspection->aside, &member->faults, NULL, NULL);
         ok = vec_push(
             &inspection->known,
             (struct backup_info){.member = member, .backup = &member->backup, .parent = NO_BACKUP});

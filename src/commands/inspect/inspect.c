@@ -58,33 +58,30 @@ static void consult_view(struct inspection *inspection)
     }
 }
 
-static bool is_reported(const struct report *report, size_t count, const struct finding *finding)
+struct first_faults {
+    const struct report *report;
+    size_t count;
+};
+
+/* Whether the check of the chain has not told of this already. */
+static bool is_news(const struct fault *fault, const void *context)
 {
-    const char *backup = finding->place.backup;
-    for (size_t i = 0; i < count; i++) {
-        const struct finding *other = &report->findings.items[i];
-        if (other->code == finding->code && backup && other->place.backup &&
-            same_text(backup, other->place.backup) &&
-            (!finding->place.has_page || other->place.space == finding->place.space))
-            return true;
+    const struct first_faults *known = context;
+    for (size_t i = 0; i < known->count && fault->place.backup; i++) {
+        const struct fault *other = report_fault_at(known->report, i);
+        if (other->code == fault->code && other->place.backup &&
+            same_text(fault->place.backup, other->place.backup) &&
+            (!fault->place.has_page || other->place.space == fault->place.space))
+            return false;
     }
-    return false;
+    return true;
 }
 
 static void report_aside(struct inspection *inspection)
 {
-    size_t count = inspection->report->findings.count;
+    struct first_faults known = {inspection->report, inspection->report->findings.count};
     report_sort(&inspection->aside);
-    vec_each (finding, &inspection->aside.findings) {
-        struct place place = finding->place;
-        if (is_reported(inspection->report, count, finding))
-            continue;
-        if (!place.has_page)
-            report_add(inspection->report, finding->code, &place, "%s", finding->message);
-        vec_each (range, &finding->pages)
-            for (place.page = range->first; place.page - range->first < range->count; place.page++)
-                report_add(inspection->report, finding->code, &place, "%s", finding->message);
-    }
+    report_merge(inspection->report, &inspection->aside, is_news, &known);
     report_sort(inspection->report);
 }
 
@@ -92,21 +89,22 @@ static int compare_finding_spaces(const void *a, const void *b)
 {
     const struct finding *left = *(const struct finding *const *)a;
     const struct finding *right = *(const struct finding *const *)b;
-    int order = compare_u64(left->place.space, right->place.space);
+    int order = compare_u64(left->fault.place.space, right->fault.place.space);
     return order ? order : (left > right) - (left < right);
 }
 
 static void describe_damage(const struct finding *finding, json_t *out)
 {
     json_t *item = append_object(out, "damage");
-    put_text(item, "code", code_info(finding->code)->text);
+    put_text(item, "code", code_info(finding->fault.code)->text);
     put_text(item, "severity", severity_name(finding->severity));
-    put_text(item, "set", finding->place.backup);
+    put_text(item, "set", finding->fault.place.backup);
     if (finding->page_count)
         put_number(item, "page_count", finding->page_count);
-    vec_each (range, &finding->pages)
+    const struct page_range *ranges = finding->fault.pages.items;
+    for (size_t i = 0; i < finding->fault.pages.count && i < RANGES_LISTED_MAX; i++)
         append(item, "pages",
-               json_pack("[II]", (json_int_t)range->first, (json_int_t)range->count));
+               json_pack("[II]", (json_int_t)ranges[i].first, (json_int_t)ranges[i].count));
 }
 
 static bool is_selected(const struct inspection *inspection, const struct space_history *history)
@@ -170,7 +168,7 @@ static bool describe_spaces(struct inspection *inspection, json_t *out)
     VEC(const struct finding *) findings = {0};
     bool ok = true;
     vec_each (finding, &inspection->report->findings)
-        if (finding->place.has_space &&
+        if (finding->fault.place.has_space &&
             (finding->severity == SEVERITY_ERROR || finding->page_count))
             ok = ok && vec_push(&findings, finding);
     vec_sort(&findings, compare_finding_spaces);
@@ -183,8 +181,9 @@ static bool describe_spaces(struct inspection *inspection, json_t *out)
         snprintf(key, sizeof key, "%" PRIu32, history->space);
         json_t *detail = json_object_get(details, key);
         size_t at;
-        vec_lower_bound(at, &findings, i, findings.items[i]->place.space < history->space);
-        bool damaged = at < findings.count && findings.items[at]->place.space == history->space;
+        vec_lower_bound(at, &findings, i, findings.items[i]->fault.place.space < history->space);
+        bool damaged =
+            at < findings.count && findings.items[at]->fault.place.space == history->space;
         bool notable = detail || (!has_selection(request) && (history->changed || damaged));
         alive += history->alive;
         if (!request->reads_pages && (!notable || (!detail && ++listed[damaged] > LISTED_MAX))) {
@@ -202,7 +201,7 @@ static bool describe_spaces(struct inspection *inspection, json_t *out)
                 !inspection_is_of_file(inspection))
                 space_describe_sources(inspection, space, item);
         }
-        for (; at < findings.count && findings.items[at]->place.space == history->space; at++)
+        for (; at < findings.count && findings.items[at]->fault.place.space == history->space; at++)
             describe_damage(findings.items[at], item);
         json_object_update(item, detail);
         ok &= append(out, "tablespaces", item);

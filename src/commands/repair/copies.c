@@ -114,10 +114,10 @@ static bool take_missing(const struct pair *pair, struct error *err)
     return ok;
 }
 
-static bool take_broken(const struct pair *pair, const struct finding *finding, struct error *err)
+static bool take_broken(const struct pair *pair, const struct fault *fault, struct error *err)
 {
-    const char *file = finding->place.file;
-    switch (finding->code) {
+    const char *file = fault->place.file;
+    switch (fault->code) {
     case CODE_META_MISSING:
         return !strchr(file, '.') || take_sibling(pair, file, ".meta", err);
     case CODE_DELTA_DAMAGED:
@@ -151,10 +151,10 @@ bool repair_from_copies(struct repair_pass *pass, struct error *err)
             if (!(pair.evidence = why_the_same(pair.backup, pair.donor)))
                 continue;
             bool ok = take_missing(&pair, err);
-            vec_each (finding, &pass->found.findings)
-                if (ok && finding->severity == SEVERITY_ERROR && finding->place.file &&
-                    pass_backup_of(pass, finding) == index)
-                    ok = take_broken(&pair, finding, err);
+            fault_each (fault, &pass->found)
+                if (ok && fault->is_error && fault->place.file &&
+                    pass_backup_of(pass, fault) == index)
+                    ok = take_broken(&pair, fault, err);
             if (!ok)
                 return false;
         }

@@ -260,11 +260,11 @@ static bool tells_of_no_file(enum code code)
            code == CODE_TABLE_IMPORTED || code == CODE_DATABASE_DROPPED;
 }
 
-static bool mend(struct filling *filling, const struct finding *finding, struct error *err)
+static bool mend(struct filling *filling, const struct fault *fault, struct error *err)
 {
     const struct view *view = &filling->pass->view;
-    const struct space *space = view_find_space(view, finding->place.space);
-    const struct space_file *file = space ? view_file_of_page(space, finding->place.page) : NULL;
+    const struct space *space = view_find_space(view, fault->place.space);
+    const struct space_file *file = space ? view_file_of_page(space, fault->place.page) : NULL;
     /* Before replay, nothing shows whether a page that stays empty is needed. */
     if (!view->replayed)
         return true;
@@ -273,26 +273,25 @@ static bool mend(struct filling *filling, const struct finding *finding, struct 
         return false;
     if (filling->recovery.pass)
         return true;
-    if (finding->code == CODE_FILE_SHORT)
-        return !file || !file->whole.copy ||
-               lengthen(filling, space, file, finding->place.page, err);
+    if (fault->code == CODE_FILE_SHORT)
+        return !file || !file->whole.copy || lengthen(filling, space, file, fault->place.page, err);
 
     /* A space that the last incremental lacks cannot come back through the base. */
     size_t count;
-    if (!tells_of_no_file(finding->code))
+    if (!tells_of_no_file(fault->code))
         return true;
     if (file ? file->whole.copy || space->first_backup > 1
              : view->backup_count > 1 ||
-                   catalog_find(&view->backups->catalog, finding->place.space, &count))
+                   catalog_find(&view->backups->catalog, fault->place.space, &count))
         return true;
-    const char *name = file ? file->name : finding->place.file;
+    const char *name = file ? file->name : fault->place.file;
     return recovery_file(filling, file, name ? name : "", err);
 }
 
 static int compare_by_space(const void *left, const void *right)
 {
-    const struct finding *a = *(const struct finding *const *)left;
-    const struct finding *b = *(const struct finding *const *)right;
+    const struct fault *a = *(const struct fault *const *)left;
+    const struct fault *b = *(const struct fault *const *)right;
     int order = compare_u64(a->place.space, b->place.space);
     order = order ? order
                   : compare_u64(b->code == CODE_FILE_SHORT || tells_of_no_file(b->code),
@@ -300,16 +299,16 @@ static int compare_by_space(const void *left, const void *right)
     return order ? order : compare_u64(a->sequence, b->sequence);
 }
 
-/* Takes one finding for each space, and one about its file if there is any. */
+/* Takes one fault for each space, and one about its file if there is any. */
 bool repair_files(struct repair_pass *pass, struct error *err)
 {
-    VEC(const struct finding *) faults = {0};
+    VEC(const struct fault *) faults = {0};
     struct filling *filling = malloc(sizeof *filling);
     bool ok = filling;
-    vec_each (finding, &pass->found.findings)
-        if (pass_is_traced(pass) && finding->severity == SEVERITY_ERROR &&
-            finding->place.has_space && !repair_is_barred(pass->repair, &finding->place))
-            ok = ok && vec_push(&faults, finding);
+    fault_each (fault, &pass->found)
+        if (pass_is_traced(pass) && fault->is_error && fault->place.has_space &&
+            !repair_is_barred(pass->repair, &fault->place))
+            ok = ok && vec_push(&faults, fault);
     ok = ok || error_no_memory(err);
     vec_sort(&faults, compare_by_space);
 

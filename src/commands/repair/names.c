@@ -113,14 +113,14 @@ static bool list_misnamed(struct naming *naming, struct error *err)
     struct repair_pass *pass = naming->pass;
     const struct catalog *last = &pass->view.backups[pass->view.backup_count - 1].catalog;
     naming->backup = last->backup;
-    vec_each (finding, &pass->found.findings) {
-        if (finding->code != CODE_FILE_MISNAMED || repair_is_barred(pass->repair, &finding->place))
+    fault_each (fault, &pass->found) {
+        if (fault->code != CODE_FILE_MISNAMED || repair_is_barred(pass->repair, &fault->place))
             continue;
         if (!pass_read_dictionary(pass, err))
             return false;
         size_t count;
-        const struct dictionary_table *table = pass_table_in(pass, finding->place.space);
-        const struct space_copy *copy = catalog_find(last, finding->place.space, &count);
+        const struct dictionary_table *table = pass_table_in(pass, fault->place.space);
+        const struct space_copy *copy = catalog_find(last, fault->place.space, &count);
         if (table && copy && !add(naming, copy, table->name, ".ibd", true, err))
             return false;
     }

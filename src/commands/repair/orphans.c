@@ -14,13 +14,13 @@ static const char *why_in_the_way(const struct repair_pass *pass, const char *na
     return parked_space(name) != SPACE_NONE ? "a prepare has left it behind" : NULL;
 }
 
-static bool set_aside(struct repair_pass *pass, const struct finding *finding, struct error *err)
+static bool set_aside(struct repair_pass *pass, const struct fault *fault, struct error *err)
 {
     const struct catalog *last = &pass->view.backups[pass->view.backup_count - 1].catalog;
     size_t count;
-    const struct space_copy *copy = finding->code == CODE_ORPHAN_FILE
-                                        ? catalog_find(last, finding->place.space, &count)
-                                        : catalog_find_nameless(last, finding->place.file);
+    const struct space_copy *copy = fault->code == CODE_ORPHAN_FILE
+                                        ? catalog_find(last, fault->place.space, &count)
+                                        : catalog_find_nameless(last, fault->place.file);
     const char *why = copy && copy->entry ? why_in_the_way(pass, copy->name) : NULL;
     if (!why)
         return true;
@@ -29,7 +29,7 @@ static bool set_aside(struct repair_pass *pass, const struct finding *finding, s
         is_work_table(copy->name)
             ? backup_find_sibling(last->backup, copy->name, strcspn(copy->name, "."), ".frm")
             : NULL;
-    struct place place = finding->place;
+    struct place place = fault->place;
     place.file = copy->entry->path;
     pass_fixed(pass, &place, "set it aside: no table in the dictionary has this tablespace, and %s",
                why);
@@ -39,10 +39,10 @@ static bool set_aside(struct repair_pass *pass, const struct finding *finding, s
 
 bool repair_orphans(struct repair_pass *pass, struct error *err)
 {
-    vec_each (finding, &pass->found.findings)
-        if ((finding->code == CODE_ORPHAN_FILE || finding->code == CODE_FILE_UNIDENTIFIED) &&
+    fault_each (fault, &pass->found)
+        if ((fault->code == CODE_ORPHAN_FILE || fault->code == CODE_FILE_UNIDENTIFIED) &&
             (!pass_read_dictionary(pass, err) ||
-             (pass->tables.count && !set_aside(pass, finding, err))))
+             (pass->tables.count && !set_aside(pass, fault, err))))
             return false;
     return true;
 }

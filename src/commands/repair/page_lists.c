@@ -219,12 +219,12 @@ static bool repair_delta(struct repair_pass *pass, size_t index, const struct pl
 
 bool repair_page_lists(struct repair_pass *pass, struct error *err)
 {
-    vec_each (finding, &pass->found.findings) {
-        struct place place = finding->place;
+    fault_each (fault, &pass->found) {
+        struct place place = fault->place;
         place.has_page = false;
-        if (finding->code != CODE_DELTA_DAMAGED && finding->code != CODE_PAGE_MISFILED)
+        if (fault->code != CODE_DELTA_DAMAGED && fault->code != CODE_PAGE_MISFILED)
             continue;
-        size_t index = pass_backup_of(pass, finding);
+        size_t index = pass_backup_of(pass, fault);
         if (index != SIZE_MAX && place.has_space && place.file &&
             !repair_is_barred(pass->repair, &place) && !repair_delta(pass, index, &place, err))
             return false;

@@ -44,10 +44,10 @@ static bool mend_page(struct mending *mending, uint32_t number, struct error *er
 }
 
 /* Stops at the first page that cannot be had, as the table is lost anyway. */
-static bool mend_ranges(struct mending *mending, const struct finding *finding, struct error *err)
+static bool mend_ranges(struct mending *mending, const struct fault *fault, struct error *err)
 {
     mending->recovery.found = true;
-    vec_each (range, &finding->pages)
+    vec_each (range, &fault->pages)
         for (uint32_t i = 0; i < range->count && mending->recovery.found; i++)
             if (!mend_page(mending, range->first + i, err))
                 return false;
@@ -59,7 +59,7 @@ static bool mend_ranges(struct mending *mending, const struct finding *finding, 
         snprintf(others, sizeof others, " and %" PRIu64 " more, each on its own proof",
                  mending->mended - 1);
     pass_fixed(mending->pass, &mending->place, "replaced page %" PRIu32 "%s: %s",
-               finding->pages.items->first, others, mending->evidence);
+               fault->pages.items->first, others, mending->evidence);
     return repair_claim(mending->pass->repair, &mending->place, err);
 }
 
@@ -71,11 +71,11 @@ static const struct space_layer *find_layer(const struct space_file *file, size_
     return file->whole.copy && file->whole.backup == backup ? &file->whole : NULL;
 }
 
-static bool mend_file(struct repair_pass *pass, const struct finding *finding, struct error *err)
+static bool mend_file(struct repair_pass *pass, const struct fault *fault, struct error *err)
 {
-    const struct space *space = view_find_space(&pass->view, finding->place.space);
-    const struct space_file *file = space ? view_file_of_page(space, finding->place.page) : NULL;
-    const struct space_layer *layer = file ? find_layer(file, pass_backup_of(pass, finding)) : NULL;
+    const struct space *space = view_find_space(&pass->view, fault->place.space);
+    const struct space_file *file = space ? view_file_of_page(space, fault->place.page) : NULL;
+    const struct space_layer *layer = file ? find_layer(file, pass_backup_of(pass, fault)) : NULL;
     if (!layer)
         return true;
     struct mending *mending = calloc(1, sizeof *mending);
@@ -84,7 +84,7 @@ static bool mend_file(struct repair_pass *pass, const struct finding *finding, s
     mending->pass = pass;
     mending->file = file;
     mending->layer = layer;
-    mending->place = finding->place;
+    mending->place = fault->place;
     mending->place.has_page = false;
 
     struct page_recovery *recovery = &mending->recovery;
@@ -93,7 +93,7 @@ static bool mend_file(struct repair_pass *pass, const struct finding *finding, s
               (!recovery->format.physical_size ||
                stored_open(&mending->stored, pass->view.backups[layer->backup].backup, layer->copy,
                            recovery->format.physical_size, err)) &&
-              mend_ranges(mending, finding, err);
+              mend_ranges(mending, fault, err);
     stored_close(&mending->stored);
     recovery_close(recovery);
     free(mending);
@@ -102,22 +102,21 @@ static bool mend_file(struct repair_pass *pass, const struct finding *finding, s
 
 bool repair_pages(struct repair_pass *pass, struct error *err)
 {
-    vec_each (finding, &pass->found.findings) {
-        struct place place = finding->place;
+    fault_each (fault, &pass->found) {
+        struct place place = fault->place;
         place.has_page = false;
-        if (finding->severity != SEVERITY_ERROR || !place.has_space ||
-            repair_is_barred(pass->repair, &place))
+        if (!fault->is_error || !place.has_space || repair_is_barred(pass->repair, &place))
             continue;
         /* To replace these would wipe out the only sign that other pages are stale too. */
-        if (finding->code == CODE_PAGE_FUTURE || finding->code == CODE_REDO_MISMATCH ||
-            finding->code == CODE_BTREE_DAMAGED)
+        if (fault->code == CODE_PAGE_FUTURE || fault->code == CODE_REDO_MISMATCH ||
+            fault->code == CODE_BTREE_DAMAGED)
             pass_refuse(pass, &place,
                         "it has sound pages from another time, and nothing tells which they all "
                         "are; move the file away, and a donor can supply the whole of it");
-        else if (finding->place.has_page &&
-                 (finding->code == CODE_PAGE_DAMAGED || finding->code == CODE_PAGE_MISFILED ||
-                  finding->code == CODE_PAGE_LOST) &&
-                 !mend_file(pass, finding, err))
+        else if (fault->place.has_page &&
+                 (fault->code == CODE_PAGE_DAMAGED || fault->code == CODE_PAGE_MISFILED ||
+                  fault->code == CODE_PAGE_LOST) &&
+                 !mend_file(pass, fault, err))
             return false;
     }
     return true;

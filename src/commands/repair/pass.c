@@ -39,17 +39,16 @@ void pass_close(struct repair_pass *pass)
 
 bool pass_found(const struct repair_pass *pass, enum code code, const struct backup *backup)
 {
-    vec_each (finding, &pass->found.findings)
-        if (finding->code == code && finding->place.backup &&
-            same_text(finding->place.backup, backup->name))
+    fault_each (fault, &pass->found)
+        if (fault->code == code && fault_is_in(fault, backup))
             return true;
     return false;
 }
 
-size_t pass_backup_of(const struct repair_pass *pass, const struct finding *finding)
+size_t pass_backup_of(const struct repair_pass *pass, const struct fault *fault)
 {
-    for (size_t i = 0; finding->place.backup && i < pass->view.backup_count; i++)
-        if (same_text(finding->place.backup, pass->view.backups[i].backup->name))
+    for (size_t i = 0; i < pass->view.backup_count; i++)
+        if (fault_is_in(fault, pass->view.backups[i].backup))
             return i;
     return SIZE_MAX;
 }
@@ -65,10 +64,9 @@ static int compare_spaces(const void *a, const void *b)
 /* It may be out of date if the system tablespace has a fault, or the base is between two states. */
 static bool dictionary_is_doubtful(const struct repair_pass *pass)
 {
-    vec_each (finding, &pass->found.findings)
-        if (finding->severity == SEVERITY_ERROR &&
-            (finding->code == CODE_PAGE_FUTURE ||
-             (finding->place.has_space && !finding->place.table)))
+    fault_each (fault, &pass->found)
+        if (fault->is_error &&
+            (fault->code == CODE_PAGE_FUTURE || (fault->place.has_space && !fault->place.table)))
             return true;
     return false;
 }
@@ -138,7 +136,7 @@ bool repair_claim(struct repair *repair, const struct place *place, struct error
 }
 
 static bool bar_if_claimed(struct repair *repair, const struct place *place,
-                           const struct finding *finding)
+                           const struct fault *fault)
 {
     struct path claim = claim_text(place);
     const char *text = claim.text;
@@ -146,7 +144,7 @@ static bool bar_if_claimed(struct repair *repair, const struct place *place,
     if (found)
         report_add(&repair->refusals, CODE_NOT_REPAIRABLE, place,
                    "left as it is, since what can be proven does not make it whole: %s",
-                   finding->message);
+                   fault_message(fault));
     return !found || vec_push(&repair->barred, *found);
 }
 
@@ -155,14 +153,14 @@ bool pass_bar_failed_claims(const struct repair_pass *pass, struct error *err)
     struct repair *repair = pass->repair;
     bool ok = true;
     vec_sort(&repair->claims, compare_texts);
-    vec_each (finding, &pass->found.findings) {
-        struct place file = {.backup = finding->place.backup, .file = finding->place.file};
-        struct place space = finding->place;
+    fault_each (fault, &pass->found) {
+        struct place file = {.backup = fault->place.backup, .file = fault->place.file};
+        struct place space = fault->place;
         space.has_page = false;
         /* A damaged page is no reason to give up the copy of a file that it is in. */
-        if (finding->severity == SEVERITY_ERROR)
-            ok = ok && (!finding->place.has_space || bar_if_claimed(repair, &space, finding)) &&
-                 (finding->place.has_page || bar_if_claimed(repair, &file, finding));
+        if (fault->is_error)
+            ok = ok && (!fault->place.has_space || bar_if_claimed(repair, &space, fault)) &&
+                 (fault->place.has_page || bar_if_claimed(repair, &file, fault));
     }
     vec_each (claim, &repair->claims)
         if (!pass->checked && starts_with(*claim, SPACE_CLAIM))

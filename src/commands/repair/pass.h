@@ -49,11 +49,11 @@ static inline bool pass_is_traced(const struct repair_pass *pass)
     return pass->view.spaces.count;
 }
 
-/* Whether a finding with this code names the backup. */
+/* Whether a fault with this code names the backup. */
 bool pass_found(const struct repair_pass *pass, enum code code, const struct backup *backup);
 
-/* The index in the view of the backup that a finding names, or SIZE_MAX. */
-size_t pass_backup_of(const struct repair_pass *pass, const struct finding *finding);
+/* The index in the view of the backup that a fault names, or SIZE_MAX. */
+size_t pass_backup_of(const struct repair_pass *pass, const struct fault *fault);
 
 /* Reads the dictionary at the end of the chain. It stays empty if it cannot be read. */
 bool pass_read_dictionary(struct repair_pass *pass, struct error *err);

@@ -36,14 +36,16 @@ static bool run_kinds(struct repair_pass *pass, struct error *err)
     return true;
 }
 
-static void report_surroundings(struct report *report, const struct report *found)
+static bool is_of_surroundings(const struct fault *fault, const void *unused)
 {
-    vec_each (finding, &found->findings) {
-        enum code_kind kind = code_info(finding->code)->kind;
-        if (kind == KIND_SURROUNDINGS || kind == KIND_USAGE)
-            report_add(report, finding->code, &finding->place, "%s", finding->message);
-    }
-    report->out_of_memory |= found->out_of_memory;
+    (void)unused;
+    enum code_kind kind = code_info(fault->code)->kind;
+    return kind == KIND_SURROUNDINGS || kind == KIND_USAGE;
+}
+
+static bool is_barred(const struct fault *refusal, const void *repair)
+{
+    return repair_is_barred(repair, &refusal->place);
 }
 
 /* If there will be a fresh start, that repeats all refusals but those about what is now barred. */
@@ -53,9 +55,8 @@ static bool end_passes(struct repair_pass *pass, struct error *err)
     size_t barred = repair->barred.count;
     if (!pass_bar_failed_claims(pass, err))
         return false;
-    vec_each (refusal, &pass->refusals.findings)
-        if (repair->barred.count == barred || repair_is_barred(repair, &refusal->place))
-            report_add(&repair->refusals, refusal->code, &refusal->place, "%s", refusal->message);
+    bool starts_again = repair->barred.count != barred;
+    report_merge(&repair->refusals, &pass->refusals, starts_again ? is_barred : NULL, repair);
     return true;
 }
 
@@ -67,7 +68,7 @@ static bool run_passes(struct repair *repair, struct report *report)
         size_t edits = repair->draft.edits;
         bool ok = pass_open(&pass, repair);
         if (!ok)
-            report_surroundings(report, &pass.found);
+            report_merge(report, &pass.found, is_of_surroundings, NULL);
         ok = ok && (run_kinds(&pass, &err) || report_failure(report, NULL, &err));
         bool done = repair->draft.edits == edits;
         if (ok && done)
@@ -119,7 +120,7 @@ static bool open_donors(struct repair *repair, struct report *report)
         ok = !report_has_error_of(&faults, KIND_SURROUNDINGS) &&
              !report_has(&faults, CODE_NOT_A_BACKUP);
         if (!ok)
-            report_copy(report, &faults);
+            report_merge(report, &faults, NULL, NULL);
         report_free(&faults);
     }
     chain_backup_options_free(&options);
@@ -158,12 +159,12 @@ static void fix(struct repair *repair, struct journal *journal, struct report *r
         report_failure(report, NULL, &err);
         return;
     }
-    report_copy(report, &repair->fixes);
+    report_merge(report, &repair->fixes, NULL, NULL);
     verify(dry_run ? &repair->context : journal->context, repair, report, outcome);
     if (!report_count(report, SEVERITY_ERROR))
         return;
-    report_copy(report, &repair->refusals);
-    if (!repair->refusals.findings.count)
+    report_merge(report, &repair->refusals, NULL, NULL);
+    if (!report_fault_at(&repair->refusals, 0))
         report_add(report, CODE_NOT_REPAIRABLE, NULL,
                    "nothing in these backups%s makes up for what is wrong",
                    repair->donor_count ? " or donors" : "");

@@ -115,10 +115,9 @@ static bool finish_files(struct repair_pass *pass, const struct backup *base, st
                                           ? &pass->chain.members[i].backup
                                           : &repair->donors[i - pass->chain.count];
         bool helps = backup_is_same(backup, base) && !backup->server_ran;
-        vec_each (finding, &pass->found.findings)
-            if (finding->code == CODE_TABLE_FILE_MISSING || finding->code == CODE_ARIA_LOG)
-                helps =
-                    helps && finding->place.file && store_find(&backup->store, finding->place.file);
+        fault_each (fault, &pass->found)
+            if (fault->code == CODE_TABLE_FILE_MISSING || fault->code == CODE_ARIA_LOG)
+                helps = helps && fault->place.file && store_find(&backup->store, fault->place.file);
         if (!helps)
             continue;
         pass_fixed(pass, &(struct place){.backup = base->name},

@@ -8,12 +8,13 @@
 static json_t *describe_warnings(const struct report *report)
 {
     json_t *warnings = json_array();
-    vec_each (finding, &report->findings) {
-        const struct place *place = &finding->place;
-        if (finding->severity == SEVERITY_WARNING &&
+    fault_each (fault, report) {
+        const struct place *place = &fault->place;
+        /* An error that was accepted or excused is a warning too. */
+        if (!fault->is_error && code_info(fault->code)->severity <= SEVERITY_WARNING &&
             json_array_append_new(warnings, json_pack("{ss so so so so}", "code",
-                                                      code_info(finding->code)->text, "message",
-                                                      printable_json(finding->message), "set",
+                                                      code_info(fault->code)->text, "message",
+                                                      printable_json(fault_message(fault)), "set",
                                                       printable_json(place->backup), "file",
                                                       printable_json(place->file), "table",
                                                       printable_json(place->table))) != 0) {
@@ -66,11 +67,8 @@ static void read_warnings(const json_t *warnings, struct report *report)
                               .file = text_of(warning, "file"),
                               .table = text_of(warning, "table")};
         enum code code;
-        size_t count = report->findings.count;
         if (name && message && code_parse(name, &code))
-            report_add(report, code, &place, "%s", message);
-        if (report->findings.count > count)
-            report->findings.items[count].severity = SEVERITY_WARNING;
+            report_recall(report, code, &place, message);
     }
 }
 

@@ -72,12 +72,18 @@ static bool finish(struct run *run, struct journal *journal, struct error *err)
     return ok;
 }
 
+static bool is_error(const struct fault *fault, const void *unused)
+{
+    (void)unused;
+    return fault->is_error;
+}
+
 /* The folder was out of sight in between, and the journal has only samples of large files. Damage
  * that the first run went past would show again. */
 static bool check_resumed(const struct run *run)
 {
-    vec_each (finding, &run->report->findings)
-        if (code_info(finding->code)->severity == SEVERITY_ERROR)
+    fault_each (fault, run->report)
+        if (code_info(fault->code)->severity == SEVERITY_ERROR)
             return true;
     struct verify_request request = {run->request->paths, 1, run->request->chain,
                                      .quick = run->request->quick, .without_keys = true};
@@ -85,9 +91,7 @@ static bool check_resumed(const struct run *run)
     struct check_summary checked;
     report_init(&report, run->report);
     verify_chain(run->context, &request, &report, &checked);
-    vec_each (finding, &report.findings)
-        if (finding->severity == SEVERITY_ERROR)
-            report_add(run->report, finding->code, &finding->place, "%s", finding->message);
+    report_merge(run->report, &report, is_error, NULL);
     report_free(&report);
     const struct restore_point *point = &run->outcome->checked.point;
     if (!report_count(run->report, SEVERITY_ERROR) && *point->backup &&
@@ -109,7 +113,7 @@ static bool resume(struct run *run, struct journal *journal)
         return false;
     for (size_t i = 1; i < run->chain.count; i++)
         if (report_has_error_of(&run->chain.members[i].faults, KIND_SURROUNDINGS))
-            report_copy(run->report, &run->chain.members[i].faults);
+            report_merge(run->report, &run->chain.members[i].faults, NULL, NULL);
     if (report_count(run->report, SEVERITY_ERROR))
         return false;
 
