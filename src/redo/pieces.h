@@ -8,11 +8,13 @@ struct mtr_builder {
     struct mtr_parts *parts;
     size_t first_piece;
     size_t first_file_op;
+    size_t first_note;
 };
 
 static inline struct mtr_builder mtr_builder_start(struct mtr_parts *parts)
 {
-    return (struct mtr_builder){parts, parts->pieces.count, parts->file_ops.count};
+    return (struct mtr_builder){parts, parts->pieces.count, parts->file_ops.count,
+                                parts->notes.count};
 }
 
 /* Adds one record, joining it to the piece before where it can. False if memory ran out. */
@@ -36,6 +38,7 @@ static inline enum mtr_status mtr_builder_finish(const struct mtr_builder *build
     if (status != MTR_WHOLE) {
         builder->parts->pieces.count = builder->first_piece;
         builder->parts->file_ops.count = builder->first_file_op;
+        builder->parts->notes.count = builder->first_note;
     }
     return status;
 }

@@ -41,10 +41,47 @@ struct mtr_file_op {
     size_t new_path_size;
 };
 
+/* What a log of MySQL 8 tells, beside its changes to pages and files. */
+enum note_kind {
+    NOTE_COUNTER,       /* `value` is the highest AUTO_INCREMENT value that `table` has used */
+    NOTE_CORRUPT_INDEX, /* the server marked index `value` of `table`, in `space`, as corrupt */
+    NOTE_KEY_INFO,      /* page 0 of `space` got a wrapped key: KEY_INFO_SIZE `bytes` */
+
+    /* Rows of `space` changed after an instant ALTER, and the log may say too little about them. */
+    NOTE_FIELDS_UNNUMBERED, /* MySQL 8.0.29 does not say which fields were added or dropped */
+    NOTE_FIELDS_UNMOVED,    /* no field is said to have moved, which older servers never say */
+
+    NOTE_KINDS
+};
+
+enum { KEY_INFO_SIZE = 111 };
+
+struct log_note {
+    enum note_kind kind;
+    uint32_t space;
+    uint64_t table;
+    uint64_t table_version; /* ALTER TABLE raises it, and may then lower the counter */
+    uint64_t value;
+    const uint8_t *bytes;
+};
+
 struct mtr_parts {
     VEC(struct mtr_piece) pieces;
     VEC(struct mtr_file_op) file_ops;
+    VEC(struct log_note) notes;
 };
+
+static inline void mtr_parts_clear(struct mtr_parts *parts)
+{
+    parts->pieces.count = parts->file_ops.count = parts->notes.count = 0;
+}
+
+static inline void mtr_parts_free(struct mtr_parts *parts)
+{
+    vec_free(&parts->pieces);
+    vec_free(&parts->file_ops);
+    vec_free(&parts->notes);
+}
 
 enum mtr_status { MTR_WHOLE, MTR_INCOMPLETE, MTR_FAILED };
 
@@ -94,6 +131,7 @@ struct record_format {
 
 const struct record_format *records_physical(void);
 const struct record_format *records_legacy(void);
+const struct record_format *records_mysql8(void);
 
 static inline void replay_scratch_free(struct replay_scratch *scratch)
 {

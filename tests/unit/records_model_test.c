@@ -238,7 +238,8 @@ static void create(struct model *model)
         return;
     }
     struct log_bytes codes = hex(LAYOUT);
-    struct rec_layout layout = {codes.at + 4, FIELDS, FIELDS, 1, 0};
+    struct rec_layout layout = {
+        .codes = codes.at + 4, .count = FIELDS, .core_count = FIELDS, .key_count = 1};
     model->format.physical_size = ZIP_SIZE;
     model->zip.frame_size = PAGE_SIZE_DEFAULT;
     index_create(model->zip.frame, PAGE_SIZE_DEFAULT, true, PAGE_TYPE_BTREE);

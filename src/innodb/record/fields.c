@@ -70,35 +70,96 @@ unsigned layout_nullable(const struct rec_layout *layout, unsigned count)
     return nullable;
 }
 
+/* Which of a layout's fields a leaf record has: of the first `count`, those in its row version. */
+struct rec_shape {
+    unsigned count;
+    unsigned version;
+    bool has_metadata; /* MariaDB's hidden record has a BLOB pointer that no layout lists */
+};
+
+static bool version_has(const struct rec_layout *layout, unsigned version, unsigned position)
+{
+    if (!layout->lives)
+        return true;
+    struct field_life life = layout->lives[position];
+    return life.added <= version && (life.dropped == 0 || version < life.dropped);
+}
+
+static bool read_mariadb_shape(struct header_reader *reader, unsigned status, unsigned info,
+                               struct rec_shape *shape)
+{
+    if (status != REC_INSTANT)
+        return status == REC_LEAF || status == REC_NODE;
+    shape->has_metadata = (info & INFO_METADATA) == INFO_METADATA;
+    shape->count += read_added_count(reader) + (shape->has_metadata ? 0 : 1);
+    return true;
+}
+
+static bool read_mysql_shape(struct header_reader *reader, const struct rec_layout *layout,
+                             unsigned status, unsigned info, struct rec_shape *shape)
+{
+    if (status != REC_LEAF)
+        return status == REC_NODE;
+    if (info & REC_INFO_VERSIONED) {
+        shape->count = layout->count;
+        shape->version = next_byte(reader);
+        return !(info & REC_INFO_COUNTED);
+    }
+    if (info & REC_INFO_COUNTED) {
+        unsigned first = next_byte(reader);
+        shape->count = first & TWO_BYTES ? (first - TWO_BYTES) << 8 | next_byte(reader) : first;
+    }
+    return true;
+}
+
+static unsigned shape_nullable(const struct rec_layout *layout, struct rec_shape shape)
+{
+    unsigned nullable = layout->unlisted_nullable;
+    for (unsigned i = 0; i < shape.count; i++)
+        nullable +=
+            !(layout_code(layout, i) & FIELD_NOT_NULL) && version_has(layout, shape.version, i);
+    return nullable;
+}
+
 bool fields_from_header(const struct rec_layout *layout, unsigned status, unsigned info,
                         struct header_bytes header, struct rec_fields *out)
 {
     struct header_reader reader = {.bytes = header};
-    /* The hidden record of an instantly altered table has a BLOB pointer that no layout lists. */
-    bool has_metadata = status == REC_INSTANT && (info & INFO_METADATA) == INFO_METADATA;
-    unsigned in_bitmap = layout->core_count;
-    if (status == REC_INSTANT)
-        in_bitmap += read_added_count(&reader) + (has_metadata ? 0 : 1);
-    else if (status != REC_LEAF && status != REC_NODE)
-        return false;
-    unsigned stored = status == REC_NODE ? layout->key_count : in_bitmap;
-    if (in_bitmap > layout->count || stored > in_bitmap)
+    struct rec_shape shape = {.count = layout->core_count};
+    bool known = layout->by_info_bits ? read_mysql_shape(&reader, layout, status, info, &shape)
+                                      : read_mariadb_shape(&reader, status, info, &shape);
+    /* Above the leaves a record stores only the key, but has the NULL bitmap of a leaf record. */
+    unsigned stored = status == REC_NODE ? layout->key_count : shape.count;
+    if (!known || shape.count > layout->count || stored > shape.count)
         return false;
 
-    unsigned null_bits = layout_nullable(layout, in_bitmap) + layout->unlisted_nullable;
     reader.null_bitmap = reader.used;
-    reader.used += (null_bits + CHAR_BIT - 1) / CHAR_BIT;
+    reader.used += (shape_nullable(layout, shape) + CHAR_BIT - 1) / CHAR_BIT;
     out->count = 0;
     out->size.data = 0;
     for (unsigned i = 0; i < stored; i++) {
-        add_field(out, next_field(&reader, layout_code(layout, i)));
-        if (has_metadata && i + 1 == layout->key_count + SYSTEM_FIELDS)
+        if (version_has(layout, shape.version, i))
+            add_field(out, next_field(&reader, layout_code(layout, i)));
+        if (shape.has_metadata && i + 1 == layout->key_count + SYSTEM_FIELDS)
             add_field(out, (struct field){.size = BLOB_POINTER_SIZE, .external = true});
     }
     if (status == REC_NODE)
         add_field(out, (struct field){.size = CHILD_POINTER_SIZE});
     out->size.header = COMPACT_FIXED_SIZE + reader.used;
     return reader.used <= header.size && out->size.data < PAGE_SIZE_MAX;
+}
+
+bool stored_field_of(const struct index_page *page, const struct rec_layout *layout, uint32_t rec,
+                     unsigned position, unsigned *out)
+{
+    *out = position;
+    if (!layout->lives)
+        return true;
+    const uint8_t *flags = rec_flags(page, rec);
+    unsigned version = *flags & REC_INFO_VERSIONED ? flags[-1] : 0;
+    for (unsigned i = 0; i < position; i++)
+        *out -= !version_has(layout, version, i);
+    return version_has(layout, version, position);
 }
 
 static bool fields_of_redundant_rec(const struct index_page *page, uint32_t rec,

@@ -21,13 +21,24 @@ enum {
     BLOB_POINTER_SIZE = 20,
 };
 
-/* The fields of an index. Neither of the other counts is above `count`. */
+/* The row versions that have a field: `added` and those after it, up to but not with `dropped`. */
+struct field_life {
+    uint8_t added;
+    uint8_t dropped; /* 0 if it never was */
+};
+
+/* The fields of an index, in the order in which records store them. Neither of the other counts is
+ * above `count`. */
 struct rec_layout {
     const uint8_t *codes; /* big-endian */
     unsigned count;       /* at most REC_FIELDS_MAX */
     unsigned core_count;  /* before the first instant ALTER */
     unsigned key_count;
     unsigned unlisted_nullable; /* fields that have a NULL bit, but no code here */
+
+    /* MySQL 8, whose instant ALTER is not MariaDB's: info bits say which fields a record has. */
+    bool by_info_bits;
+    const struct field_life *lives; /* of each field; NULL if every row version has them all */
 };
 
 struct field {
@@ -62,6 +73,11 @@ static inline bool layout_is_clustered(const struct rec_layout *layout)
 
 /* How many of the first `count` fields may be NULL. */
 unsigned layout_nullable(const struct rec_layout *layout, unsigned count);
+
+/* Which of a record's stored fields is the one at `position` of the layout. False if the record's
+ * row version lacks it. */
+bool stored_field_of(const struct index_page *page, const struct rec_layout *layout, uint32_t rec,
+                     unsigned position, unsigned *out);
 
 /* For a compact record that has this status and these info bits. */
 bool fields_from_header(const struct rec_layout *layout, unsigned status, unsigned info,

@@ -9,7 +9,7 @@ bool redundant_rec_size(const struct index_page *page, uint32_t rec, struct rec_
     if (!index_has_user_rec(page, rec))
         return false;
     unsigned fields = redundant_field_count(page->bytes + rec);
-    *out = (struct rec_size){.header = REDUNDANT_FIXED_SIZE +
+    *out = (struct rec_size){.header = redundant_list_gap(page, rec) +
                                        fields * redundant_entry_size(page->bytes + rec)};
     if (fields == 0 || !index_holds(page, rec, *out))
         return false;

@@ -45,6 +45,8 @@ enum {
     REC_INFO_MASK = 0xF0,
     REC_INFO_MINIMUM = 0x10,
     REC_INFO_DELETED = 0x20,
+    REC_INFO_VERSIONED = 0x40, /* MySQL 8: the byte below the fixed header is a row version */
+    REC_INFO_COUNTED = 0x80,   /* MySQL 8: a count of fields is there */
 
     REC_FIELDS_MAX = 1023,
     REDUNDANT_NULL = 0x80, /* in the first byte of an entry of either size */
@@ -59,6 +61,7 @@ struct index_page {
     uint8_t *bytes;
     uint32_t size;
     bool compact;
+    bool row_versions;   /* REC_INFO_VERSIONED has its meaning; set this after opening */
     uint32_t fixed_size; /* of the part of a record's header that is next to its origin */
     uint32_t infimum;
     uint32_t supremum;
@@ -201,10 +204,18 @@ static inline unsigned redundant_entry_size(const uint8_t *origin)
     return origin[-3] & 1 ? 1 : 2;
 }
 
+/* The bytes between a redundant record's list and its origin. */
+static inline uint32_t redundant_list_gap(const struct index_page *page, uint32_t rec)
+{
+    return REDUNDANT_FIXED_SIZE +
+           (page->row_versions && *rec_flags(page, rec) & REC_INFO_VERSIONED);
+}
+
 /* The offset in the page of a field's entry. */
 static inline uint32_t redundant_entry(const struct index_page *page, uint32_t rec, unsigned field)
 {
-    return rec - REDUNDANT_FIXED_SIZE - (field + 1) * redundant_entry_size(page->bytes + rec);
+    return rec - redundant_list_gap(page, rec) -
+           (field + 1) * redundant_entry_size(page->bytes + rec);
 }
 
 static inline uint32_t redundant_field_end(const struct index_page *page, uint32_t rec,

@@ -76,8 +76,7 @@ bool legacy_change_bytes(uint8_t *page, uint32_t size, const struct legacy_recor
 {
     if (record->offset + record->length > size)
         return false;
-    enum record_action action = record->type->action;
-    switch (action) {
+    switch (record->type->action) {
     case ACTION_WRITE_NUMBER:
         write_number(page + record->offset, record->length, record->value);
         return true;
@@ -108,10 +107,8 @@ bool legacy_change_bytes(uint8_t *page, uint32_t size, const struct legacy_recor
         return true;
     case ACTION_UNDO_LOG_DISCARD:
         return discard_log(page, size);
-    case ACTION_CREATE_BTREE:
-    case ACTION_CREATE_RTREE:
-        index_create(page, size, record->type->form == FORM_COMPACT,
-                     action == ACTION_CREATE_RTREE ? PAGE_TYPE_RTREE : PAGE_TYPE_BTREE);
+    case ACTION_CREATE_INDEX_PAGE:
+        index_create(page, size, record->compact, record->type->creates);
         return true;
     default:
         return false;

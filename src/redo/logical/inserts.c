@@ -97,7 +97,7 @@ bool legacy_insert(struct rec_editor *editor, const struct legacy_record *record
     bool is_list = record->type->action == ACTION_INSERT_LIST;
     uint32_t previous = is_list ? directory_previous(page, page->supremum) : record->offset;
 
-    struct record_parser in = parser_of(record->bytes.at, record->bytes.size);
+    struct record_parser in = parser_of(record->syntax, record->bytes.at, record->bytes.size);
     while (in.at < in.end && previous != REC_NONE) {
         struct rec_difference difference;
         struct new_rec new;
@@ -123,8 +123,9 @@ bool legacy_reorganize(struct rec_editor *editor)
     struct index_page old = *page;
     old.bytes = memcpy(editor->spare, page->bytes, page->size);
     index_create(page->bytes, old.size, old.compact,
-                 page_type(old.bytes) == PAGE_TYPE_RTREE ? PAGE_TYPE_RTREE : PAGE_TYPE_BTREE);
+                 page_has_recs(old.bytes) ? page_type(old.bytes) : PAGE_TYPE_BTREE);
     index_open(page, page->bytes, old.size, old.compact);
+    page->row_versions = old.row_versions;
     if (keeps_max_transaction(editor))
         put_be64(page->bytes + INDEX_AT_MAX_TRANSACTION,
                  get_be64(old.bytes + INDEX_AT_MAX_TRANSACTION));

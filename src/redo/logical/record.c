@@ -15,7 +15,22 @@ enum {
     DIFFERENCES_SIZE_MAX = 4 * PAGE_SIZE_MAX,
 };
 
+/* The layouts of MySQL 8.0.29 and later */
+enum {
+    LAYOUT_VERSION_NUMBERED = 1,
+    LAYOUT_IS_COMPACT = 1,
+    LAYOUT_HAS_HISTORY = 2,
+    LAYOUT_HAS_CORE = 4,
+    LAYOUT_FLAGS = LAYOUT_IS_COMPACT | LAYOUT_HAS_HISTORY | LAYOUT_HAS_CORE,
+    ENTRY_WAS_ADDED = 0x8000,
+    ENTRY_WAS_DROPPED = 0x4000,
+    ENTRY_POSITION_MASK = 0x3FFF,
+};
+
+enum { METADATA_CORRUPT_INDEXES = 1, METADATA_COUNTER = 2, WIDE_NUMBER_MARK = 0xFF };
+
 #define LENGTH_NULL UINT32_MAX
+#define SPACE_FIRST_UNDO_8 (UINT32_C(0xFFFFFFF0) - 127 * 400000)
 
 static void require(struct record_parser *in, bool condition)
 {
@@ -63,6 +78,17 @@ static uint32_t read_u32(struct record_parser *in)
     return (uint32_t)read_fixed(in, sizeof(uint32_t));
 }
 
+/* MySQL 8 has short forms for numbers just below 2^32, which leave out the leading ones. */
+static uint32_t read_high_number(struct record_parser *in, uint32_t first)
+{
+    require(in, in->syntax == SYNTAX_8 && first >= 0xF8 && first != 0xFF);
+    if (first < 0xFC)
+        return UINT32_C(0xFFFFFC00) | (first & 3) << 8 | read_u8(in);
+    if (first < 0xFE)
+        return UINT32_C(0xFFFE0000) | (first & 1) << 16 | read_u16(in);
+    return UINT32_C(0xFF000000) | (uint32_t)read_fixed(in, 3);
+}
+
 /* The leading ones of the first byte count the bytes that follow. */
 static uint32_t read_number(struct record_parser *in)
 {
@@ -75,14 +101,29 @@ static uint32_t read_number(struct record_parser *in)
         return (first & 0x1F) << 16 | read_u16(in);
     if (first < 0xF0)
         return (first & 0x0F) << 24 | (uint32_t)read_fixed(in, 3);
-    require(in, first == 0xF0);
-    return read_u32(in);
+    return first == 0xF0 ? read_u32(in) : read_high_number(in, first);
 }
 
 static uint64_t read_long_number(struct record_parser *in)
 {
     uint64_t high = read_number(in);
     return high << 32 | read_u32(in);
+}
+
+/* One number; or a mark, and one for each half. */
+static uint64_t read_wide_number(struct record_parser *in)
+{
+    uint64_t high = 0;
+    if (in->at < in->end && *in->at == WIDE_NUMBER_MARK) {
+        read_u8(in);
+        high = read_number(in);
+    }
+    return high << 32 | read_number(in);
+}
+
+static struct bytes read_since(const struct record_parser *in, const uint8_t *start)
+{
+    return (struct bytes){start, (uint32_t)(in->at - start)};
 }
 
 static struct bytes read_string(struct record_parser *in)
@@ -109,15 +150,77 @@ static uint32_t read_rec(struct record_parser *in)
     return rec;
 }
 
-static void read_layout(struct record_parser *in, struct rec_layout *layout)
+static void read_layout_fields(struct record_parser *in, struct rec_layout *layout)
 {
-    uint32_t first = read_u16(in);
-    layout->count = first & (LAYOUT_INSTANT - 1);
-    layout->core_count = first & LAYOUT_INSTANT ? read_u16(in) : layout->count;
     layout->key_count = read_u16(in);
     require(in, layout->count <= REC_FIELDS_MAX && layout->core_count <= layout->count &&
                     layout->key_count <= layout->core_count && layout->key_count > 0);
     layout->codes = take(in, (size_t)layout->count * FIELD_CODE_SIZE);
+}
+
+static void read_layout(struct record_parser *in, struct rec_layout *layout)
+{
+    uint32_t first = read_u16(in);
+    layout->count = layout->core_count = first & (LAYOUT_INSTANT - 1);
+    /* After an instant ALTER both counts are given, and the two vendors chose opposite orders. */
+    if (first & LAYOUT_INSTANT && in->syntax == SYNTAX_8)
+        layout->count = read_u16(in);
+    else if (first & LAYOUT_INSTANT)
+        layout->core_count = read_u16(in);
+    read_layout_fields(in, layout);
+}
+
+bool read_history_entry(struct record_parser *in, bool numbered, struct history_entry *out)
+{
+    out->field = numbered ? read_u16(in) : 0;
+    uint32_t word = read_u16(in);
+    out->position = word & ENTRY_POSITION_MASK;
+    out->life.added = word & ENTRY_WAS_ADDED ? (uint8_t)read_u8(in) : 0;
+    out->life.dropped = word & ENTRY_WAS_DROPPED ? (uint8_t)read_u8(in) : 0;
+    return in->status == MTR_WHOLE;
+}
+
+static void read_history(struct record_parser *in, bool numbered, struct legacy_record *out)
+{
+    uint32_t count = read_u16(in);
+    require(in, count <= out->layout.count && out->layout.count <= REC_FIELDS_MAX);
+    out->history = (struct field_history){.present = true, .unnumbered = !numbered};
+    const uint8_t *start = in->at;
+    struct history_entry entry;
+    for (uint32_t i = 0; i < count && read_history_entry(in, numbered, &entry); i++) {
+        require(in, entry.field < out->layout.count && entry.position < out->layout.count);
+        out->history.has_move |= !entry.life.added && !entry.life.dropped;
+    }
+    out->history.entries = read_since(in, start);
+}
+
+static void read_flagged_layout(struct record_parser *in, struct legacy_record *out)
+{
+    uint32_t version = read_u8(in);
+    uint32_t flags = read_u8(in);
+    require(in, version <= LAYOUT_VERSION_NUMBERED && flags <= LAYOUT_FLAGS);
+    out->compact = flags & LAYOUT_IS_COMPACT;
+    if (flags & (LAYOUT_IS_COMPACT | LAYOUT_HAS_HISTORY))
+        out->layout.count = out->layout.core_count = read_u16(in);
+    if (out->compact && flags & LAYOUT_HAS_CORE)
+        out->layout.core_count = read_u16(in);
+    if (out->compact)
+        read_layout_fields(in, &out->layout);
+    if (flags & LAYOUT_HAS_HISTORY)
+        read_history(in, version == LAYOUT_VERSION_NUMBERED, out);
+}
+
+bool read_table_metadata(struct record_parser *in, struct table_metadata *out)
+{
+    *out = (struct table_metadata){.table = read_wide_number(in)};
+    out->version = read_wide_number(in);
+    uint32_t item = read_u8(in);
+    require(in, item == METADATA_COUNTER || item == METADATA_CORRUPT_INDEXES);
+    if (item == METADATA_COUNTER)
+        out->counter = read_wide_number(in);
+    else
+        out->corrupt_indexes = read_bytes(in, read_u8(in) * CORRUPT_INDEX_SIZE);
+    return in->status == MTR_WHOLE;
 }
 
 static void read_system_columns(struct record_parser *in, uint32_t flags,
@@ -155,11 +258,6 @@ bool read_change(struct record_parser *in, struct field_change *out)
     return in->status == MTR_WHOLE;
 }
 
-static struct bytes read_since(const struct record_parser *in, const uint8_t *start)
-{
-    return (struct bytes){start, (uint32_t)(in->at - start)};
-}
-
 static void read_insert(struct record_parser *in, struct legacy_record *out)
 {
     out->offset = read_rec(in);
@@ -176,7 +274,7 @@ static void read_insert_list(struct record_parser *in, struct legacy_record *out
     out->bytes = read_bytes(in, size);
     if (in->status != MTR_WHOLE)
         return;
-    struct record_parser list = parser_of(out->bytes.at, size);
+    struct record_parser list = parser_of(in->syntax, out->bytes.at, size);
     struct rec_difference difference;
     while (list.at < list.end && in->status == MTR_WHOLE)
         require(in, read_difference(&list, &difference));
@@ -203,9 +301,16 @@ static void read_file_body(struct record_parser *in, struct legacy_record *out)
         out->value = read_fixed(in, sizeof(uint64_t));
         return;
     }
+    if (action == ACTION_FILE_EXTEND) {
+        take(in, 2 * sizeof(uint64_t)); /* an offset and a length */
+        return;
+    }
     /* MariaDB logs the truncation of an undo tablespace as a creation with a page number. */
-    bool of_table = out->page == 0;
-    require(in, out->space != SPACE_SYSTEM && (of_table || action == ACTION_FILE_CREATE));
+    bool shrinks = out->page != 0;
+    require(in, out->space != SPACE_SYSTEM);
+    require(in, !shrinks || (action == ACTION_FILE_CREATE && in->syntax == SYNTAX_5_7));
+    /* MySQL 8 also creates and deletes undo tablespaces, whose names have other endings. */
+    bool of_table = !shrinks && !(in->syntax == SYNTAX_8 && out->space >= SPACE_FIRST_UNDO_8);
     if (action == ACTION_FILE_CREATE)
         out->value = read_u32(in);
     out->bytes = read_path(in, of_table);
@@ -316,8 +421,18 @@ static void read_zip_body(struct record_parser *in, struct legacy_record *out)
 bool read_legacy_record(struct record_parser *in, struct legacy_record *out)
 {
     uint8_t first_byte = (uint8_t)read_u8(in);
-    *out = (struct legacy_record){.type = legacy_type_of(first_byte)};
-    enum record_action action = out->type->action;
+    const struct legacy_type *type = legacy_type_of(in->syntax, first_byte);
+    *out = (struct legacy_record){.type = type,
+                                  .syntax = in->syntax,
+                                  .compact = type->form != FORM_REDUNDANT,
+                                  .layout.by_info_bits = in->syntax == SYNTAX_8};
+    enum record_action action = type->action;
+    if (action == ACTION_TABLE_METADATA) {
+        const uint8_t *start = in->at;
+        read_table_metadata(in, &(struct table_metadata){0});
+        out->bytes = read_since(in, start);
+        return in->status == MTR_WHOLE;
+    }
     if (action < ACTION_FIRST_ON_FILE) {
         require(in, action != ACTION_INVALID && !(first_byte & LEGACY_SINGLE));
         if (action == ACTION_CHECKPOINT)
@@ -327,8 +442,10 @@ bool read_legacy_record(struct record_parser *in, struct legacy_record *out)
 
     out->space = read_number(in);
     out->page = read_number(in);
-    if (out->type->form == FORM_COMPACT_WITH_LAYOUT)
+    if (type->form == FORM_COMPACT_WITH_LAYOUT)
         read_layout(in, &out->layout);
+    else if (type->form == FORM_IN_LAYOUT)
+        read_flagged_layout(in, out);
     if (action >= ACTION_FIRST_ON_ZIP)
         read_zip_body(in, out);
     else if (action >= ACTION_FIRST_ON_RECS)

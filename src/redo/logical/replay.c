@@ -1,9 +1,10 @@
-/* Applies the logical records of MySQL 5.7 and MariaDB 10.2 to 10.4 to a page. */
+/* Applies the logical records of MySQL and of MariaDB 10.2 to 10.4 to a page. */
 #include "redo/logical/logical.h"
 #include "redo/pieces.h"
 
 struct buffers {
     struct zip_page zip;
+    struct stored_layout stored;
     uint8_t spare[PAGE_SIZE_MAX];
 };
 
@@ -12,6 +13,7 @@ struct replay {
     uint32_t number;
     uint8_t *page;
     struct zip_page *zip;
+    struct stored_layout *stored;
     uint8_t *spare;
 };
 
@@ -20,11 +22,17 @@ static bool open_editor(const struct replay *replay, const struct legacy_record 
 {
     *editor = (struct rec_editor){
         .layout = &record->layout, .dialect = replay->format->dialect, .spare = replay->spare};
-    enum rec_form form = record->type->form;
-    bool compact = form == FORM_ANY ? index_is_compact(bytes) : form != FORM_REDUNDANT;
+    bool compact = record->type->form == FORM_ANY ? index_is_compact(bytes) : record->compact;
     const struct space_format *format = replay->format;
-    return index_open(&editor->page, bytes,
-                      format->zip ? format->logical_size : format->physical_size, compact);
+    if (!index_open(&editor->page, bytes,
+                    format->zip ? format->logical_size : format->physical_size, compact))
+        return false;
+    editor->page.row_versions = record->layout.by_info_bits;
+    if (!record->history.present)
+        return true;
+    editor->layout = &replay->stored->layout;
+    editor->positions = replay->stored->positions;
+    return !format->zip && stored_layout_of(record, replay->stored);
 }
 
 static bool change_recs(struct rec_editor *editor, const struct legacy_record *record)
@@ -77,10 +85,9 @@ static bool write_zip_image(const struct replay *replay, const struct legacy_rec
 static bool write_zip_bytes(const struct replay *replay, const struct legacy_record *record)
 {
     enum record_action action = record->type->action;
-    if (action == ACTION_CREATE_BTREE || action == ACTION_CREATE_RTREE)
+    if (action == ACTION_CREATE_INDEX_PAGE)
         return false;
-    unsigned type = page_type(replay->page);
-    if (!replay->zip->unpacked && type != PAGE_TYPE_BTREE && type != PAGE_TYPE_RTREE)
+    if (!replay->zip->unpacked && !page_has_recs(replay->page))
         return legacy_change_bytes(replay->page, replay->format->physical_size, record);
 
     bool is_write = action == ACTION_WRITE_NUMBER || action == ACTION_WRITE_STRING ||
@@ -146,7 +153,8 @@ static bool apply_record(const struct replay *replay, const struct legacy_record
     if (!replay->format->zip)
         return apply_plain(replay, record);
     return apply_zip(replay, record,
-                     rest->at < rest->end ? legacy_type_of(*rest->at)->action : ACTION_INVALID);
+                     rest->at < rest->end ? legacy_type_of(rest->syntax, *rest->at)->action
+                                          : ACTION_INVALID);
 }
 
 static bool fail(const struct replay *replay, const struct redo_piece *piece,
@@ -156,22 +164,22 @@ static bool fail(const struct replay *replay, const struct redo_piece *piece,
                                       : piece_mismatch(err, piece, type->name);
 }
 
-static bool apply(struct replay_scratch *scratch, const struct space_format *format,
-                  uint32_t number, struct redo_selection selection, uint8_t *page,
-                  struct error *err)
+static bool apply(enum record_syntax syntax, struct replay_scratch *scratch,
+                  const struct space_format *format, uint32_t number,
+                  struct redo_selection selection, uint8_t *page, struct error *err)
 {
     if (!scratch->memory)
         *scratch = (struct replay_scratch){malloc(sizeof(struct buffers)), free};
     struct buffers *buffers = scratch->memory;
     if (!buffers)
         return error_no_memory(err);
-    struct replay replay = {format, number, page, &buffers->zip, buffers->spare};
+    struct replay replay = {format, number, page, &buffers->zip, &buffers->stored, buffers->spare};
     replay.zip->unpacked = replay.zip->out_of_memory = false;
 
-    struct legacy_record record = {.type = legacy_type_of(0)};
+    struct legacy_record record = {.type = legacy_type_of(syntax, 0)};
     const struct redo_piece *last = &selection.pieces[selection.count - 1];
     for (const struct redo_piece *piece = selection.pieces; piece <= last; piece++) {
-        struct record_parser in = parser_of(piece->bytes, piece->size);
+        struct record_parser in = parser_of(syntax, piece->bytes, piece->size);
         while (in.at < in.end) {
             if (!read_legacy_record(&in, &record) || !apply_record(&replay, &record, &in))
                 return fail(&replay, piece, record.type, err);
@@ -191,25 +199,47 @@ static struct redo_selection select_pieces(const struct redo_piece *pieces, size
     struct redo_selection all = {pieces, count};
     for (size_t i = count; i-- > 0;) {
         if (pieces[i].kind == PIECE_INIT &&
-            legacy_type_of(*pieces[i].bytes)->action == ACTION_INIT_ALWAYS)
+            legacy_type_of(SYNTAX_5_7, *pieces[i].bytes)->action == ACTION_INIT_ALWAYS)
             return selection_since_init(all);
     }
     return selection_since_init(selection_after(all, image_lsn));
 }
 
-static void describe(const struct redo_piece *piece, char *text, size_t size)
+static void describe(enum record_syntax syntax, const struct redo_piece *piece, char *text,
+                     size_t size)
 {
     if (size == 0)
         return;
     *text = '\0';
-    struct record_parser in = parser_of(piece->bytes, piece->size);
+    struct record_parser in = parser_of(syntax, piece->bytes, piece->size);
     struct legacy_record record;
     while (read_legacy_record(&in, &record))
         describe_append(text, size, record.type->name);
 }
 
-const struct record_format *records_legacy(void)
-{
-    static const struct record_format format = {legacy_split, select_pieces, apply, describe};
-    return &format;
-}
+/* The two formats are the same functions, each bound to its syntax. */
+#define RECORD_FORMAT(name, syntax)                                                             \
+    static enum mtr_status name##_split(const uint8_t *bytes, size_t available,                 \
+                                        struct mtr_parts *out, size_t *size, struct error *err) \
+    {                                                                                           \
+        return legacy_split(syntax, bytes, available, out, size, err);                          \
+    }                                                                                           \
+    static bool name##_apply(struct replay_scratch *scratch, const struct space_format *format, \
+                             uint32_t number, struct redo_selection selection, uint8_t *page,   \
+                             struct error *err)                                                 \
+    {                                                                                           \
+        return apply(syntax, scratch, format, number, selection, page, err);                    \
+    }                                                                                           \
+    static void name##_describe(const struct redo_piece *piece, char *text, size_t size)        \
+    {                                                                                           \
+        describe(syntax, piece, text, size);                                                    \
+    }                                                                                           \
+    const struct record_format *name(void)                                                      \
+    {                                                                                           \
+        static const struct record_format format = {name##_split, select_pieces, name##_apply,  \
+                                                    name##_describe};                           \
+        return &format;                                                                         \
+    }
+
+RECORD_FORMAT(records_legacy, SYNTAX_5_7)
+RECORD_FORMAT(records_mysql8, SYNTAX_8)

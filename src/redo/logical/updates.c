@@ -49,16 +49,31 @@ static bool change_field(struct index_page *page, uint32_t rec, struct rec_field
     return true;
 }
 
-static bool change_fields(struct index_page *page, const struct legacy_record *record,
+/* Turns the log's number of a field into its place in this index record. */
+static bool find_field(const struct rec_editor *editor, uint32_t rec, uint32_t *field)
+{
+    return !editor->positions ||
+           (*field < editor->layout->count &&
+            stored_field_of(&editor->page, editor->layout, rec, editor->positions[*field], field));
+}
+
+static bool change_fields(struct rec_editor *editor, const struct legacy_record *record,
                           struct rec_fields *fields)
 {
-    struct record_parser in = parser_of(record->bytes.at, record->bytes.size);
+    /* Only a secondary index stores virtual columns, and only it has no system columns. */
+    bool stores_virtual = record->syntax == SYNTAX_8 && record->system.field == 0;
+    struct record_parser in = parser_of(record->syntax, record->bytes.at, record->bytes.size);
     while (in.at < in.end) {
         struct field_change change;
         if (!read_change(&in, &change))
             return false;
-        bool is_virtual = change.field >= REC_FIELDS_MAX;
-        if (!is_virtual && !change_field(page, record->offset, fields, &change))
+        if (change.field >= REC_FIELDS_MAX) {
+            if (!stores_virtual)
+                continue;
+            change.field -= REC_FIELDS_MAX;
+        }
+        if (!find_field(editor, record->offset, &change.field) ||
+            !change_field(&editor->page, record->offset, fields, &change))
             return false;
     }
     return true;
@@ -80,8 +95,10 @@ bool legacy_update(struct rec_editor *editor, const struct legacy_record *record
 
     uint8_t *flags = rec_flags(page, rec);
     if (action == ACTION_UPDATE) {
-        set_bits(flags, REC_INFO_MASK, (unsigned)record->value);
-        return change_fields(page, record, &fields) &&
+        /* The index record keeps its shape, and so the bits that tell it. */
+        unsigned kept = record->layout.by_info_bits ? REC_INFO_VERSIONED | REC_INFO_COUNTED : 0;
+        set_bits(flags, REC_INFO_MASK & ~kept, (unsigned)record->value);
+        return change_fields(editor, record, &fields) &&
                (!editor->zip || zip_log_rec(editor->zip, rec));
     }
     if (action == ACTION_MARK_MINIMUM)
