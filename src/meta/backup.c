@@ -213,10 +213,21 @@ static bool lay_fixes_over(struct backup *backup, const char *base, struct error
            store_overlay(&backup->store, folder.text, err);
 }
 
+/* How much of a file is read to open a backup, or to compare it as chain/history.h does. */
+static size_t probed_size(const char *path)
+{
+    enum { FRM_HEAD_SIZE = 128 };
+    if (strchr(path, '/'))
+        return ends_with(path, ".frm") ? FRM_HEAD_SIZE : 0;
+    bool is_text =
+        ends_with(path, "_checkpoints") || ends_with(path, "_info") || same_text(path, CONFIG_FILE);
+    return is_text ? TEXT_FILE_MAX : LOG_PREPARED_SIZE; /* a log has the longest header */
+}
+
 static bool open_store(struct backup *backup, const struct context *context, const char *path,
                        const struct backup_options *options, struct error *err)
 {
-    bool ok = store_open(&backup->store, context, path, err);
+    bool ok = store_probe(&backup->store, context, path, options->probe ? probed_size : NULL, err);
     if (backup->store.path)
         backup->name = backup->store.path;
     return ok &&

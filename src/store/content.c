@@ -16,6 +16,7 @@ void content_free(struct store_content *content)
 {
     vec_free(&content->pieces);
     vec_free(&content->sums);
+    vec_free(&content->head);
 }
 
 bool content_extend(struct store_content *content, uint64_t size, struct error *err)
@@ -105,9 +106,26 @@ static size_t run_length(const uint8_t *bytes, size_t size, bool zero)
     return length;
 }
 
+/* The head ends at the first hole. */
+static bool keep_head(struct store_content *content, uint64_t start, const uint8_t *bytes,
+                      size_t size, struct error *err)
+{
+    size_t end = min_u64(start + size, content->head_max);
+    if (start < end && start <= content->head.count) {
+        if (!vec_reserve(&content->head, end))
+            return error_no_memory(err);
+        memcpy(content->head.items + start, bytes, end - start);
+        content->head.count = max_u64(content->head.count, end);
+    }
+    return content_extend(content, start + size, err);
+}
+
 bool content_spool(struct store_content *content, struct spool *spool, uint64_t start,
                    const uint8_t *bytes, size_t size, struct error *err)
 {
+    if (content->head_only)
+        return keep_head(content, start, bytes, size, err);
+
     /* Zeros that replace earlier bytes cannot be left as a gap. */
     bool is_patch = start < content->size;
     for (size_t done = 0; done < size;) {

@@ -28,6 +28,9 @@ struct store_content {
     uint64_t size;
     VEC(struct source_piece) pieces;
     VEC(struct content_sum) sums;
+    bool head_only; /* in place of the spool, `head` gets up to `head_max` bytes */
+    size_t head_max;
+    VEC(uint8_t) head;
 };
 
 void content_free(struct store_content *content);

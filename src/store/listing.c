@@ -6,12 +6,22 @@
 
 enum { RADIX = 256, RADIX_SORT_MIN = 32 };
 
-struct store_content *listing_new_content(struct store *store, enum content_place place)
+struct store_content *listing_new_content(struct store *store, const char *path,
+                                          enum content_place place)
 {
     struct store_content *content = arena_alloc(&store->state->arena, sizeof *content);
     if (!content || !vec_push(&store->state->contents, content))
         return NULL;
     content->place = place;
+
+    /* A packed file's size is known only once all of it is unpacked, so it has to be kept. */
+    struct store_state *state = store->state;
+    if (place == CONTENT_SPOOL && state->head_size && !is_packed_name(path)) {
+        content->head_max = state->head_size(path);
+        state->head_bytes += content->head_max;
+        content->head_only = !content->head_max || state->head_bytes <= store->context->memory;
+        store->has_heads |= content->head_only;
+    }
     return content;
 }
 

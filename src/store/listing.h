@@ -9,10 +9,14 @@ struct store_state {
     struct arena arena;
     size_t capacity; /* of the store's entries */
     VEC(struct store_content *) contents;
+    head_rule *head_size; /* NULL unless it probes */
+    uint64_t head_bytes;  /* the most that the heads so far can take */
 };
 
-/* An empty content that lasts as long as the store. NULL if memory ran out. */
-struct store_content *listing_new_content(struct store *store, enum content_place place);
+/* An empty content for the file `path`, which lasts as long as the store. NULL if memory ran out.
+ */
+struct store_content *listing_new_content(struct store *store, const char *path,
+                                          enum content_place place);
 
 /* The role of the file that `path` is, or that it holds in packed form. */
 enum file_role listing_plain_role(const struct store *store, const char *path);

@@ -67,7 +67,7 @@ static bool note_change(void *context, const char *path, enum entry_type type, s
         return error_set(err, CODE_UNSAFE_PATH, "%s/%s cannot stand in for a backup's file",
                          overlay->folder, path);
     if (is_fix) {
-        change.content = listing_new_content(overlay->store, CONTENT_FILE);
+        change.content = listing_new_content(overlay->store, change.path, CONTENT_FILE);
         if (!change.content ||
             !(change.content->origin = arena_printf(arena, "%s/%s", overlay->folder, path)))
             return error_no_memory(err);

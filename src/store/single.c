@@ -78,6 +78,8 @@ static bool list_from(struct store *store, struct reader **stack, const struct s
 static bool list_open(struct store *store, const struct file *file, const struct source *source,
                       struct error *err)
 {
+    if (!source)
+        store->state->head_size = NULL; /* a pipe cannot be read a second time */
     struct reader *stack =
         source ? reader_of_source(source, INDEX_STEP) : reader_of_pipe(file, READER_STEP);
     bool ok = stack ? list_from(store, &stack, source, err) : error_no_memory(err);

@@ -16,8 +16,8 @@ static bool list_by_kind(struct store *store, struct error *err)
     return folder_list(store, err);
 }
 
-bool store_open(struct store *store, const struct context *context, const char *path,
-                struct error *err)
+bool store_probe(struct store *store, const struct context *context, const char *path,
+                 head_rule *head_size, struct error *err)
 {
     *store = (struct store){.context = context, .path = "", .kind = STORE_FILE, .form = "file"};
     size_t length = strlen(path);
@@ -28,6 +28,7 @@ bool store_open(struct store *store, const struct context *context, const char *
     if (!kept)
         return error_no_memory(err);
     store->path = kept;
+    store->state->head_size = head_size;
 
     bool ok = list_by_kind(store, err);
     listing_sort(store);
@@ -95,6 +96,9 @@ static bool open_pieces(const struct store *store, const struct store_content *c
         .pieces = content->pieces.items,
         .piece_count = content->pieces.count,
         .in_pieces = true,
+        .head_only = content->head_only,
+        .head = content->head.items,
+        .head_size = content->head.count,
         .size = content->size,
     };
     if (!source.borrowed &&

@@ -34,6 +34,7 @@ struct store {
     enum store_kind kind;
     const char *form;            /* for people: "folder", "xbstream", "xbstream in zstd" */
     bool has_packed;             /* some files are, or were, compressed or encrypted one by one */
+    bool has_heads;              /* some files were probed, and cannot be read whole */
     struct store_entry *entries; /* sorted by path; strays are listed too */
     size_t count;
     size_t unused_fixes;            /* see store_overlay() */
@@ -41,12 +42,23 @@ struct store {
     struct store_state *state;
 };
 
+/* Lists a backup as store_open() does. But of a file that it or store_unpack() would spool, only
+ * the first `head_size(path)` bytes are kept, in memory. Still spooled are a pipe, the packed files
+ * inside a compressed stream, and what exceeds the memory budget. */
+typedef size_t head_rule(const char *path);
+bool store_probe(struct store *store, const struct context *context, const char *path,
+                 head_rule *head_size, struct error *err);
+
 /* Lists all that a backup has, and tells its kind by content. A stream that
  * cannot be read at random is unpacked into the spool. Fails with CODE_STREAM_CUT, _DAMAGED,
  * CODE_UNSAFE_PATH or CODE_LIMIT; the store then lists what came before the fault, and must be
  * closed all the same. Thread-safe, for different stores. */
-bool store_open(struct store *store, const struct context *context, const char *path,
-                struct error *err);
+static inline bool store_open(struct store *store, const struct context *context, const char *path,
+                              struct error *err)
+{
+    return store_probe(store, context, path, NULL, err);
+}
+
 /* Takes a zeroed store too. */
 void store_close(struct store *store);
 

@@ -101,7 +101,7 @@ bool stream_files_open(struct stream_files *files, const char *path, bool may_re
 
     drop_content(file);
     *file = (struct stream_file){.path = file->path,
-                                 .content = listing_new_content(files->store, place)};
+                                 .content = listing_new_content(files->store, path, place)};
     file->is_open = file->content != NULL;
     return file->is_open || error_no_memory(err);
 }

@@ -44,7 +44,7 @@ static bool plan_job(struct unpacking *unpacking, size_t index)
         return false;
     if (store_find(store, job.plain_path))
         return true;
-    job.content = listing_new_content(store, CONTENT_SPOOL);
+    job.content = listing_new_content(store, job.plain_path, CONTENT_SPOOL);
     if (!job.content)
         return false;
     job.content->origin = path;

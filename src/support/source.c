@@ -53,6 +53,13 @@ bool source_read(const struct source *source, void *buffer, size_t size, uint64_
     if (offset > source->size || size > source->size - offset)
         return error_set(err, CODE_IO, "cannot read %zu bytes at %" PRIu64 " of %" PRIu64, size,
                          offset, source->size);
+    if (source->head_only && size) {
+        if (offset + size > source->head_size)
+            return error_set(err, CODE_LIMIT, "only its first %zu bytes were kept",
+                             source->head_size);
+        memcpy(buffer, source->head + offset, size);
+        return true;
+    }
     if (!source->in_pieces)
         return read_file(source, buffer, size, offset, err);
 

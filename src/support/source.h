@@ -17,6 +17,9 @@ struct source {
     const struct source_piece *pieces; /* sorted, not overlapping; gaps read as zeros */
     size_t piece_count;
     bool in_pieces; /* if not, the source is the file itself */
+    bool head_only; /* no more can be read than `head`, the first `head_size` bytes */
+    const uint8_t *head;
+    size_t head_size;
     uint64_t size;
     struct owner owner; /* of the file, unless it is in pieces */
 };
