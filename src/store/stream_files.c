@@ -5,7 +5,6 @@
 #include "support/path.h"
 
 enum {
-    SLOTS_MIN = 256,
     FILES_MAX = 8 * 1000 * 1000,
     PREFIX_DELETIONS_MAX = 10 * 1000, /* each one visits every file */
 };
@@ -13,46 +12,12 @@ enum {
 void stream_files_free(struct stream_files *files)
 {
     vec_free(&files->files);
-    free(files->slots);
-}
-
-static uint32_t *find_slot(const struct stream_files *files, const char *path)
-{
-    /* An address as the seed: names cannot be chosen in advance to collide. */
-    uint64_t hash = (uintptr_t)files->slots;
-    for (size_t left = strlen(path), at = 0; left > 0;) {
-        uint64_t word = 0;
-        size_t size = min_u64(left, sizeof word);
-        memcpy(&word, path + at, size);
-        hash = mix_u64(hash ^ word);
-        at += size;
-        left -= size;
-    }
-    for (;; hash++) {
-        uint32_t *slot = &files->slots[hash & (files->slot_count - 1)];
-        if (*slot == 0 || same_text(files->files.items[*slot - 1]->path, path))
-            return slot;
-    }
+    name_tree_free(&files->by_path);
 }
 
 static struct stream_file *find(const struct stream_files *files, const char *path)
 {
-    uint32_t number = files->slots ? *find_slot(files, path) : 0;
-    return number ? files->files.items[number - 1] : NULL;
-}
-
-static bool grow_slots(struct stream_files *files)
-{
-    size_t count = max_u64(SLOTS_MIN, files->slot_count * 4);
-    uint32_t *slots = calloc(count, sizeof *slots);
-    if (!slots)
-        return false;
-    free(files->slots);
-    files->slots = slots;
-    files->slot_count = count;
-    for (size_t i = 0; i < files->files.count; i++)
-        *find_slot(files, files->files.items[i]->path) = (uint32_t)i + 1;
-    return true;
+    return name_tree_find(&files->by_path, path);
 }
 
 static bool too_many_files(struct error *err)
@@ -63,19 +28,15 @@ static bool too_many_files(struct error *err)
 static bool find_or_add(struct stream_files *files, const char *path, struct stream_file **out,
                         struct error *err)
 {
-    if (files->files.count >= files->slot_count / 2 && !grow_slots(files))
+    if ((*out = find(files, path)))
+        return true;
+    if (files->files.count == FILES_MAX)
+        return too_many_files(err);
+    struct arena *arena = &files->store->state->arena;
+    struct stream_file *file = *out = arena_alloc(arena, sizeof *file);
+    if (!file || !(file->path = arena_strdup(arena, path)) || !vec_push(&files->files, file) ||
+        !name_tree_add(&files->by_path, file))
         return error_no_memory(err);
-    uint32_t *slot = find_slot(files, path);
-    if (*slot == 0) {
-        if (files->files.count == FILES_MAX)
-            return too_many_files(err);
-        struct arena *arena = &files->store->state->arena;
-        struct stream_file *file = arena_alloc(arena, sizeof *file);
-        if (!file || !(file->path = arena_strdup(arena, path)) || !vec_push(&files->files, file))
-            return error_no_memory(err);
-        *slot = (uint32_t)files->files.count;
-    }
-    *out = files->files.items[*slot - 1];
     return true;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/listing.h"
+#include "support/name_tree.h"
 
 struct stream_file {
     const char *path;
@@ -18,8 +19,7 @@ struct stream_file {
 struct stream_files {
     struct store *store;
     VEC(struct stream_file *) files;
-    uint32_t *slots; /* a hash table of indexes into `files`, plus 1 */
-    size_t slot_count;
+    struct name_tree by_path;
     size_t opened;
     size_t prefix_deletions;
     bool has_deleted_folders;

@@ -2,7 +2,6 @@
 
 #include "prepare/writing.h"
 #include "support/bytes.h"
-#include "support/crc.h"
 #include "support/path.h"
 
 void draft_init(struct draft *draft, const struct context *real, const char *base)
@@ -16,41 +15,14 @@ void draft_free(struct draft *draft)
     vec_each (file, &draft->files)
         vec_free(&(*file)->content.patches);
     vec_free(&draft->files);
-    vec_free(&draft->table);
+    name_tree_free(&draft->by_path);
     vec_free(&draft->handles);
     arena_free(&draft->arena);
 }
 
-static struct draft_file **find_slot(const struct draft *draft, const char *path)
-{
-    size_t at = mix_u64(crc32c(0, path, strlen(path))) % draft->table.count;
-    while (draft->table.items[at] && !same_text(draft->table.items[at]->path, path))
-        at = (at + 1) % draft->table.count;
-    return &draft->table.items[at];
-}
-
 struct draft_file *draft_find(const struct draft *draft, const char *path)
 {
-    return draft->table.count ? *find_slot(draft, path) : NULL;
-}
-
-static bool enter(struct draft *draft, struct draft_file *file)
-{
-    if (2 * draft->files.count >= draft->table.count) {
-        size_t slots = 4 * draft->files.count + 16;
-        if (!vec_reserve(&draft->table, slots))
-            return false;
-        draft->table.count = slots;
-        for (size_t i = 0; i < slots; i++)
-            draft->table.items[i] = NULL;
-        vec_each (known, &draft->files)
-            *find_slot(draft, (*known)->path) = *known;
-    }
-    file->number = draft->files.count;
-    if (!vec_push(&draft->files, file))
-        return false;
-    *find_slot(draft, file->path) = file;
-    return true;
+    return name_tree_find(&draft->by_path, path);
 }
 
 /* The first `length` bytes of `path`, which are a folder unless they are all of it. */
@@ -85,7 +57,8 @@ static struct draft_file *touch_part(struct draft *draft, const char *path, size
                                                .home = file,
                                                .backing_size = (uint64_t)status.st_size,
                                                .size = (uint64_t)status.st_size};
-    if (!enter(draft, file)) {
+    file->number = draft->files.count;
+    if (!vec_push(&draft->files, file) || !name_tree_add(&draft->by_path, file)) {
         error_format(err, CODE_NO_MEMORY, 0, "out of memory");
         return NULL;
     }

@@ -5,6 +5,7 @@
 
 #include "support/arena.h"
 #include "support/context.h"
+#include "support/name_tree.h"
 #include "support/source.h"
 #include "support/vec.h"
 
@@ -51,7 +52,7 @@ struct draft {
     size_t edits;
 
     VEC(struct draft_file *) files;
-    VEC(struct draft_file *) table; /* the same, hashed by path */
+    struct name_tree by_path;
     VEC(struct draft_handle *) handles;
     pthread_mutex_t lock; /* of `handles` */
     struct arena arena;
