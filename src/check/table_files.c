@@ -223,11 +223,26 @@ static const struct aria_changes *find_aria_changes(const struct probe *probe)
     return aria_log_changes(probe->aria_log, table);
 }
 
+/* An ALTER that ends a table's transactions is logged only as the DROP of its old files. */
+static bool check_aria_definition(struct probe *probe, const struct aria_header *header,
+                                  struct error *err)
+{
+    if (!header->transactional || probe->aria_log->dropped_lsn <= header->state_lsn)
+        return true;
+    if (!open_header(probe, ".frm", err))
+        return pass_without_header(err);
+    return !frm_is_aria_without_log(&probe->header) ||
+           error_set(err, CODE_ARIA_RECOVERY,
+                     "the table was altered after it was copied, and its .frm no longer fits");
+}
+
 static bool check_aria_index(struct probe *probe, struct error *err)
 {
     struct aria_header header;
     return aria_read_header(&probe->file, &header, err) &&
-           aria_check_index(&probe->file, &header, probe->aria_log, find_aria_changes(probe), err);
+           aria_check_index(&probe->file, &header, probe->aria_log, find_aria_changes(probe),
+                            err) &&
+           check_aria_definition(probe, &header, err);
 }
 
 static bool check_aria_data(struct probe *probe, struct error *err)

@@ -18,6 +18,7 @@ OPTIONS = ["--plugin-load-add=ha_archive", "--innodb-buffer-pool-size=16M"]
 ROWS = "INSERT INTO @ SELECT seq, seq * 7 % 101, MD5(seq) FROM seq_1_to_2000"
 THIN = "DELETE FROM @ WHERE id % 3 = 0"
 WRITE = "DELETE FROM @ WHERE id % 7 = 1; INSERT INTO @ VALUES (90001, 1, 'late')"
+ONE_ROW = "INSERT INTO @ VALUES (1, 1, 'a')"
 
 ENGINES = {
     "myisam": "ENGINE=MyISAM",
@@ -28,6 +29,11 @@ ENGINES = {
     "parts": "ENGINE=Aria PARTITION BY HASH (id) PARTITIONS 2",
 }
 
+
+def swap(one, other):
+    return f"RENAME TABLE {one} TO away, {other} TO {one}, away TO {other}"
+
+
 # Each runs on an Aria table of that name, just after the backup has copied the table.
 RECOVERABLE = {
     "written": WRITE,
@@ -36,17 +42,33 @@ RECOVERABLE = {
     "rebuilt": f"ALTER TABLE @ FORCE; {WRITE}",
     "emptied": "DELETE FROM @; INSERT INTO @ VALUES (1, 1, 'a')",
     "renamed_back": f"{THIN}; RENAME TABLE @ TO away, away TO @; {WRITE}",
+    "empty_truncated": f"TRUNCATE @; {ONE_ROW}",
+    "empty_loaded": ROWS,
+    "swapped": swap("@", "swapped_too"),
 }
 UNRECOVERABLE = {
     "optimized": f"{THIN}; OPTIMIZE TABLE @; {WRITE}",
     "truncated": "TRUNCATE @; INSERT INTO @ VALUES (1, 1, 'a')",
     "renamed": f"{THIN}; RENAME TABLE @ TO renamed_to",
+    "empty_written": f"{ONE_ROW}; TRUNCATE @",
+    # mariadb-backup does not copy a renamed table again, whatever else happens to it.
+    "empty_moved": f"RENAME TABLE @ TO @_to; {ROWS.replace('@', '@_to')}",
+    "altered": "ALTER TABLE @ TRANSACTIONAL=0; DELETE FROM @ LIMIT 9; RENAME TABLE @ TO @_to",
+}
+# Each pair swaps names before its copies are made, which mariadb-backup then swaps once more.
+SWAPPED_EARLY = {
+    "one": ENGINES["aria"],
+    "other": ENGINES["aria"],
+    "logged": ENGINES["aria"],
+    "unlogged": ENGINES["aria_page"],
 }
 
 
 def create(db, name, clause, keys=", PRIMARY KEY (id), KEY (k), KEY (s)"):
     columns = f"id INT NOT NULL, k INT NOT NULL, s VARCHAR(100) NOT NULL{keys}"
-    db.sql(f"CREATE TABLE @ ({columns}) {clause}; {ROWS}".replace("@", name))
+    db.sql(f"CREATE TABLE @ ({columns}) {clause}".replace("@", name))
+    if not name.startswith("empty_"):
+        db.sql(ROWS.replace("@", name))
 
 
 def zero(file, start=0):
@@ -174,17 +196,44 @@ class Damage(Recorded):
 
 
 class AriaRecovery(Recorded):
+    RUINED = {"optimized", "truncated", "empty_written", *SWAPPED_EARLY}
+    RUINED |= {"renamed_to", "empty_moved_to", "altered_to"}
+
     @staticmethod
     def play(db):
         statements = RECOVERABLE | UNRECOVERABLE
-        for name in statements:
+        statements |= {"flushed": "RENAME TABLE @ TO @_to"}
+        for name in (*statements, "swapped_too"):
             create(db, name, ENGINES["aria"])
-        db.backup(after={f"shop/{n}.MAD": sql.replace("@", n) for n, sql in statements.items()})
+        for name, clause in SWAPPED_EARLY.items():
+            create(db, name, clause)
+        db.sql(
+            "DELETE FROM one LIMIT 1; DELETE FROM logged LIMIT 2; DELETE FROM swapped_too LIMIT 3"
+        )
+        db.restart()
+
+        def early():
+            # The second checkpoint after a change writes its pages, and the table stays open.
+            db.sql(WRITE.replace("@", "flushed"))
+            db.sql(
+                "SET GLOBAL aria_checkpoint_log_activity = 0, GLOBAL aria_checkpoint_interval = 1"
+            )
+            db.sql("DO SLEEP(5); SET GLOBAL aria_checkpoint_interval = 1000")
+            db.sql(f"{swap('one', 'other')}; REPAIR TABLE one; {swap('logged', 'unlogged')}")
+
+        after = {f"shop/{n}.MAD": sql.replace("@", n) for n, sql in statements.items()}
+        # Neither may be copied after the swap.
+        copied = []
+        swapping = after["shop/swapped.MAD"]
+        for name in ("swapped", "swapped_too"):
+            after[f"shop/{name}.MAD"] = lambda: db.sql(swapping) if copied else copied.append(1)
+        db.backup(early=early, after=after)
 
     def test_the_tables_that_recovery_would_ruin_are_named(self):
+        errors = self.errors(support.run("verify", self.copy(), "--quick"))
         self.assertEqual(
-            self.errors(support.run("verify", self.copy(), "--quick")),
-            {("aria-recovery", f"shop/{t}.MAI") for t in ("optimized", "truncated", "renamed_to")},
+            {(code, file.split(".")[0]) for code, file in errors},
+            {("aria-recovery", f"shop/{table}") for table in self.RUINED},
         )
 
     def test_a_server_finds_the_others_whole(self):
@@ -192,11 +241,40 @@ class AriaRecovery(Recorded):
         result = support.run("restore", self.copy(), "--datadir", data, "--salvage")
         self.assertEqual(result.status, 4, result)
         with Server("10.11", data, OPTIONS) as server:
-            server.sql("DROP TABLE optimized, truncated, renamed_to", "shop")
+            server.sql(f"DROP TABLE {', '.join(self.RUINED)}", "shop")
             found = contents.tables(server, ())
-        for name in RECOVERABLE:
+        for name in (*RECOVERABLE, "swapped_too", "flushed_to"):
             key = f"table `shop`.`{name}`"
             self.assertEqual(found[key], self.contents[key])
+
+    def test_a_server_finds_wrong_rows_in_the_refused_ones(self):
+        data = self.folder / "data"
+        self.succeed("restore", self.copy(), "--datadir", data, "--accept", "aria-recovery")
+        # Recovery of these can crash the server.
+        fatal = {"optimized", "truncated"}
+        for name in fatal:
+            remove_table(data / f"shop/{name}.frm")
+        with Server("10.11", data, OPTIONS) as server:
+            found = contents.tables(server, ())
+        for name in self.RUINED - fatal:
+            key = f"table `shop`.`{name}`"
+            self.assertNotEqual(found[key], self.contents[key], name)
+
+    def test_a_renamed_table_with_a_page_that_was_not_yet_written(self):
+        for file in ("shop/flushed_to.MAD", "shop/flushed_to.MAI"):
+            with self.subTest(file):
+                base = self.copy()
+                for page in range(ARIA_PAGE, (base / file).stat().st_size, ARIA_PAGE):
+                    overwrite(base / file, page, bytes(7))  # its LSN
+                errors = self.errors(support.run("verify", base, "--quick"))
+                self.assertIn(("aria-recovery", file), errors)
+
+    def test_a_table_whose_files_were_copied_by_hand_passes(self):
+        base = self.copy()
+        for file in base.glob("shop/rebuilt.*"):
+            shutil.copy(file, file.with_stem("twin"))
+        errors = self.errors(support.run("verify", base))
+        self.assertEqual([file for _, file in errors if "twin" in file], [])
 
 
 class ServersWithAPast(support.Case):
@@ -221,6 +299,15 @@ class ServersWithAPast(support.Case):
                     control = (last / "aria_log_control").read_bytes()
                     self.succeed("apply", *chain.sets, *chain.keys)
                     self.assertEqual((chain.base / "aria_log_control").read_bytes(), control)
+
+    def test_a_checkpoint_that_was_made_after_the_log_was_copied(self):
+        chain = self.chain("10.5/small")
+        checkpoint = int.from_bytes(read(chain.base / "aria_log_control", 37, 4), "little")
+        log = chain.base / LOG
+        overwrite(log, checkpoint, b"\xff" * (ARIA_PAGE - checkpoint % ARIA_PAGE))
+        cut(log, checkpoint - checkpoint % ARIA_PAGE + ARIA_PAGE)
+        result = self.refuse(1, "aria-log", "verify", chain.base, *chain.keys)
+        self.assertIn("take a new backup", result.findings("error")[0]["hint"])
 
     def test_a_backup_program_that_left_the_aria_log_out(self):
         chain = self.chain("10.5/small")

@@ -23,8 +23,11 @@ enum {
     NEW_ROW_HEAD = 3,
     NEW_ROW_TAIL = 4,
     INSERT_BLOBS = 5,
+    FREE_BLOCKS = 8, /* changes only a bitmap */
+    CHANGE_INDEX_PAGE = 12,
     NEW_INDEX_PAGE = 13,
     FREE_INDEX_PAGE = 14,
+    COMMIT = 27,
     CHECKPOINT = 29,
     CREATE_TABLE = 30,
     RENAME_TABLE = 31,
@@ -34,7 +37,8 @@ enum {
     FILE_ID = 35,
     UNLOGGED_ROWS = 37,
 
-    NEW_PAGES_MAX = 1 << 20, /* that are listed for one file */
+    NEW_PAGES_MAX = 1 << 20,    /* that are listed for one file */
+    PAGE_CHANGES_MAX = 1 << 19, /* that are listed in all */
 
     ID_SIZE = 2,
     ID_COUNT = 1 << 16,
@@ -62,6 +66,11 @@ static const uint8_t fixed_sizes[CHUNK_TYPE_MASK + 1] = {
     [34] = 21, [36] = 9, [37] = 5, [38] = 3,  [40] = 15,
 };
 
+struct load {
+    struct aria_changes *table;
+    uint64_t lsn;
+};
+
 struct scan {
     struct aria_log *log;
     const struct aria_log_files *files;
@@ -74,10 +83,13 @@ struct scan {
     /* The record that is being put together. */
     uint64_t lsn;
     unsigned type;
+    uint16_t transaction;
     uint64_t missing;
     VEC(uint8_t) kept;
 
     struct aria_changes *tables[ID_COUNT];
+    struct load loads[ID_COUNT]; /* by transaction, the bulk load that it has not yet committed */
+    size_t page_changes;
     struct table_file file;
 };
 
@@ -124,11 +136,38 @@ bool aria_lists_page(const struct aria_new_pages *pages, uint64_t number)
     return vec_search(&pages->numbers, &number, compare_pages);
 }
 
+static int compare_stamps(const void *a, const void *b)
+{
+    return compare_u64(((const struct aria_stamp *)a)->lsn, ((const struct aria_stamp *)b)->lsn);
+}
+
+uint64_t aria_log_identity(const struct aria_log *log, uint64_t lsn)
+{
+    const struct aria_stamp *stamp =
+        vec_search(&log->stamps, &(struct aria_stamp){.lsn = lsn}, compare_stamps);
+    return stamp ? stamp->identity : 0;
+}
+
+static bool stamp_table(const struct scan *scan, struct aria_changes *table, struct error *err)
+{
+    if (!table->identity)
+        table->identity = scan->lsn;
+    struct aria_stamp stamp = {scan->lsn, table->identity};
+    return vec_push(&scan->log->stamps, stamp) || error_no_memory(err);
+}
+
 static void may_create(struct aria_changes *table, enum aria_file file, uint64_t page)
 {
     struct aria_new_pages *pages = &table->new_pages[file];
     if (pages->numbers.count == NEW_PAGES_MAX || !vec_push(&pages->numbers, page))
         pages->any_lsn = UINT64_MAX;
+}
+
+static void list_change(struct scan *scan, struct aria_changes *table,
+                        struct aria_page_change change)
+{
+    if (scan->page_changes++ >= PAGE_CHANGES_MAX || !vec_push(&table->pages.list, change))
+        table->pages.unlisted_lsn = scan->lsn;
 }
 
 static void replace_pages(struct aria_changes *table, uint64_t lsn)
@@ -150,16 +189,34 @@ static void forget_table(struct aria_changes *table, uint64_t lsn)
 {
     vec_free(&table->new_pages[ARIA_DATA].numbers);
     vec_free(&table->new_pages[ARIA_INDEX].numbers);
-    *table = (struct aria_changes){table->table, .next = table->next};
+    vec_free(&table->pages.list);
+    *table = (struct aria_changes){table->table, .in_rename = table->in_rename, .replaced_lsn = lsn,
+                                   .next = table->next};
     replace_pages(table, lsn);
+}
+
+/* TRUNCATE is logged as a CREATE with no DROP before it. */
+static void create_table(struct aria_changes *table, uint64_t lsn)
+{
+    struct aria_changes was = *table;
+    forget_table(table, lsn);
+    table->exists = true;
+    table->identity = was.identity;
+    table->created_lsn = lsn;
+    table->replaced_lsn = max_u64(was.replaced_lsn, was.changed_lsn);
 }
 
 static void rename_table(struct aria_changes *from, struct aria_changes *to, uint64_t lsn)
 {
     struct aria_changes was = *from;
+    from->pages = (struct aria_page_changes){0};
     forget_table(from, lsn);
     forget_table(to, lsn);
+    from->in_rename = to->in_rename = true;
     to->exists = true;
+    to->identity = was.identity;
+    to->pages = was.pages;
+    to->loaded_lsn = was.loaded_lsn;
     to->renamed_lsn = lsn;
     to->created_lsn = was.created_lsn;
     to->optimized_lsn = was.optimized_lsn;
@@ -232,17 +289,30 @@ static bool read_checkpoint(struct scan *scan, struct cursor record, struct erro
         struct aria_changes *table = scan->tables[get_le16(page)];
         if (!table)
             continue;
-        table->changed_lsn = scan->lsn;
-        may_create(table, page[DIRTY_AT_IS_INDEX] ? ARIA_INDEX : ARIA_DATA,
-                   get_page_number(page + DIRTY_AT_PAGE));
+        struct aria_page_change change = {get_aria_lsn(page + DIRTY_AT_LSN),
+                                          get_page_number(page + DIRTY_AT_PAGE),
+                                          page[DIRTY_AT_IS_INDEX] ? ARIA_INDEX : ARIA_DATA};
+        table->changed_lsn = max_u64(table->changed_lsn, change.lsn);
+        list_change(scan, table, change);
+        may_create(table, change.file, change.page);
     }
     scan->has_checkpoint = true;
     return (record.at && !record.left && scan->redo_lsn <= scan->lsn) || bad_record(scan, err);
 }
 
 /* `page` is what follows the table's id: mostly a page's number, but the flags of a repair. */
-static void note_change(const struct scan *scan, struct aria_changes *table, const uint8_t *page)
+static void note_change(struct scan *scan, struct aria_changes *table, const uint8_t *page)
 {
+    enum aria_file file = scan->type >= CHANGE_INDEX_PAGE ? ARIA_INDEX : ARIA_DATA;
+    if (scan->type == INSERT_BLOBS)
+        table->pages.unlisted_lsn = scan->lsn;
+    else if (page && scan->type <= FREE_INDEX_PAGE && scan->type != FREE_BLOCKS)
+        list_change(scan, table, (struct aria_page_change){scan->lsn, get_page_number(page), file});
+    else if (scan->type == DELETE_ALL)
+        table->emptied_by = scan->transaction;
+    else if (scan->type == UNLOGGED_ROWS)
+        scan->loads[table->emptied_by] = (struct load){table, scan->lsn};
+
     if (scan->type <= FREE_INDEX_PAGE || scan->type == DELETE_ALL)
         table->changed_lsn = scan->lsn;
     if (scan->type == DELETE_ALL)
@@ -274,12 +344,13 @@ static bool read_statement(struct scan *scan, struct cursor record, struct error
         return error_no_memory(err);
     if (scan->type == RENAME_TABLE)
         rename_table(table, renamed, scan->lsn);
+    else if (scan->type == CREATE_TABLE)
+        create_table(table, scan->lsn);
     else
         forget_table(table, scan->lsn);
-    if (scan->type == CREATE_TABLE) {
-        table->exists = true;
-        table->created_lsn = scan->lsn;
-    }
+    if (scan->type != DROP_TABLE)
+        return stamp_table(scan, renamed, err);
+    scan->log->dropped_lsn = scan->lsn;
     return true;
 }
 
@@ -294,6 +365,11 @@ static bool read_record(struct scan *scan, struct error *err)
 
     if (scan->type >= CREATE_TABLE && scan->type <= DROP_TABLE)
         return read_statement(scan, record, err);
+    struct load *load = &scan->loads[scan->transaction];
+    if (scan->type == COMMIT && load->table) {
+        load->table->loaded_lsn = load->lsn;
+        load->table = NULL;
+    }
     const uint8_t *id = take(&record, ID_SIZE);
     if (scan->type == FILE_ID) {
         const char *path = take_text(&record);
@@ -303,9 +379,11 @@ static bool read_record(struct scan *scan, struct error *err)
     }
     bool names_table = scan->type <= FREE_INDEX_PAGE || scan->type == DELETE_ALL ||
                        scan->type == REPAIR_TABLE || scan->type == UNLOGGED_ROWS;
-    if (names_table && id && scan->tables[get_le16(id)])
-        note_change(scan, scan->tables[get_le16(id)], take(&record, PAGE_NUMBER_SIZE));
-    return true;
+    struct aria_changes *table = names_table && id ? scan->tables[get_le16(id)] : NULL;
+    if (!table)
+        return true;
+    note_change(scan, table, take(&record, PAGE_NUMBER_SIZE));
+    return scan->type != REPAIR_TABLE || stamp_table(scan, table, err);
 }
 
 /* Chunks */
@@ -377,6 +455,7 @@ static bool read_chunk(struct scan *scan, const struct chunk *chunk, const uint8
     if (chunk->starts_record) {
         scan->lsn = lsn;
         scan->type = bytes[0] & CHUNK_TYPE_MASK;
+        scan->transaction = get_le16(bytes + 1);
         scan->missing = chunk->in_groups ? 0 : chunk->record_size;
         scan->kept.count = 0;
     }
@@ -435,6 +514,14 @@ static bool read_from(struct scan *scan, uint64_t lsn, uint32_t last, struct err
     return ok;
 }
 
+static bool lacks_checkpoint(struct error *err)
+{
+    error_format(err, CODE_ARIA_LOG, 0, "it lacks the checkpoint that " ARIA_CONTROL " names");
+    err->hint = "take a new backup, or restore another one; mariadb-backup 10.5 causes this if the "
+                "server makes a checkpoint between its copies of the two files";
+    return false;
+}
+
 bool aria_log_read(struct aria_log *log, const struct aria_control *control,
                    const struct aria_log_files *files, struct error *err)
 {
@@ -455,8 +542,7 @@ bool aria_log_read(struct aria_log *log, const struct aria_control *control,
     }
     bool ok =
         (scan->has_checkpoint || read_from(scan, scan->checkpoint_lsn, control->last_log, err)) &&
-        (scan->has_checkpoint ||
-         error_set(err, CODE_ARIA_LOG, "it lacks the checkpoint that " ARIA_CONTROL " names")) &&
+        (scan->has_checkpoint || lacks_checkpoint(err)) &&
         read_from(scan, scan->redo_lsn, control->last_log, err);
     log->ends_in_record = scan->missing != 0;
     log->known &= ok;
@@ -472,6 +558,7 @@ void aria_log_free(struct aria_log *log)
 {
     for (struct aria_changes *table = log->tables; table; table = table->next)
         forget_table(table, 0);
+    vec_free(&log->stamps);
     tdestroy(log->by_name, free);
     *log = (struct aria_log){0};
 }

@@ -30,6 +30,7 @@ enum {
 
     PAGE_SIZE_LOWEST = 1024,
     PAGE_SIZE_HIGHEST = 32 * KIB,
+    LSN_SIZE = 7,
     SUM_SIZE = 4,
     INDEX_AT_USED = 2,
     INDEX_AT_USED_TRANSACTIONAL = 15,
@@ -151,28 +152,94 @@ static bool check_length(const struct paged_file *paged, uint64_t lowest, uint64
                       "it is cut: its %" PRIu64 " bytes are not whole pages", size));
 }
 
+/* mariadb-backup ends by repeating each RENAME on its copies, even on those that it made after the
+ * RENAME. Only names in a RENAME are suspect, since people also copy a table's files by hand. */
+static bool is_another_table(const struct aria_header *header, const struct aria_log *log,
+                             const struct aria_changes *changes)
+{
+    if (!changes || !changes->in_rename)
+        return false;
+    /* The log has only transactional tables. */
+    if (!header->transactional)
+        return changes->exists;
+    uint64_t identity = aria_log_identity(log, header->synced_lsn);
+    return identity && identity != changes->identity;
+}
+
+/* An empty copy does as well as the empty files that TRUNCATE made, if recovery adds no old rows.
+ */
+static bool keeps_old_rows(const struct aria_header *header, const struct aria_changes *changes)
+{
+    bool empty = header->current && header->rows.count == 0 &&
+                 header->rows.file_size == header->page_size &&
+                 header->index_size == header->index_start;
+    return changes->created_lsn > header->state_lsn &&
+           (!empty || changes->replaced_lsn > header->synced_lsn);
+}
+
+/* Recovery looks for a table under the name that it had at the time of each change. */
+static bool was_changed_under_other_name(const struct aria_header *header,
+                                         const struct aria_changes *changes)
+{
+    return changes->former && changes->renamed_lsn > header->state_lsn;
+}
+
+#define LOSES_CHANGES \
+    "the table was changed and renamed during the backup, and recovery would lose those changes"
+
 /* After most statements that replace a table's files, mariadb-backup copies them again. It does
- * not after these. Recovery skips TRUNCATE and RENAME, and repeats OPTIMIZE without its sorting of
- * the index pages, and then applies the later records to whatever is in those pages. */
+ * not after these, nor after any on a table that was renamed. Recovery skips TRUNCATE and RENAME,
+ * and repeats OPTIMIZE without its sorting of the index pages, and then applies the later records
+ * to whatever is in those pages. */
 static const char *find_misfit(const struct aria_header *header, const struct aria_log *log,
                                const struct aria_changes *changes)
 {
+    if (is_another_table(header, log, changes))
+        return "tables changed names during the backup, and this is the copy of another table";
     if (!header->transactional || header->crashed)
         return NULL;
     if (log->left_out && !header->current)
         return "the table was copied while it was open, and the backup has no Aria log";
     if (!changes)
         return NULL;
-    if (changes->created_lsn > header->state_lsn)
-        return "the table was truncated after it was copied, and recovery would keep its old rows";
+    if (keeps_old_rows(header, changes))
+        return "the table was truncated or rebuilt after it was copied, and recovery would keep "
+               "its old rows";
+    if (changes->loaded_lsn > header->state_lsn)
+        return "the table was filled in bulk after it was copied, and the log lacks those rows";
     if (changes->optimized_then_changed_lsn > header->state_lsn)
         return "the table was optimized and changed after it was copied, and recovery would "
                "crash or corrupt it";
-    if (changes->renamed_lsn > header->state_lsn && changes->former &&
-        (changes->former_changed_lsn > header->state_lsn || !header->current))
-        return "the table was changed and renamed after it was copied, and recovery would lose "
-               "those changes";
+    if (was_changed_under_other_name(header, changes) &&
+        (changes->former_changed_lsn > header->state_lsn ||
+         (!header->current && changes->pages.unlisted_lsn > header->synced_lsn)))
+        return LOSES_CHANGES;
     return NULL;
+}
+
+/* The header of an open table can be newer than its pages. So each change that recovery will skip
+ * must be found in its page. */
+static bool check_skipped_changes(struct table_file *file, enum aria_file which,
+                                  const struct aria_header *header, const struct aria_log *log,
+                                  const struct aria_changes *changes, struct error *err)
+{
+    if (!changes || !header->transactional || header->crashed || header->current ||
+        !was_changed_under_other_name(header, changes) || find_misfit(header, log, changes))
+        return true;
+    for (size_t i = 0; i < changes->pages.list.count; i++) {
+        const struct aria_page_change *change = &changes->pages.list.items[i];
+        if (change->file != which || change->lsn <= header->synced_lsn ||
+            change->lsn > changes->former_changed_lsn)
+            continue;
+        if (change->page >= file->source.size / header->page_size)
+            return error_set(err, CODE_ARIA_RECOVERY, LOSES_CHANGES);
+        const uint8_t *lsn = table_file_at(file, change->page * header->page_size, LSN_SIZE, err);
+        if (!lsn)
+            return false;
+        if (get_aria_lsn(lsn) < change->lsn)
+            return error_set(err, CODE_ARIA_RECOVERY, LOSES_CHANGES);
+    }
+    return true;
 }
 
 bool aria_check_index(struct table_file *index, const struct aria_header *header,
@@ -184,7 +251,8 @@ bool aria_check_index(struct table_file *index, const struct aria_header *header
         return error_set(err, CODE_ARIA_RECOVERY, "%s", misfit);
 
     struct paged_file paged = paged_file(index, ARIA_INDEX, header, log, changes);
-    bool ok = check_length(&paged, header->index_start, header->index_size, err);
+    bool ok = check_skipped_changes(index, ARIA_INDEX, header, log, changes, err) &&
+              check_length(&paged, header->index_start, header->index_size, err);
     uint64_t stated = header->index_size / header->page_size;
     uint64_t end = max_u64(paged.may_lack_any ? 0 : stated, index->source.size / header->page_size);
     for (uint64_t page = header->index_start / header->page_size; ok && index->full && page < end;
@@ -223,7 +291,8 @@ bool aria_check_data(struct table_file *data, const struct aria_header *header,
         return !header->current || myisam_check_rows(data, &header->rows, err);
 
     struct paged_file paged = paged_file(data, ARIA_DATA, header, log, changes);
-    bool ok = check_length(&paged, header->page_size, header->rows.file_size, err);
+    bool ok = check_skipped_changes(data, ARIA_DATA, header, log, changes, err) &&
+              check_length(&paged, header->page_size, header->rows.file_size, err);
     uint64_t count =
         (uint64_t)(header->page_size - SUM_SIZE) / BITMAP_GROUP_SIZE * BITMAP_GROUP_PAGES;
     for (uint64_t page = 0; ok && data->full && page < data->source.size / header->page_size;

@@ -9,7 +9,13 @@ enum {
     AT_KEYS = 6,
     AT_FILE_SIZE = 10,
     AT_ROW_SIZE = 16,
+    AT_TRANSACTIONAL = 39, /* in the low two bits */
+    AT_ROW_FORMAT = 40,
     AT_TAGS = 64,
+    CHOICE_NO = 1,
+    CHOICE_YES = 2,
+    ROW_FORMAT_FIXED = 1,
+    ROW_FORMAT_DYNAMIC = 2,
     FORMAT_MYSQL_4_1 = 9, /* older ones describe a column in another way */
 
     /* The form says how large the parts are that follow it. */
@@ -136,6 +142,18 @@ bool frm_check(struct table_file *file, uint8_t *engine, struct error *err)
         return check_parts(file, head, form_at, err);
     return (bytes = table_file_at(file, form_at, 2, err)) &&
            table_file_need_size(file, form_at + get_le16(bytes), err);
+}
+
+bool frm_is_aria_without_log(struct table_file *file)
+{
+    struct error ignored = {0};
+    const uint8_t *head = table_file_head(file, "\xFE\x01", AT_TAGS, &ignored);
+    if (!head || head[AT_ENGINE] != FRM_ARIA)
+        return false;
+    unsigned transactional = head[AT_TRANSACTIONAL] & 3;
+    bool in_pages =
+        head[AT_ROW_FORMAT] != ROW_FORMAT_FIXED && head[AT_ROW_FORMAT] != ROW_FORMAT_DYNAMIC;
+    return transactional == CHOICE_NO || (transactional != CHOICE_YES && !in_pages);
 }
 
 /* It begins with its length in words, and the XOR of those words is 0. */

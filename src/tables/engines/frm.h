@@ -15,5 +15,8 @@ enum frm_engine {
 /* Takes a view's .frm too, whose engine is 0. */
 bool frm_check(struct table_file *file, uint8_t *engine, struct error *err);
 
+/* Whether it defines an Aria table whose options rule transactions out. False if unreadable. */
+bool frm_is_aria_without_log(struct table_file *file);
+
 /* The list of a table's partitions. */
 bool par_check(struct table_file *file, struct error *err);
