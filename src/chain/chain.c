@@ -1,6 +1,7 @@
 #include "chain/chain.h"
 
 #include "chain/keys.h"
+#include "crypto/key_file.h"
 #include "support/path.h"
 
 enum { DECRYPT_KEY_MAX = 4096 };
@@ -112,6 +113,6 @@ void chain_close(struct chain *chain)
         report_free(&chain->members[i].faults);
     }
     free(chain->members);
-    keyring_free(chain->keys);
+    key_file_free(chain->keys.file);
     *chain = (struct chain){0};
 }

@@ -21,8 +21,8 @@ struct chain {
     const struct context *context;
     struct member *members; /* the base, then the others from oldest to newest */
     size_t count;
-    struct keyring *keys; /* NULL if there are none */
-    char no_keys[512];    /* then why, for a message about a key that is needed */
+    struct key_source keys; /* with the configured mode; a view has the proven one */
+    char no_keys[512];      /* why a key that is needed is not there */
 };
 
 /* Fails only if an option's file cannot be used. The chain must be closed in any case. */

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "crypto/key_file.h"
 #include "support/path.h"
 
 enum { PASSWORD_FILE_MAX = 4096 };
@@ -65,14 +66,13 @@ static bool load(struct chain *chain, const struct config *config,
             .digest = *config->key_digest ? config->key_digest : NULL,
             .pbkdf2_rounds = config->key_pbkdf2_rounds,
         };
-        ok =
-            keyring_parse(bytes, size, &password, &chain->keys, err) || error_wrap(err, "%s", path);
+        ok = key_file_parse(bytes, size, &password, &chain->keys.file, err) ||
+             error_wrap(err, "%s", path);
     }
     wipe(bytes, size);
     wipe(password_text, password_size);
-    if (ok)
-        keyring_set_mode(chain->keys, config->cipher_mode);
-    else if (err->code != CODE_KEY_MISSING)
+    chain->keys.mode = config->cipher_mode;
+    if (!ok && err->code != CODE_KEY_MISSING)
         err->code = CODE_KEY_FILE;
     return ok;
 }
@@ -92,8 +92,10 @@ bool chain_load_keys(struct chain *chain, const struct chain_options *options, s
                      : "no key file was given");
         return true;
     }
-    if (load(chain, config, options, err))
+    if (load(chain, config, options, err)) {
+        strcpy(chain->no_keys, "the key file lacks it");
         return true;
+    }
     snprintf(chain->no_keys, sizeof chain->no_keys, "the key file of " CONFIG_FILE ": %s",
              err->text);
     return !options->key_file && !options->key_password_file;

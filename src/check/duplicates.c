@@ -86,7 +86,7 @@ bool duplicate_compare(const struct view *view, size_t backup, struct duplicate 
     if (!contest)
         return error_no_memory(err);
     contest->member = &view->backups[backup];
-    contest->codec = page_codec_new(view->chain->keys);
+    contest->codec = page_codec_new(&view->keys);
     if (space && space->size)
         contest->format = space->format;
 

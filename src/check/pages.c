@@ -217,8 +217,7 @@ static void report_keyless(const struct checking *checking, bool needed)
                    list.first, others, result);
     else
         report_add(checking->report, code, NULL, "%s%s: encrypted with key id %s, and %s; %s",
-                   list.first, others, list.ids,
-                   chain->keys ? "the key file lacks it" : chain->no_keys, result);
+                   list.first, others, list.ids, chain->no_keys, result);
 }
 
 static void sum_up(const struct pass *pass)

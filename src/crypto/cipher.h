@@ -1,7 +1,7 @@
 /* AES-128 as InnoDB uses it on pages and logs: in place, with no change in length. */
 #pragma once
 
-#include "crypto/key_file.h"
+#include "crypto/key_source.h"
 
 enum { CIPHER_IV_SIZE = 16 };
 

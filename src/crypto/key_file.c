@@ -20,8 +20,7 @@ struct key {
 };
 
 /* The keys stay in file order in one block: growing or sorting it would leave unwiped copies. */
-struct keyring {
-    enum cipher_mode mode;
+struct key_file {
     size_t capacity;
     size_t count;
     struct key items[];
@@ -70,7 +69,7 @@ static bool read_hex_key(const struct cursor *line, struct key *key)
     return true;
 }
 
-static bool parse_line(struct cursor line, struct keyring *keys, struct error *err)
+static bool parse_line(struct cursor line, struct key_file *keys, struct error *err)
 {
     skip_blanks(&line);
     if (line.at == line.end || *line.at == '#')
@@ -87,7 +86,7 @@ static bool parse_line(struct cursor line, struct keyring *keys, struct error *e
 }
 
 /* A server insists on key 1. A file exported for one backup need not have it. */
-static bool parse_lines(struct cursor text, struct keyring *keys, struct error *err)
+static bool parse_lines(struct cursor text, struct key_file *keys, struct error *err)
 {
     for (size_t number = 1; text.at < text.end; number++) {
         const uint8_t *newline = memchr(text.at, '\n', (size_t)(text.end - text.at));
@@ -98,10 +97,10 @@ static bool parse_lines(struct cursor text, struct keyring *keys, struct error *
     return keys->count > 0 || error_set(err, CODE_KEY_FILE, "the key file holds no key");
 }
 
-static bool parse_plain(const uint8_t *bytes, size_t size, struct keyring **out, struct error *err)
+static bool parse_plain(const uint8_t *bytes, size_t size, struct key_file **out, struct error *err)
 {
     size_t capacity = size / SHORTEST_LINE + 1; /* one more, for a line that fails half-way */
-    struct keyring *keys = calloc(1, sizeof *keys + capacity * sizeof(struct key));
+    struct key_file *keys = calloc(1, sizeof *keys + capacity * sizeof(struct key));
     if (!keys)
         return error_no_memory(err);
     keys->capacity = capacity;
@@ -111,7 +110,7 @@ static bool parse_plain(const uint8_t *bytes, size_t size, struct keyring **out,
     if (size >= mark && memcmp(bytes, BYTE_ORDER_MARK, mark) == 0)
         text.at += mark;
     if (!parse_lines(text, keys, err)) {
-        keyring_free(keys);
+        key_file_free(keys);
         return false;
     }
     *out = keys;
@@ -119,7 +118,7 @@ static bool parse_plain(const uint8_t *bytes, size_t size, struct keyring **out,
 }
 
 static bool parse_encrypted(const uint8_t *bytes, size_t size, const struct key_password *password,
-                            struct keyring **out, struct error *err)
+                            struct key_file **out, struct error *err)
 {
     uint8_t *text = malloc(size);
     if (!text)
@@ -135,7 +134,7 @@ static bool parse_encrypted(const uint8_t *bytes, size_t size, const struct key_
 
 /* The file does not record its digest. If none opens it, the error is that of the default one. */
 static bool parse_with_any_digest(const uint8_t *bytes, size_t size, struct key_password password,
-                                  struct keyring **out, struct error *err)
+                                  struct key_file **out, struct error *err)
 {
     static const char *const digests[] = {"sha1", "sha256", "sha512", "sha384", "sha224"};
     struct error later;
@@ -147,8 +146,8 @@ static bool parse_with_any_digest(const uint8_t *bytes, size_t size, struct key_
     return false;
 }
 
-bool keyring_parse(const uint8_t *bytes, size_t size, const struct key_password *password,
-                   struct keyring **out, struct error *err)
+bool key_file_parse(const uint8_t *bytes, size_t size, const struct key_password *password,
+                    struct key_file **out, struct error *err)
 {
     if (size > KEY_FILE_MAX)
         return error_set(err, CODE_KEY_FILE, "the key file has %zu bytes; the limit is %d", size,
@@ -163,25 +162,16 @@ bool keyring_parse(const uint8_t *bytes, size_t size, const struct key_password 
     return parse_encrypted(bytes, size, password, out, err);
 }
 
-void keyring_free(struct keyring *keys)
+void key_file_free(struct key_file *keys)
 {
     if (keys)
         OPENSSL_cleanse(keys->items, keys->capacity * sizeof(struct key));
     free(keys);
 }
 
-enum cipher_mode keyring_mode(const struct keyring *keys)
+uint32_t key_newest_version(const struct key_source *source, uint32_t id)
 {
-    return keys ? keys->mode : CIPHER_CBC;
-}
-
-void keyring_set_mode(struct keyring *keys, enum cipher_mode mode)
-{
-    keys->mode = mode;
-}
-
-uint32_t keyring_newest_version(const struct keyring *keys, uint32_t id)
-{
+    const struct key_file *keys = source ? source->file : NULL;
     uint32_t newest = 0;
     for (size_t i = 0; keys && i < keys->count; i++)
         if (keys->items[i].id == id && keys->items[i].version > newest)
@@ -190,7 +180,7 @@ uint32_t keyring_newest_version(const struct keyring *keys, uint32_t id)
 }
 
 /* From the end, since a later line replaces an earlier one. */
-static const struct key *find_key(const struct keyring *keys, uint32_t id, uint32_t version)
+static const struct key *find_key(const struct key_file *keys, uint32_t id, uint32_t version)
 {
     for (size_t i = keys ? keys->count : 0; i-- > 0;)
         if (keys->items[i].id == id && keys->items[i].version == version)
@@ -198,10 +188,10 @@ static const struct key *find_key(const struct keyring *keys, uint32_t id, uint3
     return NULL;
 }
 
-bool keyring_derive(const struct keyring *keys, uint32_t id, uint32_t version,
-                    const uint8_t seed[KEY_SEED_SIZE], uint8_t out[DERIVED_KEY_SIZE])
+bool key_derive(const struct key_source *source, uint32_t id, uint32_t version,
+                const uint8_t seed[KEY_SEED_SIZE], uint8_t out[DERIVED_KEY_SIZE])
 {
-    const struct key *key = find_key(keys, id, version);
+    const struct key *key = find_key(source->file, id, version);
     if (!key)
         return false;
     const EVP_CIPHER *algorithm = key->size == AES_128_SIZE   ? EVP_aes_128_ecb()

@@ -1,7 +1,7 @@
 /* backup-my.cnf: the settings of the server that was backed up. */
 #pragma once
 
-#include "crypto/key_file.h"
+#include "crypto/key_source.h"
 #include "support/error.h"
 
 enum { SYSTEM_FILES_MAX = 128 };

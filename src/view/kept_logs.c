@@ -45,7 +45,7 @@ static bool read_log(struct view *view, struct kept_log *log, struct error *err)
                               is_newest ? view->backups[1].backup->log.checkpoint_lsn : 0};
     bool ok = store_open_entry(&view_base(view)->store, &log->entry, &source, err) &&
               log_read_header(&source, &log->header, err) &&
-              redo_index_add(view->redo, &input, view->chain->keys, &log->summary, err);
+              redo_index_add(view->redo, &input, &view->keys, &log->summary, err);
     source_close(&source);
     if (!ok && error_is_damage(err))
         err->hint = "remove that file: only the table of an ALTER that was running needs it";

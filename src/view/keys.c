@@ -9,7 +9,7 @@ enum { FAILURES_ENOUGH = 8 };
 
 bool view_key_is_proven(const struct view *view, uint32_t key_id)
 {
-    vec_each (key, &view->keys)
+    vec_each (key, &view->key_proofs)
         if (key->id == key_id)
             return key->proven;
     return false;
@@ -17,12 +17,12 @@ bool view_key_is_proven(const struct view *view, uint32_t key_id)
 
 static struct key_proof *find_proof(struct view *view, uint32_t key_id)
 {
-    vec_each (key, &view->keys)
+    vec_each (key, &view->key_proofs)
         if (key->id == key_id)
             return key;
-    if (!vec_push(&view->keys, (struct key_proof){.id = key_id}))
+    if (!vec_push(&view->key_proofs, (struct key_proof){.id = key_id}))
         return NULL;
-    return &view->keys.items[view->keys.count - 1];
+    return &view->key_proofs.items[view->key_proofs.count - 1];
 }
 
 /* A page with no checksum decodes under any key, but the first inode has a magic number. */
@@ -40,21 +40,20 @@ static bool proves_key(const struct space *space, uint32_t number, const struct 
 static bool try_image(struct view *view, struct view_reader *reader, const struct space *space,
                       const struct image *image, struct key_proof *key, struct error *err)
 {
-    struct keyring *keys = view->chain->keys;
-    enum cipher_mode configured = keyring_mode(keys);
+    enum cipher_mode configured = view->keys.mode;
     bool mode_known = false;
-    vec_each (other, &view->keys)
+    vec_each (other, &view->key_proofs)
         mode_known |= other->proven;
 
     struct page_result page;
     if (!view_decode_image(reader, space, image, image->number, &page, err))
         return false;
     if (page.state == PAGE_UNDECIPHERABLE && !mode_known) {
-        keyring_set_mode(keys, configured == CIPHER_CBC ? CIPHER_CTR : CIPHER_CBC);
+        view->keys.mode = other_cipher_mode(configured);
         if (!view_decode_image(reader, space, image, image->number, &page, err))
             return false;
         if (!proves_key(space, image->number, &page))
-            keyring_set_mode(keys, configured);
+            view->keys.mode = configured;
     }
     key->proven = proves_key(space, image->number, &page);
     if (page.state == PAGE_UNDECIPHERABLE && !key->failures++)
@@ -84,7 +83,7 @@ static bool try_space(struct view *view, struct view_reader *reader, const struc
 
 bool view_judge_keys(struct view *view, struct error *err)
 {
-    vec_each (key, &view->keys) {
+    vec_each (key, &view->key_proofs) {
         if (!key->proven && key->failures)
             return error_set(err, CODE_KEY_WRONG,
                              "key %" PRIu32 " does not decrypt %s, whose pages are intact", key->id,
@@ -98,7 +97,7 @@ bool view_judge_keys(struct view *view, struct error *err)
 
 bool view_try_keys(struct view *view, size_t first, size_t end, struct error *err)
 {
-    if (!view->chain->keys)
+    if (!view->keys.file)
         return true;
     for (size_t i = 0; i < view->backup_count; i++) {
         if (!view->replayed || !view->backups[i].backup->log.encrypted)
@@ -114,7 +113,7 @@ bool view_try_keys(struct view *view, size_t first, size_t end, struct error *er
     for (struct space *space = view->spaces.items + first; space < view->spaces.items + end;
          space++)
         if (ok && space->state == SPACE_READABLE && space->format.crypt == CRYPT_MARIADB &&
-            keyring_newest_version(view->chain->keys, space->format.key_id))
+            key_newest_version(&view->keys, space->format.key_id))
             ok = try_space(view, &reader, space, err);
     view_reader_free(&reader);
     return ok;

@@ -10,7 +10,7 @@ bool view_reader_init(struct view_reader *reader, const struct view *view, struc
     *reader = (struct view_reader){
         .view = view,
         .last_backup = view->backup_count - 1,
-        .codec = page_codec_new(view->chain->keys),
+        .codec = page_codec_new(&view->keys),
         .image_bytes = malloc(PAGE_SIZE_MAX),
     };
     return (reader->codec && reader->image_bytes) || error_no_memory(err);
@@ -358,7 +358,7 @@ static bool seal(struct view_reader *reader, const struct space *space, struct p
     page->plain = NULL;
     page->needs_key =
         format->crypt == CRYPT_KEYRING ||
-        (format->encrypts && !keyring_newest_version(reader->view->chain->keys, format->key_id));
+        (format->encrypts && !key_newest_version(&reader->view->keys, format->key_id));
     return page->needs_key || !reader->seals ||
            page_seal(reader->codec, format, page->image.number, page->bytes, err);
 }

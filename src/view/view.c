@@ -82,8 +82,7 @@ static bool decide_replay(struct view *view)
     for (size_t i = 0; i < view->backup_count && view->replayed; i++) {
         const struct backup *backup = view->backups[i].backup;
         bool foreign = backup->log.state == LOG_FOREIGN;
-        bool locked =
-            backup->log.encrypted && !keyring_newest_version(view->chain->keys, LOG_KEY_ID);
+        bool locked = backup->log.encrypted && !key_newest_version(&view->keys, LOG_KEY_ID);
         if (!backup_is_unprepared(backup) || (!foreign && !locked))
             continue;
 
@@ -97,8 +96,8 @@ static bool decide_replay(struct view *view)
                        "this release cannot replay a log of %s%s", backup->log.description, result);
         else
             report_add(view->report, view_replay_code(view, CODE_KEY_MISSING), &place,
-                       "the log is encrypted with key id 1, and %s%s",
-                       view->chain->keys ? "the key file lacks it" : view->chain->no_keys, result);
+                       "the log is encrypted with key id 1, and %s%s", view->chain->no_keys,
+                       result);
     }
     return view->replayed || optional;
 }
@@ -119,9 +118,8 @@ static bool read_log(struct view *view, size_t index, struct error *err)
                                    ? view->backups[index + 1].backup->log.checkpoint_lsn
                                    : 0,
     };
-    bool ok = view->replayed
-                  ? redo_index_add(view->redo, &input, view->chain->keys, &member->log, err)
-                  : redo_check_locked(view->context, &input, err);
+    bool ok = view->replayed ? redo_index_add(view->redo, &input, &view->keys, &member->log, err)
+                             : redo_check_locked(view->context, &input, err);
     source_close(&source);
     if (!ok || !view->replayed)
         return ok;
@@ -232,8 +230,11 @@ static bool build(struct view *view, const struct view_options *options)
 bool view_open(struct view *view, const struct chain *chain, const struct view_options *options,
                struct report *report)
 {
-    *view = (struct view){
-        .chain = chain, .context = chain->context, .report = report, .need = options->need};
+    *view = (struct view){.chain = chain,
+                          .keys = chain->keys,
+                          .context = chain->context,
+                          .report = report,
+                          .need = options->need};
     bool ok = build(view, options);
     view_report_vendor_traces(view);
     return ok;
@@ -253,7 +254,7 @@ void view_close(struct view *view)
         redo_index_free(view->redo);
     free(view->backups);
     vec_free(&view->spaces);
-    vec_free(&view->keys);
+    vec_free(&view->key_proofs);
     vec_free(&view->kept.own);
     vec_free(&view->kept.names);
     vec_free(&view->doublewrite.blank);

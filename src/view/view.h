@@ -116,7 +116,8 @@ struct view {
     VEC(struct space) spaces; /* the live ones, by id */
     uint32_t file_count;
     struct doublewrite doublewrite;
-    VEC(struct key_proof) keys;
+    struct key_source keys; /* the chain's, with the mode that decrypts */
+    VEC(struct key_proof) key_proofs;
     struct arena arena;
 };
 

@@ -8,16 +8,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct key_password password = {.text = "secret"};
-    struct keyring *keys = NULL;
+    struct key_source keys = {0};
     struct error err;
-    if (!keyring_parse(data, size, &password, &keys, &err))
+    if (!key_file_parse(data, size, &password, &keys.file, &err))
         return 0;
 
     uint8_t seed[KEY_SEED_SIZE] = {0};
     uint8_t key[DERIVED_KEY_SIZE];
-    uint32_t version = keyring_newest_version(keys, 1);
-    if (keyring_derive(keys, 1, version, seed, key) != (version != 0))
+    uint32_t version = key_newest_version(&keys, 1);
+    if (key_derive(&keys, 1, version, seed, key) != (version != 0))
         abort();
-    keyring_free(keys);
+    key_file_free(keys.file);
     return 0;
 }

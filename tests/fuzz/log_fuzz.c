@@ -2,6 +2,7 @@
  * the rest is put under good checksums; or it says that the rest is the file itself. */
 #include <stdlib.h>
 
+#include "crypto/key_file.h"
 #include "innodb/page/page.h"
 #include "redo/container/layout.h"
 #include "redo/index/index.h"
@@ -135,24 +136,24 @@ static void check_index(const struct redo_index *index, uint64_t end_lsn)
 /* The log is added twice, as its own successor, with which it must agree. */
 static void scan(const struct context *context, const struct log_input *input)
 {
-    static const char key_file[] = "1;000102030405060708090a0b0c0d0e0f";
-    struct keyring *keys = NULL;
+    static const char key_text[] = "1;000102030405060708090a0b0c0d0e0f";
+    struct key_source keys = {0};
     struct log_summary summary;
     struct error err;
     struct redo_index *index = redo_index_new(context);
-    if (!index || !keyring_parse((const uint8_t *)key_file, sizeof key_file - 1,
-                                 &(struct key_password){0}, &keys, &err))
+    if (!index || !key_file_parse((const uint8_t *)key_text, sizeof key_text - 1,
+                                  &(struct key_password){0}, &keys.file, &err))
         abort();
 
-    bool first = redo_index_add(index, input, keys, &summary, &err);
-    if (redo_index_add(index, input, keys, &summary, &err) != first || summary.diverges ||
+    bool first = redo_index_add(index, input, &keys, &summary, &err);
+    if (redo_index_add(index, input, &keys, &summary, &err) != first || summary.diverges ||
         !redo_index_finish(index, &err))
         abort();
     check_index(index, summary.end_lsn);
     if (!redo_check_locked(context, input, &err) && first)
         abort();
     redo_index_free(index);
-    keyring_free(keys);
+    key_file_free(keys.file);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,6 +2,7 @@
  * read as page 0, decoded, and also sealed as if it were plain: that must give a sound page. */
 #include <stdlib.h>
 
+#include "crypto/key_file.h"
 #include "innodb/page/codec.h"
 #include "innodb/page/stored_form.h"
 
@@ -60,13 +61,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         format.key_id = 1;
     }
 
-    static const uint8_t key_file[] = "1;000102030405060708090a0b0c0d0e0f";
-    struct keyring *keys = NULL;
+    static const uint8_t key_text[] = "1;000102030405060708090a0b0c0d0e0f";
+    struct key_source keys = {0};
     struct error err;
-    if (!keyring_parse(key_file, sizeof key_file - 1, NULL, &keys, &err))
+    if (!key_file_parse(key_text, sizeof key_text - 1, NULL, &keys.file, &err))
         abort();
-    keyring_set_mode(keys, data[0] & OPTION_CTR ? CIPHER_CTR : CIPHER_CBC);
-    struct page_codec *codec = page_codec_new(keys);
+    keys.mode = data[0] & OPTION_CTR ? CIPHER_CTR : CIPHER_CBC;
+    struct page_codec *codec = page_codec_new(&keys);
     uint8_t *page = calloc(1, format.physical_size);
     if (!codec || !page)
         abort();
@@ -78,6 +79,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     exercise(codec, &format, page);
     free(page);
     page_codec_free(codec);
-    keyring_free(keys);
+    key_file_free(keys.file);
     return 0;
 }

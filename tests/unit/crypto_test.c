@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include "crypto/cipher.h"
+#include "crypto/key_file.h"
 #include "support/bytes.h"
 
 #define KEY_128 "000102030405060708090a0b0c0d0e0f"
@@ -25,24 +26,24 @@ static struct bytes unhex(const char *hex)
     return bytes;
 }
 
-static struct keyring *parse(const char *text)
+static struct key_file *parse(const char *text)
 {
-    struct keyring *keys = NULL;
+    struct key_file *keys = NULL;
     struct error err;
-    cr_assert(keyring_parse((const uint8_t *)text, strlen(text), NULL, &keys, &err), "%s: %s", text,
-              err.text);
+    cr_assert(key_file_parse((const uint8_t *)text, strlen(text), NULL, &keys, &err), "%s: %s",
+              text, err.text);
     return keys;
 }
 
-static bool derives(const struct keyring *keys, uint32_t id, uint32_t version, const char *seed,
+static bool derives(struct key_file *keys, uint32_t id, uint32_t version, const char *seed,
                     const char *expected)
 {
     uint8_t key[DERIVED_KEY_SIZE];
-    return keyring_derive(keys, id, version, unhex(seed).at, key) &&
+    return key_derive(&(struct key_source){.file = keys}, id, version, unhex(seed).at, key) &&
            memcmp(key, unhex(expected).at, sizeof key) == 0;
 }
 
-Test(keyring, reads_every_spelling_of_a_line)
+Test(key_file, reads_every_spelling_of_a_line)
 {
     static const char *const files[] = {
         "7;" KEY_256 "\n",
@@ -56,39 +57,39 @@ Test(keyring, reads_every_spelling_of_a_line)
         "7;1;" KEY_256 "\n",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        struct keyring *keys = parse(files[i]);
-        cr_expect_eq(keyring_newest_version(keys, 7), 1, "file %zu", i);
+        struct key_file *keys = parse(files[i]);
+        cr_expect_eq(key_newest_version(&(struct key_source){.file = keys}, 7), 1, "file %zu", i);
         cr_expect(derives(keys, 7, 1, SEED, DERIVED), "file %zu", i);
-        keyring_free(keys);
+        key_file_free(keys);
     }
 }
 
 /* The examples of FIPS 197, appendix C. */
-Test(keyring, picks_the_cipher_by_the_length_of_the_key)
+Test(key_file, picks_the_cipher_by_the_length_of_the_key)
 {
     const char *block = "00112233445566778899aabbccddeeff";
-    struct keyring *keys = parse("1;" KEY_128 "\n2;" KEY_192 "\n4294967295;" KEY_256);
+    struct key_file *keys = parse("1;" KEY_128 "\n2;" KEY_192 "\n4294967295;" KEY_256);
     cr_expect(derives(keys, 1, 1, block, "69c4e0d86a7b0430d8cdb78070b4c55a"));
     cr_expect(derives(keys, 2, 1, block, "dda97ca4864cdfe06eaf70a0ec0d7191"));
     cr_expect(derives(keys, UINT32_MAX, 1, block, "8ea2b7ca516745bfeafc49904b496089"));
-    keyring_free(keys);
+    key_file_free(keys);
 }
 
-Test(keyring, keeps_versions_apart)
+Test(key_file, keeps_versions_apart)
 {
-    struct keyring *keys = parse("1;3;" KEY_256 "\n1;1;" KEY_128 "\n");
+    struct key_file *keys = parse("1;3;" KEY_256 "\n1;1;" KEY_128 "\n");
     uint8_t key[DERIVED_KEY_SIZE];
-    cr_expect_eq(keyring_newest_version(keys, 1), 3);
-    cr_expect_eq(keyring_newest_version(keys, 2), 0);
-    cr_expect_eq(keyring_newest_version(NULL, 1), 0);
+    cr_expect_eq(key_newest_version(&(struct key_source){.file = keys}, 1), 3);
+    cr_expect_eq(key_newest_version(&(struct key_source){.file = keys}, 2), 0);
+    cr_expect_eq(key_newest_version(&(struct key_source){.file = NULL}, 1), 0);
     cr_expect(derives(keys, 1, 3, SEED, DERIVED));
     cr_expect_not(derives(keys, 1, 1, SEED, DERIVED));
-    cr_expect_not(keyring_derive(keys, 1, 2, unhex(SEED).at, key));
-    cr_expect_not(keyring_derive(NULL, 1, 1, unhex(SEED).at, key));
-    keyring_free(keys);
+    cr_expect_not(key_derive(&(struct key_source){.file = keys}, 1, 2, unhex(SEED).at, key));
+    cr_expect_not(key_derive(&(struct key_source){.file = NULL}, 1, 1, unhex(SEED).at, key));
+    key_file_free(keys);
 }
 
-Test(keyring, names_a_bad_line_without_quoting_it)
+Test(key_file, names_a_bad_line_without_quoting_it)
 {
     const char *bad_id = "line 1: expected a key id from 1 to 4294967295, then ';'";
     const char *bad_key = "line 2: expected a key of 32, 48 or 64 hex digits";
@@ -105,10 +106,10 @@ Test(keyring, names_a_bad_line_without_quoting_it)
         {"1;" KEY_128 "\n2;", bad_key},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct keyring *keys = NULL;
+        struct key_file *keys = NULL;
         struct error err;
         cr_assert_not(
-            keyring_parse((const uint8_t *)cases[i][0], strlen(cases[i][0]), NULL, &keys, &err));
+            key_file_parse((const uint8_t *)cases[i][0], strlen(cases[i][0]), NULL, &keys, &err));
         cr_expect_eq(err.code, CODE_KEY_FILE);
         cr_expect_str_eq(err.text, cases[i][1]);
     }
@@ -139,23 +140,23 @@ static struct bytes sha1_file(void)
 
 static void expect_opens(struct bytes file, struct key_password password)
 {
-    struct keyring *keys = NULL;
+    struct key_file *keys = NULL;
     struct error err;
-    cr_assert(keyring_parse(file.at, file.size, &password, &keys, &err), "%s", err.text);
+    cr_assert(key_file_parse(file.at, file.size, &password, &keys, &err), "%s", err.text);
     cr_expect(derives(keys, 1, 1, SEED, DERIVED));
-    keyring_free(keys);
+    key_file_free(keys);
 }
 
 static void expect_refused(struct bytes file, struct key_password password, enum code code)
 {
-    struct keyring *keys = NULL;
+    struct key_file *keys = NULL;
     struct error err;
-    cr_assert_not(keyring_parse(file.at, file.size, &password, &keys, &err));
+    cr_assert_not(key_file_parse(file.at, file.size, &password, &keys, &err));
     cr_expect_eq(err.code, code, "%s", err.text);
     cr_expect_null(strstr(err.text, "secre"));
 }
 
-Test(keyring, opens_the_known_encrypted_files)
+Test(key_file, opens_the_known_encrypted_files)
 {
     expect_opens(sha1_file(), (struct key_password){"secret", "sha1", 0});
     struct bytes pbkdf2 = unhex("d9bf4f8b9d6a9ca73fb33112ebed290a4c6df9017a23add035fea1a1d83b5db8"
@@ -163,7 +164,7 @@ Test(keyring, opens_the_known_encrypted_files)
     expect_opens(encrypted_file(pbkdf2.at), (struct key_password){"secret", "sha256", 1000});
 }
 
-Test(keyring, finds_the_digest_if_it_is_not_given)
+Test(key_file, finds_the_digest_if_it_is_not_given)
 {
     static const char *const digests[] = {"sha1", "sha224", "sha256", "sha384", "sha512"};
     const uint8_t *salt = (const uint8_t *)FILE_SALT;
@@ -178,7 +179,7 @@ Test(keyring, finds_the_digest_if_it_is_not_given)
     }
 }
 
-Test(keyring, refuses_an_encrypted_file_that_it_cannot_open)
+Test(key_file, refuses_an_encrypted_file_that_it_cannot_open)
 {
     struct bytes file = sha1_file();
     expect_refused(file, (struct key_password){0}, CODE_KEY_MISSING);
@@ -189,7 +190,7 @@ Test(keyring, refuses_an_encrypted_file_that_it_cannot_open)
         expect_refused(file, (struct key_password){"secret", NULL, 0}, CODE_KEY_FILE);
 }
 
-Test(keyring, ignores_a_password_for_a_plain_file)
+Test(key_file, ignores_a_password_for_a_plain_file)
 {
     expect_opens((struct bytes){"1;" KEY_256, 66}, (struct key_password){"secret", NULL, 0});
 }

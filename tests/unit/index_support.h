@@ -4,6 +4,7 @@
 #include <criterion/criterion.h>
 
 #include "crypto/cipher.h"
+#include "crypto/key_file.h"
 #include "helpers/scratch.h"
 #include "innodb/page/page.h"
 #include "redo/index/index.h"
@@ -365,7 +366,7 @@ static inline struct history history_of(const struct form *form, size_t size)
 
 struct reading {
     struct redo_index *index;
-    struct keyring *keys;
+    struct key_source keys;
     struct log_summary summary;
     struct error err;
 };
@@ -374,15 +375,16 @@ static inline struct reading reading_new(const char *key_file)
 {
     struct reading reading = {.index = redo_index_new(scratch_context())};
     cr_assert(reading.index);
-    cr_assert(!key_file || keyring_parse((const uint8_t *)key_file, strlen(key_file),
-                                         &(struct key_password){0}, &reading.keys, &reading.err));
+    cr_assert(!key_file ||
+              key_file_parse((const uint8_t *)key_file, strlen(key_file), &(struct key_password){0},
+                             &reading.keys.file, &reading.err));
     return reading;
 }
 
 static inline void reading_free(struct reading *reading)
 {
     redo_index_free(reading->index);
-    keyring_free(reading->keys);
+    key_file_free(reading->keys.file);
 }
 
 /* With no index, only checks the log as one whose key is absent. */
@@ -394,7 +396,7 @@ static inline bool add_log(struct reading *reading, struct made_log log,
     cr_assert(source_open_file(&source, scratch_context()->fs, log.path, FILE_READ, &reading->err));
     cr_assert(log_read_header(&source, &header, &reading->err), "%s", reading->err.text);
     struct log_input input = {&source, &header, log.last_lsn, next_checkpoint_lsn};
-    bool ok = reading->index ? redo_index_add(reading->index, &input, reading->keys,
+    bool ok = reading->index ? redo_index_add(reading->index, &input, &reading->keys,
                                               &reading->summary, &reading->err)
                              : redo_check_locked(scratch_context(), &input, &reading->err);
     source_close(&source);

@@ -342,7 +342,7 @@ Test(redo_index, finds_the_cipher_mode_and_tells_a_wrong_key_from_a_missing_one)
 
         struct reading reading = reading_new(KEY_FILE);
         cr_assert(add_log(&reading, log, 0), "%s: %s", form->name, reading.err.text);
-        cr_expect_eq(keyring_mode(reading.keys), CIPHER_CTR);
+        cr_expect_eq(reading.keys.mode, CIPHER_CTR);
         expect_pieces(&reading, &history);
         reading_free(&reading);
 

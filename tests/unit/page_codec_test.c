@@ -1,5 +1,6 @@
 #include <criterion/criterion.h>
 
+#include "crypto/key_file.h"
 #include "innodb/page/codec.h"
 #include "innodb/page/stored_form.h"
 
@@ -16,7 +17,7 @@ static const uint32_t layouts[] = {
     0x55,  0x75, 0x95, 0xb5, 0xd5, 0x57, OLD_COMPRESSED, 0x101e1,
 };
 
-static struct keyring *keys;
+static struct key_source keys;
 static struct page_codec *codec;
 static struct space_format format;
 static uint8_t plain[PAGE_SIZE_MAX];
@@ -25,9 +26,9 @@ static uint8_t stored[PAGE_SIZE_MAX];
 static void release(void)
 {
     page_codec_free(codec);
-    keyring_free(keys);
+    key_file_free(keys.file);
     codec = NULL;
-    keys = NULL;
+    keys = (struct key_source){0};
 }
 
 /* `text` may be NULL. */
@@ -35,8 +36,8 @@ static void use_keys(const char *text)
 {
     struct error err;
     release();
-    cr_assert(!text || keyring_parse((const uint8_t *)text, strlen(text), NULL, &keys, &err));
-    codec = page_codec_new(keys);
+    cr_assert(!text || key_file_parse((const uint8_t *)text, strlen(text), NULL, &keys.file, &err));
+    codec = page_codec_new(&keys);
     cr_assert_not_null(codec);
 }
 
@@ -104,7 +105,7 @@ static void for_each_layout(void (*check)(void))
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
         for (unsigned variant = 0; variant < 3; variant++) {
             set_up();
-            keyring_set_mode(keys, variant == 2 ? CIPHER_CTR : CIPHER_CBC);
+            keys.mode = variant == 2 ? CIPHER_CTR : CIPHER_CBC;
             make_page(layouts[i], variant > 0);
             seal();
             check();
@@ -173,7 +174,7 @@ static void check_keys(void)
 {
     if (!format.encrypts)
         return;
-    keyring_set_mode(keys, keyring_mode(keys) == CIPHER_CBC ? CIPHER_CTR : CIPHER_CBC);
+    keys.mode = other_cipher_mode(keys.mode);
     expect_state(PAGE_UNDECIPHERABLE);
     use_keys("7;" OTHER_KEY);
     expect_state(PAGE_UNDECIPHERABLE);

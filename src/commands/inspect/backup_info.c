@@ -20,7 +20,7 @@ static bool open_log(const struct backup_info *known, struct source *source,
            log_read_header(source, header, err);
 }
 
-bool backup_info_scan_log(const struct inspection *inspection, struct backup_info *known,
+bool backup_info_scan_log(struct inspection *inspection, struct backup_info *known,
                           struct redo_index *index, struct error *err)
 {
     struct source source = {0};
@@ -29,7 +29,7 @@ bool backup_info_scan_log(const struct inspection *inspection, struct backup_inf
     struct log_summary same_again;
     bool ok = open_log(known, &source, &header, err);
     if (ok) {
-        struct keyring *keys = inspection->all.keys;
+        struct key_source *keys = &inspection->all.keys;
         progress_begin(inspection->context, "reading a log", source.size);
         ok = index
                  ? redo_index_add(index, &input, keys, &same_again, err)
@@ -73,7 +73,7 @@ static void read_log(struct inspection *inspection, struct backup_info *known)
         return;
 
     const char *file = known->is_log ? NULL : backup->log_entry->path;
-    if (header.encrypted && !keyring_newest_version(inspection->all.keys, LOG_KEY_ID)) {
+    if (header.encrypted && !key_newest_version(&inspection->all.keys, LOG_KEY_ID)) {
         report_add(&inspection->aside, CODE_NOT_CHECKED,
                    &(struct place){backup->name, .file = file},
                    "the log was not read: it is encrypted with key id 1");

@@ -32,6 +32,8 @@ static void open_view(struct inspection *inspection)
         can_have_view(inspection) &&
         view_open(&inspection->view, &inspection->chain,
                   &(struct view_options){.need = REPLAY_OPTIONAL}, inspection->report);
+    if (inspection->has_view)
+        inspection->all.keys.mode = inspection->view.keys.mode;
 }
 
 static void consult_view(struct inspection *inspection)
@@ -229,7 +231,7 @@ static void describe_keys(const struct inspection *inspection, json_t *out)
             put_text(item, "id", key);
             put(item, "given",
                 json_boolean(space->format.crypt != CRYPT_KEYRING &&
-                             keyring_newest_version(inspection->all.keys, space->format.key_id)));
+                             key_newest_version(&inspection->all.keys, space->format.key_id)));
         }
         put(item, "tablespaces",
             json_integer(json_integer_value(json_object_get(item, "tablespaces")) + 1));

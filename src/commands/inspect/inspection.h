@@ -79,7 +79,7 @@ bool inspection_open_backups(struct inspection *inspection);
 
 /* Adds the backup's log to `index`, or if that is NULL only fills `known->log`. After a fault,
  * either has the part before it. */
-bool backup_info_scan_log(const struct inspection *inspection, struct backup_info *known,
+bool backup_info_scan_log(struct inspection *inspection, struct backup_info *known,
                           struct redo_index *index, struct error *err);
 void backup_info_read(struct inspection *inspection, struct backup_info *known);
 json_t *backup_info_describe(struct inspection *inspection, const struct backup_info *known);

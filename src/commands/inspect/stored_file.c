@@ -198,7 +198,7 @@ static bool read_format(struct stored_file *file, const struct backup *backup,
 }
 
 bool stored_file_open(struct stored_file *file, const struct backup *backup,
-                      const struct space_copy *copy, const struct keyring *keys,
+                      const struct space_copy *copy, const struct key_source *keys,
                       struct space_format *format, struct error *err)
 {
     *file = (struct stored_file){

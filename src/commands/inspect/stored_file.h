@@ -28,7 +28,7 @@ struct stored_page {
  * page 0 then fills it in. Fails with CODE_SPACE_UNKNOWN if nothing in the file looks like a page.
  * It must be closed in any case. */
 bool stored_file_open(struct stored_file *file, const struct backup *backup,
-                      const struct space_copy *copy, const struct keyring *keys,
+                      const struct space_copy *copy, const struct key_source *keys,
                       struct space_format *format, struct error *err);
 void stored_file_close(struct stored_file *file);
 

@@ -30,7 +30,7 @@ static bool scan_log(struct rebuilding *rebuilding, struct log_summary *out, str
     struct repair_pass *pass = rebuilding->pass;
     struct file_op_list file_ops = {0};
     bool ok = store_open_entry(&backup->store, backup->log_entry, &source, err) &&
-              redo_scan(&pass->repair->context, &input, pass->chain.keys, &file_ops, out, err);
+              redo_scan(&pass->repair->context, &input, &pass->view.keys, &file_ops, out, err);
     source_close(&source);
     file_op_list_free(&file_ops);
     return ok || error_wrap(err, "%s/%s", backup->name, backup->log_entry->path);

@@ -72,7 +72,7 @@ static bool compare_file(struct comparison *comparison, const struct space *spac
 static bool compare_pages(const struct view *view, struct page_source *page_source,
                           struct error *err)
 {
-    struct comparison comparison = {view, page_source, .codec = page_codec_new(view->chain->keys)};
+    struct comparison comparison = {view, page_source, .codec = page_codec_new(&view->keys)};
     bool ok = view_reader_init(&comparison.reader, view, err) &&
               (comparison.codec || error_no_memory(err));
     vec_each (space, &view->spaces)

@@ -130,7 +130,7 @@ static bool pages_are_of(struct matching *matching, const struct space_copy *cop
     struct space_format format;
     struct stored stored = {0};
     uint8_t page[PAGE_SIZE_MAX];
-    struct page_codec *codec = page_codec_new(pass->chain.keys);
+    struct page_codec *codec = page_codec_new(&pass->view.keys);
     bool ok = (codec || error_no_memory(err)) &&
               page_sources_find_format(pass, space, copy->name, &format, err) &&
               stored_open(&stored, matching->member->backup, copy, format.physical_size, err);

@@ -25,7 +25,7 @@ static bool read_numbers(struct listing *listing, struct error *err)
 {
     const struct checkpoints *lsns = &listing->member->backup->checkpoints;
     uint32_t size = listing->copy->page_size;
-    struct page_codec *codec = page_codec_new(listing->pass->chain.keys);
+    struct page_codec *codec = page_codec_new(&listing->pass->view.keys);
     bool ok = codec || error_no_memory(err);
     for (uint32_t at = 0; ok && at < listing->count; at++) {
         struct page_result result;

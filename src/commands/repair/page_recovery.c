@@ -72,7 +72,7 @@ bool recovery_open(struct page_recovery *recovery, struct repair_pass *pass, uin
                                .space = space,
                                .first_page = file ? file->first_page : 0,
                                .backup = backup,
-                               .codec = page_codec_new(pass->chain.keys),
+                               .codec = page_codec_new(&pass->view.keys),
                                .text = "no backup or donor has a sound page 0 of this tablespace"};
     if (!recovery->codec)
         return error_no_memory(err);

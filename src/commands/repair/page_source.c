@@ -37,7 +37,7 @@ static bool read_log(struct repair_pass *pass, struct page_source *page_source, 
 
     struct log_input input = {&source, &backup->log, .last_lsn = backup->checkpoints.last_lsn};
     bool ok = store_open_entry(&backup->store, backup->log_entry, &source, err) &&
-              redo_index_add(outsider->redo, &input, pass->chain.keys, &outsider->log, err) &&
+              redo_index_add(outsider->redo, &input, &pass->view.keys, &outsider->log, err) &&
               redo_index_finish(outsider->redo, err);
     source_close(&source);
     page_source->redo = ok ? outsider->redo : NULL;

@@ -66,7 +66,7 @@ static bool find_trace(struct repair_pass *pass, const struct space_copy *delta,
         if (same_text(space->files[i].name, delta->name))
             first_page = space->files[i].first_page;
 
-    struct page_codec *codec = page_codec_new(pass->chain.keys);
+    struct page_codec *codec = page_codec_new(&pass->view.keys);
     bool ok =
         (codec || error_no_memory(err)) &&
         page_sources_find_format(pass, delta->space, delta->name, &format, err) &&

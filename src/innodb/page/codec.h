@@ -45,7 +45,7 @@ struct page_result {
 struct page_codec;
 
 /* `keys` may be NULL. Its mode is looked up at each use. NULL if memory ran out. */
-struct page_codec *page_codec_new(const struct keyring *keys);
+struct page_codec *page_codec_new(const struct key_source *keys);
 void page_codec_free(struct page_codec *codec);
 
 /* Judges page `number`, and decodes it. Damage is a result; this fails only if the surroundings

@@ -1,7 +1,7 @@
 /* How the pages of one tablespace are stored, as its page 0 tells. */
 #pragma once
 
-#include "crypto/key_file.h"
+#include "crypto/key_source.h"
 #include "innodb/page/page.h"
 
 enum crypt_kind {

@@ -91,7 +91,7 @@ static void compress_page(struct page_codec *codec, const struct space_format *f
 static bool encrypt_page(struct page_codec *codec, const struct space_format *format,
                          const struct stored_shape *shape, uint8_t *page, struct error *err)
 {
-    uint32_t version = keyring_newest_version(codec->keys, format->key_id);
+    uint32_t version = key_newest_version(codec->keys, format->key_id);
     bool found = false;
     if (!codec_select_key(codec, format, version, &found, err))
         return false;

@@ -5,12 +5,13 @@
 
 enum { IV_AT_SPACE = 0, IV_AT_NUMBER = 4, IV_AT_LSN = 8 };
 
-struct page_codec *page_codec_new(const struct keyring *keys)
+struct page_codec *page_codec_new(const struct key_source *keys)
 {
+    static const struct key_source no_keys;
     struct page_codec *codec = calloc(1, sizeof *codec);
     if (!codec)
         return NULL;
-    codec->keys = keys;
+    codec->keys = keys ? keys : &no_keys;
     codec->cipher = cipher_new();
     codec->scratch = malloc(COMPRESS_ROOM);
     codec->unpacked = malloc(PAGE_SIZE_MAX);
@@ -44,14 +45,14 @@ static bool same_key(const struct key_choice *a, const struct key_choice *b)
 bool codec_select_key(struct page_codec *codec, const struct space_format *format, uint32_t version,
                       bool *found, struct error *err)
 {
-    struct key_choice wanted = {format->key_id, version, keyring_mode(codec->keys), {0}};
+    struct key_choice wanted = {format->key_id, version, codec->keys->mode, {0}};
     memcpy(wanted.salt, format->salt, sizeof wanted.salt);
     *found = version != 0 && same_key(&codec->key, &wanted);
     if (*found)
         return true;
 
     uint8_t key[DERIVED_KEY_SIZE];
-    *found = keyring_derive(codec->keys, wanted.id, version, wanted.salt, key);
+    *found = key_derive(codec->keys, wanted.id, version, wanted.salt, key);
     if (!*found)
         return true;
     bool ok = cipher_set_key(codec->cipher, key, wanted.mode);

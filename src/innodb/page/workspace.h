@@ -14,7 +14,7 @@ struct key_choice {
 };
 
 struct page_codec {
-    const struct keyring *keys;
+    const struct key_source *keys;
     struct cipher *cipher;
     struct key_choice key; /* the one that `cipher` has */
     uint8_t *scratch;      /* COMPRESS_ROOM bytes: a decrypted page, or a compressed payload */

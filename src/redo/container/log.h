@@ -1,7 +1,7 @@
 /* The header of a backup's redo log, and the log that a prepared backup is left with. */
 #pragma once
 
-#include "crypto/key_file.h"
+#include "crypto/key_source.h"
 #include "redo/records.h"
 #include "support/source.h"
 

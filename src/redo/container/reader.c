@@ -63,13 +63,13 @@ bool log_reader_use_key(struct log_reader *reader, uint32_t version, struct stop
         return stop_no_memory(stop);
 
     uint8_t key[DERIVED_KEY_SIZE];
-    if (!keyring_derive(log->keys, LOG_KEY_ID, version, log->header->key_seed, key)) {
+    if (!key_derive(&log->keys, LOG_KEY_ID, version, log->header->key_seed, key)) {
         stop->kind = STOP_ERROR;
         return error_set(&stop->why, CODE_KEY_MISSING,
                          "is encrypted with version %" PRIu32 " of key %d, which was not given",
                          version, LOG_KEY_ID);
     }
-    reader->has_key = cipher_set_key(reader->cipher, key, log->mode);
+    reader->has_key = cipher_set_key(reader->cipher, key, log->keys.mode);
     reader->key_version = version;
     OPENSSL_cleanse(key, sizeof key);
     return reader->has_key || cipher_failed(stop);

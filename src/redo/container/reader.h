@@ -17,8 +17,7 @@ struct log_file {
     const struct log_header *header;
     const struct container *container;
     const struct record_format *records;
-    const struct keyring *keys;
-    enum cipher_mode mode;
+    struct key_source keys;
     bool locked;       /* only checksums are checked; there are no parts */
     uint64_t base_lsn; /* of the first byte after the header */
     uint64_t first;    /* the position of the checkpoint */
@@ -80,7 +79,7 @@ struct container {
 const struct container *container_blocks(void);
 const struct container *container_stream(void);
 
-/* For a readable log. The caller adds keys and mode, or sets `locked`. */
+/* For a readable log. The caller adds keys, or sets `locked`. */
 void log_file_init(struct log_file *log, const struct source *source,
                    const struct log_header *header);
 

@@ -62,23 +62,21 @@ static bool begin_scan(struct scan *scan, const struct context *context,
 }
 
 /* The log does not say its cipher mode, so the other one is tried if the first gives nonsense. */
-static bool scan_encrypted(struct scan *scan, struct keyring *keys, struct error *err)
+static bool scan_encrypted(struct scan *scan, struct key_source *keys, struct error *err)
 {
     struct record_store *store = scan->store;
-    if (!keys)
+    if (!keys || !keys->file)
         return error_set(err, CODE_KEY_MISSING, "is encrypted with key %d, and no keys were given",
                          LOG_KEY_ID);
     if (store && (!scan_make_room(scan, scan->log.first, err) || !record_store_seal(store, err)))
         return false;
     size_t runs_before = store ? store->runs.count : 0;
     size_t spills_before = store ? store->spooled_runs : 0;
-    scan->log.keys = keys;
-    scan->log.mode = keyring_mode(keys);
+    scan->log.keys = *keys;
 
     for (int attempt = 0; attempt < 2; attempt++) {
         if (scan_log(scan, err)) {
-            if (attempt > 0)
-                keyring_set_mode(keys, scan->log.mode);
+            keys->mode = scan->log.keys.mode;
             return true;
         }
         if (!scan->doubts_key)
@@ -89,7 +87,7 @@ static bool scan_encrypted(struct scan *scan, struct keyring *keys, struct error
         if (store)
             record_store_drop(store, runs_before);
         scan_restart(scan);
-        scan->log.mode = scan->log.mode == CIPHER_CBC ? CIPHER_CTR : CIPHER_CBC;
+        scan->log.keys.mode = other_cipher_mode(scan->log.keys.mode);
     }
     return error_set(err, CODE_KEY_WRONG,
                      "has good checksums, but key %d decrypts it to nonsense in both cipher modes",
@@ -147,8 +145,8 @@ static void conclude(struct redo_index *index, const struct log_input *input,
     };
 }
 
-bool redo_index_add(struct redo_index *index, const struct log_input *input, struct keyring *keys,
-                    struct log_summary *out, struct error *err)
+bool redo_index_add(struct redo_index *index, const struct log_input *input,
+                    struct key_source *keys, struct log_summary *out, struct error *err)
 {
     *out = (struct log_summary){0};
     if (!vec_reserve(&index->file_ops, index->file_ops.count + 1))
@@ -166,8 +164,9 @@ bool redo_index_add(struct redo_index *index, const struct log_input *input, str
     return ok;
 }
 
-bool redo_scan(const struct context *context, const struct log_input *input, struct keyring *keys,
-               struct file_op_list *file_ops, struct log_summary *out, struct error *err)
+bool redo_scan(const struct context *context, const struct log_input *input,
+               struct key_source *keys, struct file_op_list *file_ops, struct log_summary *out,
+               struct error *err)
 {
     struct scan scan;
     bool ok = begin_scan(&scan, context, input, err);

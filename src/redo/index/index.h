@@ -46,13 +46,14 @@ void redo_index_free(struct redo_index *index);
  * reserved space ids of a newer server; `out` then tells of the part before the fault. If the log
  * decrypts only in the other cipher mode, sets that in `keys`. Advances the progress by the log's
  * size. */
-bool redo_index_add(struct redo_index *index, const struct log_input *input, struct keyring *keys,
-                    struct log_summary *out, struct error *err);
+bool redo_index_add(struct redo_index *index, const struct log_input *input,
+                    struct key_source *keys, struct log_summary *out, struct error *err);
 
 /* The same check of one log, for its end and its file records alone: it keeps no record of a page.
  * `out` points into `file_ops`, which the caller frees in any case. */
-bool redo_scan(const struct context *context, const struct log_input *input, struct keyring *keys,
-               struct file_op_list *file_ops, struct log_summary *out, struct error *err);
+bool redo_scan(const struct context *context, const struct log_input *input,
+               struct key_source *keys, struct file_op_list *file_ops, struct log_summary *out,
+               struct error *err);
 
 /* Checks the checksums and the length alone, for an encrypted log whose key is absent. */
 bool redo_check_locked(const struct context *context, const struct log_input *input,
