@@ -1,6 +1,5 @@
 #include "findings/report.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "findings/sql_name.h"
@@ -214,15 +213,21 @@ static void add_locking(struct report *report, enum code code, const struct plac
     pthread_mutex_unlock(&report->lock);
 }
 
+void report_add_list(struct report *report, enum code code, const struct place *place,
+                     const char *format, va_list args)
+{
+    char message[2048];
+    vsnprintf(message, sizeof message, format, args);
+    add_locking(report, code, place, message, NULL);
+}
+
 void report_add(struct report *report, enum code code, const struct place *place,
                 const char *format, ...)
 {
-    char message[2048];
     va_list args;
     va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
+    report_add_list(report, code, place, format, args);
     va_end(args);
-    add_locking(report, code, place, message, NULL);
 }
 
 bool report_failure(struct report *report, const struct place *place, const struct error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -54,6 +55,8 @@ bool report_accepts(struct report *report, enum code code, const struct place *p
 /* These are thread-safe, and copy their texts. `place` may be NULL. */
 void report_add(struct report *report, enum code code, const struct place *place,
                 const char *format, ...) PRINTF_LIKE(4);
+void report_add_list(struct report *report, enum code code, const struct place *place,
+                     const char *format, va_list args) __attribute__((format(printf, 4, 0)));
 /* Returns false, for `return ok || report_failure(...)`. */
 bool report_failure(struct report *report, const struct place *place, const struct error *err);
 

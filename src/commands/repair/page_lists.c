@@ -1,6 +1,5 @@
 /* A delta's page lists, from the numbers that its pages carry under their own checksums. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "commands/repair/edit.h"
 #include "commands/repair/page_source.h"
@@ -14,12 +13,16 @@ struct listing {
     uint32_t first_page; /* of the file */
     uint32_t count;
     uint32_t *numbers; /* PAGE_NONE for a page that does not vouch for one */
-    char obstacle[200];
+    const struct place *place;
+    bool obstructed;
     uint8_t page[PAGE_SIZE_MAX];
 };
 
-#define OBSTRUCT(listing, ...) \
-    (snprintf((listing)->obstacle, sizeof(listing)->obstacle, __VA_ARGS__), pass_goes_on())
+static bool obstruct(struct listing *listing, const char *why)
+{
+    listing->obstructed = true;
+    return pass_refuse(listing->pass, listing->place, "%s", why);
+}
 
 static bool read_numbers(struct listing *listing, struct error *err)
 {
@@ -114,15 +117,17 @@ static bool check_numbers(struct listing *listing, uint32_t lists, struct error 
         place_doublewrite(listing);
     for (uint32_t at = 0; at < listing->count; at++)
         if (listing->numbers[at] == PAGE_NONE ||
-            (at && listing->numbers[at] <= listing->numbers[at - 1]))
-            return OBSTRUCT(listing,
-                            "the page at byte %" PRIu64
-                            " is damaged or out of place, so the pages do not give the list",
-                            delta_offset(size, at));
+            (at && listing->numbers[at] <= listing->numbers[at - 1])) {
+            listing->obstructed = true;
+            return pass_refuse(listing->pass, listing->place,
+                               "the page at byte %" PRIu64
+                               " is damaged or out of place, so the pages do not give the list",
+                               delta_offset(size, at));
+        }
     if (!source_read(&listing->source, listing->page, size, list_offset(size, lists - 1), err))
         return false;
     return !shows_cut(listing, listing->count - last) ||
-           OBSTRUCT(listing, "its list names more pages than are there: the file is cut");
+           obstruct(listing, "its list names more pages than are there: the file is cut");
 }
 
 static bool write_lists(struct listing *listing, uint32_t lists, bool *changed, struct error *err)
@@ -160,42 +165,43 @@ static bool find_first_page(struct listing *listing, struct error *err)
         return false;
     for (size_t i = 0; i < count && !same_text(files[i].name, listing->copy->name); i++) {
         if (!files[i].size)
-            return OBSTRUCT(listing, CONFIG_FILE " does not say at which page this file begins");
+            return obstruct(listing, CONFIG_FILE " does not say at which page this file begins");
         listing->first_page += (uint32_t)(files[i].size / listing->format.physical_size);
     }
     return true;
 }
 
-static bool rebuild(struct listing *listing, const struct place *place, struct error *err)
+static bool rebuild(struct listing *listing, struct error *err)
 {
     uint32_t size = listing->copy->page_size;
     if (size != listing->format.physical_size)
-        return OBSTRUCT(listing, "no sound page 0 confirms the page size in its .meta");
+        return obstruct(listing, "no sound page 0 confirms the page size in its .meta");
     uint64_t total = listing->source.size / size;
     if (!total || total > UINT32_MAX || listing->source.size % size)
-        return OBSTRUCT(listing, "the file is cut, and its lost pages are in no other backup");
+        return obstruct(listing, "the file is cut, and its lost pages are in no other backup");
     uint32_t lists = (uint32_t)((total + size / 4 - 1) / (size / 4));
     listing->count = (uint32_t)total - lists;
     if (!(listing->numbers = calloc(listing->count + 1, sizeof *listing->numbers)))
         return error_no_memory(err);
 
     bool changed = false;
-    if (!find_first_page(listing, err) || !read_numbers(listing, err) ||
-        !check_numbers(listing, lists, err) ||
-        (!*listing->obstacle && !write_lists(listing, lists, &changed, err)))
+    if (!find_first_page(listing, err) ||
+        (!listing->obstructed &&
+         (!read_numbers(listing, err) || !check_numbers(listing, lists, err))) ||
+        (!listing->obstructed && !write_lists(listing, lists, &changed, err)))
         return false;
     if (changed)
-        pass_fixed(listing->pass, place,
+        pass_fixed(listing->pass, listing->place,
                    "rebuilt its page list: each of its %" PRIu32 " pages is sound and carries its "
                    "number, the numbers rise, and nothing shows that the file was cut",
                    listing->count);
-    return !changed || repair_claim(listing->pass->repair, place, err);
+    return !changed || repair_claim(listing->pass->repair, listing->place, err);
 }
 
 static bool repair_delta(struct repair_pass *pass, size_t index, const struct place *place,
                          struct error *err)
 {
-    struct listing listing = {.pass = pass, .member = &pass->view.backups[index]};
+    struct listing listing = {.pass = pass, .member = &pass->view.backups[index], .place = place};
     const struct space *space = view_find_space(&pass->view, place->space);
     size_t count;
     const struct space_copy *copies = catalog_find(&listing.member->catalog, place->space, &count);
@@ -209,9 +215,7 @@ static bool repair_delta(struct repair_pass *pass, size_t index, const struct pl
         page_sources_find_format(pass, space->id, space->files[0].name, &listing.format, err) &&
         store_open_entry(&listing.member->backup->store, listing.copy->entry, &listing.source,
                          err) &&
-        rebuild(&listing, place, err);
-    if (*listing.obstacle)
-        pass_refuse(pass, place, "%s", listing.obstacle);
+        rebuild(&listing, err);
     source_close(&listing.source);
     free(listing.numbers);
     return ok;

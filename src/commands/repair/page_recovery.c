@@ -232,12 +232,18 @@ struct attempt {
     char bridge[400];
 };
 
-#define CONCLUDE(attempt, rank, ...)                                                           \
-    ((rank) > (attempt)->best                                                                  \
-         ? ((attempt)->best = (rank), (attempt)->recovery->found = (rank) == PROVEN,           \
-            snprintf((attempt)->recovery->text, sizeof(attempt)->recovery->text, __VA_ARGS__), \
-            true)                                                                              \
-         : true)
+/* Notes how a version fared, unless another has come at least as close to a proof. */
+PRINTF_LIKE(3) static void conclude(struct attempt *attempt, int rank, const char *format, ...)
+{
+    if (rank <= attempt->best)
+        return;
+    attempt->best = rank;
+    attempt->recovery->found = rank == PROVEN;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(attempt->recovery->text, sizeof attempt->recovery->text, format, args);
+    va_end(args);
+}
 
 /* The LSN in the header of a damaged page, if its trailer agrees. */
 static uint64_t surviving_lsn(const struct space_format *format, uint32_t number,
@@ -373,29 +379,33 @@ static bool carry_forward(struct attempt *attempt, struct error *err)
     struct page_recovery *recovery = attempt->recovery;
     const char *name = attempt->source->backup->name;
     uint64_t start = attempt->known_lsn;
-    if (!advance(attempt, err) || !make_stored(attempt, err))
-        return (error_is_damage(err) &&
-                CONCLUDE(attempt, UNBRIDGED, "%s has it, but: %s", name, err->text));
+    if (!advance(attempt, err) || !make_stored(attempt, err)) {
+        if (error_is_damage(err))
+            conclude(attempt, UNBRIDGED, "%s has it, but: %s", name, err->text);
+        return error_is_damage(err);
+    }
 
     uint64_t lsn = page_lsn(recovery->page);
     bool reached = attempt->known_lsn >= recovery->needed_lsn;
     bool named = lsn == attempt->damaged_lsn || is_twin(attempt);
     if (!named && attempt->damaged_lsn && max_u64(lsn, attempt->damaged_lsn) < recovery->needed_lsn)
-        return CONCLUDE(attempt, UNBRIDGED,
-                        "%s leads to the version of LSN %" PRIu64
-                        ", but the damaged page has LSN %" PRIu64,
-                        name, lsn, attempt->damaged_lsn);
-    if (!named && !reached)
-        return CONCLUDE(attempt, UNBRIDGED,
-                        "%s has it as of LSN %" PRIu64 " (%s), and no log or incremental shows "
-                        "what happened to it from there to %" PRIu64,
-                        name, attempt->known_lsn, attempt->source->kinship, recovery->needed_lsn);
-    if (lsn > recovery->limit_lsn)
-        return CONCLUDE(attempt, TOO_NEW, "%s leads only to a later version", name);
-    return CONCLUDE(attempt, PROVEN, "%s (%s) has it as of LSN %" PRIu64 "%s; %s %" PRIu64, name,
-                    attempt->source->kinship, start, attempt->bridge,
-                    reached ? "the backup needs it as of" : "the damaged page too has LSN",
-                    reached ? recovery->needed_lsn : lsn);
+        conclude(attempt, UNBRIDGED,
+                 "%s leads to the version of LSN %" PRIu64
+                 ", but the damaged page has LSN %" PRIu64,
+                 name, lsn, attempt->damaged_lsn);
+    else if (!named && !reached)
+        conclude(attempt, UNBRIDGED,
+                 "%s has it as of LSN %" PRIu64 " (%s), and no log or incremental shows "
+                 "what happened to it from there to %" PRIu64,
+                 name, attempt->known_lsn, attempt->source->kinship, recovery->needed_lsn);
+    else if (lsn > recovery->limit_lsn)
+        conclude(attempt, TOO_NEW, "%s leads only to a later version", name);
+    else
+        conclude(attempt, PROVEN, "%s (%s) has it as of LSN %" PRIu64 "%s; %s %" PRIu64, name,
+                 attempt->source->kinship, start, attempt->bridge,
+                 reached ? "the backup needs it as of" : "the damaged page too has LSN",
+                 reached ? recovery->needed_lsn : lsn);
+    return true;
 }
 
 static void begin(struct attempt *attempt, const struct page_source *source)
@@ -420,37 +430,41 @@ static bool try_stored(struct attempt *attempt, const struct page_source *page_s
     source_close(&stored->source);
     if (!ok || result.state == PAGE_EMPTY)
         return ok;
-    if ((result.state != PAGE_SOUND && result.state != PAGE_LOCKED) || result.unverified)
-        return !page_source->outsider ||
-               CONCLUDE(attempt, UNUSABLE, "the page in %s cannot be used: %s", name,
-                        result.unverified ? "it has no checksum" : result.why);
+    if ((result.state != PAGE_SOUND && result.state != PAGE_LOCKED) || result.unverified) {
+        if (page_source->outsider)
+            conclude(attempt, UNUSABLE, "the page in %s cannot be used: %s", name,
+                     result.unverified ? "it has no checksum" : result.why);
+        return true;
+    }
 
     begin(attempt, page_source);
     attempt->has_version = true;
     attempt->was_encrypted = result.encrypted;
     uint64_t lsn = page_lsn(recovery->page);
-    if (is_twin(attempt) && lsn <= recovery->limit_lsn)
-        return CONCLUDE(attempt, PROVEN,
-                        "%s has it with LSN %" PRIu64
-                        ", and the damaged page still has that very LSN and checksum",
-                        name, lsn);
-    if (lsn > recovery->limit_lsn)
-        return !page_source->outsider ||
-               CONCLUDE(attempt, TOO_NEW,
-                        "%s has it with LSN %" PRIu64 ", but the backup ends at %" PRIu64, name,
-                        lsn, recovery->limit_lsn);
-    if (page_source->foreign || lsn > page_source->shared_lsn)
-        return CONCLUDE(attempt, UNRELATED,
-                        "%s has it with LSN %" PRIu64
-                        ", but may be of another server or history: %s",
-                        name, lsn, page_source->kinship);
     attempt->known_lsn = min_u64(max_u64(lsn, current_lsn), page_source->shared_lsn);
-
-    /* IMPORT TABLESPACE leaves pages with LSN 0, and no delta or log shows it. */
-    if (lsn == 0 &&
-        !backup_is_same(page_source->backup, recovery->pass->view.backups[recovery->backup].backup))
-        return CONCLUDE(attempt, UNUSABLE, "the page in %s has no LSN to go by", name);
-    return carry_forward(attempt, err);
+    const struct backup *damaged = recovery->pass->view.backups[recovery->backup].backup;
+    if (lsn > recovery->limit_lsn) {
+        /* Within the chain, a later version is to be expected and not worth telling of. */
+        if (page_source->outsider)
+            conclude(attempt, TOO_NEW,
+                     "%s has it with LSN %" PRIu64 ", but the backup ends at %" PRIu64, name, lsn,
+                     recovery->limit_lsn);
+    } else if (is_twin(attempt)) {
+        conclude(attempt, PROVEN,
+                 "%s has it with LSN %" PRIu64
+                 ", and the damaged page still has that very LSN and checksum",
+                 name, lsn);
+    } else if (page_source->foreign || lsn > page_source->shared_lsn) {
+        conclude(attempt, UNRELATED,
+                 "%s has it with LSN %" PRIu64 ", but may be of another server or history: %s",
+                 name, lsn, page_source->kinship);
+    } else if (lsn == 0 && !backup_is_same(page_source->backup, damaged)) {
+        /* IMPORT TABLESPACE leaves pages with LSN 0, and no delta or log shows it. */
+        conclude(attempt, UNUSABLE, "the page in %s has no LSN to go by", name);
+    } else {
+        return carry_forward(attempt, err);
+    }
+    return true;
 }
 
 static bool try_page_source(struct attempt *attempt, struct source_file *source_file,

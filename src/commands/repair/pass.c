@@ -37,6 +37,15 @@ void pass_close(struct repair_pass *pass)
     report_free(&pass->refusals);
 }
 
+bool pass_refuse(struct repair_pass *pass, const struct place *place, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    report_add_list(&pass->refusals, CODE_NOT_REPAIRABLE, place, format, args);
+    va_end(args);
+    return true;
+}
+
 bool pass_found(const struct repair_pass *pass, enum code code, const struct backup *backup)
 {
     fault_each (fault, &pass->found)

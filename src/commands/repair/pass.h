@@ -69,14 +69,10 @@ bool repair_claim(struct repair *repair, const struct place *place, struct error
 bool pass_bar_failed_claims(const struct repair_pass *pass, struct error *err);
 
 #define pass_fixed(pass, ...) report_add(&(pass)->repair->fixes, CODE_REPAIRED, __VA_ARGS__)
-/* Is true, so that a kind can return it. */
-#define pass_refuse(pass, ...) \
-    (report_add(&(pass)->refusals, CODE_NOT_REPAIRABLE, __VA_ARGS__), pass_goes_on())
 
-static inline bool pass_goes_on(void)
-{
-    return true;
-}
+/* Notes why a fault stays. Returns true, since a refusal is an answer and not a failure to look. */
+bool pass_refuse(struct repair_pass *pass, const struct place *place, const char *format, ...)
+    PRINTF_LIKE(3);
 
 /* The checkpoint record that a prepare may add to the log. */
 enum { STAMP_SLACK = 32 };
