@@ -95,7 +95,7 @@ static bool check_gap(const struct backup *backup, struct aria_log *log, struct 
     for (size_t i = 0; i < backup->store.count; i++) {
         const char *path = backup->store.entries[i].path;
         uint64_t number =
-            starts_with(path, "aria_log.") ? strtoull(path + strlen("aria_log."), NULL, 10) : 0;
+            starts_with(path, ARIA_LOG ".") ? strtoull(path + strlen(ARIA_LOG "."), NULL, 10) : 0;
         bool later = false;
         if (number > backup->aria.last_log && number <= UINT32_MAX &&
             !aria_log_is_later(&backup->store, backup->aria.last_log, (uint32_t)number, &later,
@@ -139,9 +139,8 @@ static bool check_absence(const struct checking *checking, struct aria_log *log,
     const struct backup *backup = view_last(checking->view);
     const struct view_backup *before = previous_backup(checking->view);
     bool uses_aria = backup->producer.needs_aria && has_file(backup, "", ".MAI");
-    if (has_file(backup, "aria_log", "") ||
-        (uses_aria &&
-         (backup->producer.always_copies_aria_log || (before && before->backup->has_aria))))
+    if (has_file(backup, ARIA_LOG, "") || (uses_aria && (backup->producer.always_copies_aria_log ||
+                                                         (before && before->backup->has_aria))))
         return explain_control(backup, err) || report_fault(checking, ARIA_CONTROL, err);
 
     log->left_out = uses_aria;
@@ -167,7 +166,7 @@ bool read_aria_log(const struct checking *checking, struct aria_log *log, struct
         return true;
     }
     /* The tables are then judged by themselves. */
-    struct aria_log_name name = aria_log_name(log->number);
+    struct file_name name = aria_log_name(log->number);
     aria_log_free(log);
     return report_fault(checking, name.text, err);
 }

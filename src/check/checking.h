@@ -53,9 +53,6 @@ static inline const struct view_backup *previous_backup(const struct view *view)
     return view->backup_count > 1 ? &view->backups[view->backup_count - 2] : NULL;
 }
 
-/* How much of "db/t#P#p0.ibd" names the table. */
-size_t table_stem_length(const char *path);
-
 /* Fills `suspects`. */
 bool read_known_faults(struct checking *checking, struct error *err);
 

@@ -12,7 +12,7 @@ static void report_nameless(const struct checking *checking, const struct space_
     const struct view *view = checking->view;
     bool is_table = strchr(copy->name, '/');
     const struct dictionary_table *table =
-        dictionary_find_table(&checking->dictionary, copy->name, strcspn(copy->name, "."));
+        dictionary_find_table(&checking->dictionary, copy->name, table_name_length(copy->name));
     struct place place = {
         .backup = view_last(view)->name,
         .file = copy->entry->path,

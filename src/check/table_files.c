@@ -28,15 +28,6 @@ struct probe {
     struct table_file header; /* for a data file: the file that describes it */
 };
 
-size_t table_stem_length(const char *path)
-{
-    size_t length = strcspn(path, ".");
-    for (size_t at = 0; at + 3 < length; at++)
-        if (path[at] == '#' && path[at + 2] == '#' && strchr("Ppi", path[at + 1]))
-            return at;
-    return length;
-}
-
 /* Findings */
 
 static bool is_table(const char *path, const char *table)
@@ -84,10 +75,8 @@ static void need_file(const struct probe *probe, const char *file, bool taken)
 
 static void need_companion(const struct probe *probe, size_t stem, const char *suffix)
 {
-    char file[PATH_MAX];
-    snprintf(file, sizeof file, "%.*s%s", (int)stem, probe->path, suffix);
     /* A filter can take one partition without its table. */
-    need_file(probe, file, stem == probe->stem);
+    need_file(probe, file_name_of(probe->path, stem, suffix).text, stem == probe->stem);
 }
 
 static const struct store_entry *find_companion(const struct probe *probe, const char *suffix)
@@ -218,9 +207,7 @@ static bool check_myisam_data(struct probe *probe, struct error *err)
 
 static const struct aria_changes *find_aria_changes(const struct probe *probe)
 {
-    char table[PATH_MAX];
-    snprintf(table, sizeof table, "%.*s", (int)probe->stem, probe->path);
-    return aria_log_changes(probe->aria_log, table);
+    return aria_log_changes(probe->aria_log, table_file(probe->path, "").text);
 }
 
 /* An ALTER that ends a table's transactions is logged only as the DROP of its old files. */
@@ -321,7 +308,7 @@ static bool check_file(void *context, unsigned worker, size_t index, struct erro
         probe.aria_log = &pass->aria_log;
         probe.backup = backup;
         probe.path = entry->path;
-        probe.stem = strcspn(entry->path, ".");
+        probe.stem = table_name_length(entry->path);
         check_companions(&probe);
         ok = check_content(&probe, entry, err);
     }
@@ -339,10 +326,9 @@ static void check_accounts(const struct checking *checking)
     const struct backup *backup = view_last(checking->view);
     for (size_t i = 0; i < COUNT_OF(files) && backup->producer.has_sys_tables; i++) {
         /* Where a .MAI or .MYI is left, that has told of the loss. */
-        size_t stem = strcspn(files[i], ".");
         if (!store_find(&backup->store, files[i]) && !is_filtered_out(checking, files[i], false) &&
-            !backup_find_sibling(backup, files[i], stem, ".MAI") &&
-            !backup_find_sibling(backup, files[i], stem, ".MYI"))
+            !backup_find_twin(backup, files[i], ".MAI") &&
+            !backup_find_twin(backup, files[i], ".MYI"))
             report_missing(checking, files[i], "a server needs it for its accounts");
     }
 }

@@ -1,6 +1,5 @@
 /* The dictionary against the tablespaces: each table has its file, and each file its table. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "check/checking.h"
@@ -8,24 +7,6 @@
 #include "support/path.h"
 #include "view/lineage.h"
 #include "view/space_load.h"
-
-struct file_name {
-    char text[PATH_IN_BACKUP_MAX + sizeof ".ibd"];
-};
-
-static struct file_name file_of(const char *table, size_t length, const char *suffix)
-{
-    struct file_name name;
-    snprintf(name.text, sizeof name.text, "%.*s%s", (int)min_u64(length, PATH_IN_BACKUP_MAX), table,
-             suffix);
-    return name;
-}
-
-static bool is_fulltext_table(const char *name)
-{
-    name = path_name(name);
-    return starts_with(name, "FTS_") && strspn(name + strlen("FTS_"), "0123456789abcdef") == 16;
-}
 
 static const struct space_copy *copy_in(const struct view_backup *member, uint32_t space)
 {
@@ -69,7 +50,7 @@ static bool report_absent(struct checking *checking, const struct dictionary_tab
 {
     struct view *view = checking->view;
     const struct view_backup *last = &view->backups[view->backup_count - 1];
-    struct file_name file = file_of(table->name, strlen(table->name), ".ibd");
+    struct file_name file = file_name_of(table->name, strlen(table->name), ".ibd");
     struct place place = {last->backup->name, file.text, table->name, true, .space = table->space};
 
     if (catalog_find_nameless(&last->catalog, file.text))
@@ -146,7 +127,7 @@ static bool check_space(struct checking *checking, const struct dictionary_table
         report_add(checking->report, CODE_FILE_MISSING, &place,
                    "it is an empty stub, such as the vendor's prepare puts in place of a table");
     }
-    struct file_name wanted = file_of(table->name, strlen(table->name), ".ibd");
+    struct file_name wanted = file_name_of(table->name, strlen(table->name), ".ibd");
     if (!same_text(name, wanted.text) && !is_other_spelling(checking->view, name, wanted.text)) {
         struct place place = view_place(checking->view, space, NULL);
         place.backup = view_last(checking->view)->name;
@@ -170,7 +151,7 @@ static void need_file(struct checking *checking, const struct dictionary_table *
         return;
 
     /* A filter can take one partition without its table, and always takes the system tablespace. */
-    struct file_name file = file_of(table->name, stem, suffix);
+    struct file_name file = file_name_of(table->name, stem, suffix);
     bool own_file = space && !space->format.shared && space_is_table(space) && !table->name[stem];
     if (is_filtered_out(checking, file.text, own_file || was_taken(checking->view, table, "")))
         return;
@@ -189,7 +170,7 @@ static void check_definition(struct checking *checking, const struct dictionary_
     if (repeated || !strchr(table->name, '/') || is_fulltext_table(table->name))
         return;
     need_file(checking, table, space, ".frm");
-    if (view_last(checking->view)->producer.has_par_files && strcasestr(table->name, "#P#"))
+    if (view_last(checking->view)->producer.has_par_files && is_partition(table->name))
         need_file(checking, table, space, ".par");
 }
 

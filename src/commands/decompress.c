@@ -24,8 +24,8 @@ struct decompression {
 /* A prepare may have dropped or renamed a table, whose packed file would bring it back. */
 static bool is_prepared(const struct store *store, bool *prepared, struct error *err)
 {
-    const struct store_entry *entry = store_find(store, "xtrabackup_checkpoints");
-    entry = entry ? entry : store_find(store, "mariadb_backup_checkpoints");
+    const struct store_entry *entry = store_find(store, XTRABACKUP_CHECKPOINTS);
+    entry = entry ? entry : store_find(store, MARIADB_CHECKPOINTS);
     *prepared = false;
     if (!entry)
         return store->has_packed ||

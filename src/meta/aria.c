@@ -1,7 +1,6 @@
 #include "meta/aria.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "support/bytes.h"
 #include "support/crc.h"
@@ -55,13 +54,6 @@ void aria_control_set_last_log(struct aria_control *control, uint32_t number)
     control->last_log = number;
     put_le32(part + CHANGING_LAST_LOG, number);
     put_le32(part, crc32_zlib(0, part + CRC_SIZE, changing - CRC_SIZE));
-}
-
-struct aria_log_name aria_log_name(uint32_t number)
-{
-    struct aria_log_name name;
-    snprintf(name.text, sizeof name.text, "aria_log.%08" PRIu32, number);
-    return name;
 }
 
 bool aria_log_read_head(const struct source *source, struct aria_log_head *out, struct error *err)

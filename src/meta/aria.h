@@ -4,9 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "meta/names.h"
 #include "store/store.h"
-
-#define ARIA_CONTROL "aria_log_control"
 
 enum { ARIA_CONTROL_MAX = 512, ARIA_UUID_SIZE = 16, ARIA_PAGE_SIZE = 8192 };
 
@@ -22,16 +21,10 @@ struct aria_control {
     uint32_t last_log;
 };
 
-struct aria_log_name {
-    char text[24];
-};
-
 /* Fails with CODE_ARIA_LOG. */
 bool aria_control_parse(const uint8_t *bytes, size_t size, struct aria_control *out,
                         struct error *err);
 void aria_control_set_last_log(struct aria_control *control, uint32_t number);
-
-struct aria_log_name aria_log_name(uint32_t number);
 
 /* What a log's first page says. All is 0 for a file that does not begin as a log does. */
 struct aria_log_head {

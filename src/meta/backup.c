@@ -10,20 +10,12 @@
 const struct store_entry *backup_find_sibling(const struct backup *backup, const char *stem,
                                               size_t length, const char *suffix)
 {
-    char path[PATH_MAX];
-    size_t suffix_size = strlen(suffix) + 1;
-    if (length + suffix_size > sizeof path)
-        return NULL;
-    memcpy(path, stem, length);
-    memcpy(path + length, suffix, suffix_size);
-    return store_find(&backup->store, path);
+    return store_find(&backup->store, file_name_of(stem, length, suffix).text);
 }
 
 const struct store_entry *backup_find_metadata(const struct backup *backup, const char *name)
 {
-    char path[64];
-    snprintf(path, sizeof path, "%s_%s", backup->prefix, name);
-    return store_find(&backup->store, path);
+    return store_find(&backup->store, metadata_name(backup->prefix, name).text);
 }
 
 bool backup_read_text(const struct backup *backup, const struct store_entry *entry, char **text,
@@ -146,7 +138,7 @@ static void find_entries(struct backup *backup)
     backup->prefix = "mariadb_backup";
     if (!backup_find_metadata(backup, "checkpoints") &&
         (!backup_find_metadata(backup, "info") ||
-         store_find(&backup->store, "xtrabackup_checkpoints")))
+         store_find(&backup->store, XTRABACKUP_CHECKPOINTS)))
         backup->prefix = "xtrabackup";
     backup->checkpoints_entry = backup_find_metadata(backup, "checkpoints");
     backup->info_entry = backup_find_metadata(backup, "info");
@@ -300,20 +292,20 @@ static void check_info(struct opening *opening)
     const struct backup *backup = opening->backup;
     const struct checkpoints *own = &backup->checkpoints;
     const struct info *info = &backup->info;
-    char file[64];
-    snprintf(file, sizeof file, "%s_info", backup->prefix);
+    struct file_name file = metadata_name(backup->prefix, "info");
 
     if (!info->whole && backup_is_unprepared(backup))
-        FAULT(opening, file, CODE_INFO_MISSING, backup->info_entry ? "it is cut" : "it is missing");
+        FAULT(opening, file.text, CODE_INFO_MISSING,
+              backup->info_entry ? "it is cut" : "it is missing");
     if (!info->has_lsns)
         return;
     if (backup_is_unprepared(backup) &&
         (info->from_lsn != own->from_lsn || info->to_lsn != own->to_lsn))
         FAULT(opening, backup->checkpoints_entry->path, CODE_CHECKPOINTS,
               "it gives LSNs %" PRIu64 " to %" PRIu64 ", but %s gives %" PRIu64 " to %" PRIu64,
-              own->from_lsn, own->to_lsn, file, info->from_lsn, info->to_lsn);
+              own->from_lsn, own->to_lsn, file.text, info->from_lsn, info->to_lsn);
     if (own->type == BACKUP_PREPARED && info->to_lsn < own->to_lsn)
-        FAULT(opening, file, CODE_VENDOR_UNFINISHED,
+        FAULT(opening, file.text, CODE_VENDOR_UNFINISHED,
               "InnoDB is at LSN %" PRIu64 ", but the other files are of the backup at %" PRIu64,
               own->to_lsn, info->to_lsn);
 }
@@ -362,8 +354,7 @@ static void check_log(struct opening *opening)
 static void check_plain_files(struct opening *opening)
 {
     const struct backup *backup = opening->backup;
-    char file[64];
-    snprintf(file, sizeof file, "%s_checkpoints", backup->prefix);
+    struct file_name file = metadata_name(backup->prefix, "checkpoints");
 
     if (backup->store.kind == STORE_FILE)
         return;
@@ -374,7 +365,7 @@ static void check_plain_files(struct opening *opening)
         if (!backup->info_entry)
             opening->err.hint = "nothing can finish a backup that was killed: use an earlier one, "
                                 "or copy this one again if it is whole elsewhere";
-        fault(opening, file);
+        fault(opening, file.text);
     } else if (!backup->store.count)
         FAULT(opening, NULL, CODE_NOT_A_BACKUP,
               "it is empty, as a backup leaves it that stops at once: read that backup's log");

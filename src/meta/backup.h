@@ -6,14 +6,10 @@
 #include "meta/checkpoints.h"
 #include "meta/config.h"
 #include "meta/info.h"
+#include "meta/names.h"
 #include "meta/producer/producer.h"
 #include "redo/container/log.h"
 #include "store/store.h"
-
-#define CONFIG_FILE "backup-my.cnf"
-#define LOG_FILE "ib_logfile0"
-#define XTRABACKUP_LOG_FILE "xtrabackup_logfile"
-#define CORRUPTED_PAGES_FILE "innodb_corrupted_pages"
 
 /* How the LOG_FILE that fences off an unfinished folder begins. */
 #define FENCE_TEXT "xbprepare unfinished"
@@ -88,6 +84,13 @@ const struct store_entry *backup_find_metadata(const struct backup *backup, cons
 /* The entry whose path is `stem` (its first `length` bytes) and then `suffix`, or NULL. */
 const struct store_entry *backup_find_sibling(const struct backup *backup, const char *stem,
                                               size_t length, const char *suffix);
+
+/* The entry "db/t.ibd.meta" for "db/t.ibd.delta" and ".meta", or NULL. */
+static inline const struct store_entry *backup_find_twin(const struct backup *backup,
+                                                         const char *path, const char *extension)
+{
+    return store_find(&backup->store, with_extension(path, extension).text);
+}
 
 /* Reads a small text file. `*text` is NULL if `entry` is; the caller frees it. */
 bool backup_read_text(const struct backup *backup, const struct store_entry *entry, char **text,

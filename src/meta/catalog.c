@@ -5,19 +5,6 @@
 #include "support/path.h"
 #include "support/workers.h"
 
-bool is_work_table(const char *name)
-{
-    return starts_with(path_name(name), "#sql");
-}
-
-uint32_t parked_space(const char *name)
-{
-    name = path_name(name);
-    if (!starts_with(name, "xtrabackup_tmp#") && !starts_with(name, "xtrabackup_tmp_#"))
-        return SPACE_NONE;
-    return (uint32_t)min_u64(strtoull(strchr(name, '#') + 1, NULL, 10), SPACE_NONE);
-}
-
 /* The log's file records */
 
 static int compare_ops(const void *left, const void *right)
@@ -112,8 +99,7 @@ static bool holds_pages(const struct backup *backup, const struct store_entry *e
     case ROLE_DELTA:
         return incremental;
     case ROLE_META:
-        return incremental && !backup_find_sibling(backup, entry->path,
-                                                   strlen(entry->path) - strlen(".meta"), ".delta");
+        return incremental && !backup_find_twin(backup, entry->path, ".delta");
     default:
         return false;
     }
@@ -179,16 +165,15 @@ static bool follow_markers(struct catalog *catalog, struct error *err)
         any |= copy->is_new_file;
 
     vec_each (copy, &catalog->copies) {
-        if (!any || copy->is_new_file || !ends_with(copy->name, ".ibd"))
+        if (!any || copy->is_new_file || !is_ibd(copy->name))
             continue;
-        size_t stem = strlen(copy->name) - strlen(".ibd");
-        const struct store_entry *renamed = backup_find_sibling(backup, copy->name, stem, ".ren");
-        if (backup_find_sibling(backup, copy->name, stem, ".del"))
+        const struct store_entry *renamed = backup_find_twin(backup, copy->name, ".ren");
+        if (backup_find_twin(backup, copy->name, ".del"))
             copy->dead = true;
         else if (!renamed)
-            copy->dead = backup_find_sibling(backup, copy->name, stem, ".new") ||
-                         backup_find_sibling(backup, copy->name, stem, ".new.meta") ||
-                         backup_find_sibling(backup, copy->name, stem, ".new.delta");
+            copy->dead = backup_find_twin(backup, copy->name, ".new") ||
+                         backup_find_twin(backup, copy->name, ".new.meta") ||
+                         backup_find_twin(backup, copy->name, ".new.delta");
         else if (!read_new_name(catalog, renamed, copy, err))
             return false;
     }

@@ -51,10 +51,3 @@ const struct file_op *const *catalog_file_ops(const struct catalog *catalog, uin
 
 /* A space's name at the end of the log; NULL if the log does not name it, or deletes it. */
 const char *catalog_logged_name(const struct catalog *catalog, uint32_t space);
-
-/* Whether this is a work table of an ALTER, which MariaDB's backups leave out. */
-bool is_work_table(const char *name);
-
-/* The space id in a name that a prepare gave a file in passing; SPACE_NONE if it is no such name.
- */
-uint32_t parked_space(const char *name);

@@ -4,6 +4,7 @@
 #include <pcre2.h>
 #include <stdio.h>
 
+#include "meta/names.h"
 #include "support/bytes.h"
 #include "support/crc.h"
 #include "support/path.h"
@@ -178,7 +179,7 @@ static bool takes_table(const struct filter *filter, const char *database, char 
             return false;
         if (matches(include, table, unsure))
             return true;
-        if ((partition = strstr(table, "#P#")))
+        if ((partition = strstr(table, PARTITION_MARK)))
             *partition = '\0';
     }
     /* A name of a table narrows its database, even beside the database's own name. */
@@ -197,7 +198,7 @@ enum filtering filter_judge(const struct filter *filter, const char *path)
     char database[PATH_IN_BACKUP_MAX];
     char table[2 * PATH_IN_BACKUP_MAX];
     snprintf(database, sizeof database, "%.*s", (int)(name - path - 1), path);
-    snprintf(table, sizeof table, "%s.%.*s", database, (int)strcspn(name, "."), name);
+    snprintf(table, sizeof table, "%s.%.*s", database, (int)table_name_length(name), name);
 
     bool listed = lists(include, database) || lists_tables_of(include, database);
     if (lists(&filter->exclude, database) || (include->names.count && !listed && !include->open))

@@ -52,8 +52,7 @@ static bool identify_by_pages(const struct source *source, struct space_copy *co
 
 static bool read_meta(const struct backup *backup, struct space_copy *copy, struct error *err)
 {
-    size_t stem = (size_t)(strrchr(copy->path, '.') - copy->path);
-    const struct store_entry *entry = backup_find_sibling(backup, copy->path, stem, ".meta");
+    const struct store_entry *entry = backup_find_twin(backup, copy->path, ".meta");
     char *text;
     if (!backup_read_text(backup, entry, &text, err))
         return false;

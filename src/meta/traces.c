@@ -14,8 +14,7 @@ struct vendor_traces vendor_traces_find(const struct backup *backup)
         bool is_meta = entry->role == ROLE_META;
         if (!is_meta && entry->role != ROLE_DELTA)
             continue;
-        size_t stem = (size_t)(strrchr(path, '.') - path);
-        bool alone = !backup_find_sibling(backup, path, stem, is_meta ? ".delta" : ".meta");
+        bool alone = !backup_find_twin(backup, path, is_meta ? ".delta" : ".meta");
         bool renamed = ends_with(path, "#.ibd.delta") || ends_with(path, "#.ibd.meta");
         traces.metas += is_meta;
         traces.used_deltas += is_meta && alone;

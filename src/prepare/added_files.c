@@ -1,19 +1,6 @@
 #include "prepare/added_files.h"
 
-#include <stdio.h>
-
 #include "support/path.h"
-
-struct name {
-    char text[PATH_IN_BACKUP_MAX + sizeof "/mariadb_backup_checkpoints"];
-};
-
-static struct name name_of(const char *path, size_t length, const char *suffix)
-{
-    struct name name;
-    snprintf(name.text, sizeof name.text, "%.*s%s", (int)length, path, suffix);
-    return name;
-}
 
 static const struct store *store_of(const struct view *view, size_t backup)
 {
@@ -100,10 +87,10 @@ static bool is_in_leftover_folder(struct added_file *file, const struct store *s
     for (size_t length = 1; file->path[length - 1]; length++) {
         if (file->path[length] != '/' && (file->path[length] || file->type != ENTRY_FOLDER))
             continue;
-        struct name folder = name_of(file->path, length, "");
+        struct file_name folder = file_name_of(file->path, length, "");
         const char *why = leftover_reason(folder.text, true);
-        if (store_find(store, name_of(file->path, length, "/xtrabackup_checkpoints").text) ||
-            store_find(store, name_of(file->path, length, "/mariadb_backup_checkpoints").text))
+        if (store_find(store, file_name_of(file->path, length, "/" XTRABACKUP_CHECKPOINTS).text) ||
+            store_find(store, file_name_of(file->path, length, "/" MARIADB_CHECKPOINTS).text))
             why = "it is another backup";
         if (why)
             return decide(file, ADDED_SKIPPED, length,
@@ -116,7 +103,7 @@ static bool is_unusable_file(struct added_file *file, const struct view *view)
 {
     const char *path = file->path;
     size_t length = strlen(path);
-    struct name plain = name_of(path, plain_name_length(path), "");
+    struct file_name plain = file_name_of(path, plain_name_length(path), "");
     enum file_role role = file_role(plain.text);
     bool packed = is_packed_name(path);
 
@@ -169,15 +156,15 @@ bool added_files_list(struct added_files *added, const struct view *view)
             return false;
     vec_sort(&added->files, compare_added);
 
-    struct name database = {""};
+    struct file_name database = {""};
     bool dropped = false;
     const char *copied = "";
     vec_each (file, &added->files) {
         size_t length = strlen(file->path);
         size_t top = strcspn(file->path, "/");
         bool in_database = top < length || file->type == ENTRY_FOLDER;
-        if (in_database && !same_text(database.text, name_of(file->path, top, "").text)) {
-            database = name_of(file->path, top, "");
+        if (in_database && !same_text(database.text, file_name_of(file->path, top, "").text)) {
+            database = file_name_of(file->path, top, "");
             dropped = was_dropped(view, database.text);
         }
 
@@ -204,7 +191,7 @@ void added_files_report(const struct added_files *added, const struct view *view
 {
     for (size_t backup = 0; backup < view->backup_count; backup++) {
         struct place place = {.backup = view->backups[backup].backup->name};
-        struct name named = {""};
+        struct file_name named = {""};
         bool told_of_backup = false;
         vec_each (file, &added->files) {
             if (file->backup != backup)
@@ -215,7 +202,7 @@ void added_files_report(const struct added_files *added, const struct view *view
                            "no later backup has it, so it is as old as this one");
             }
             bool in_base = in_place && backup == 0;
-            struct name name = name_of(file->path, (size_t)file->named_length, "");
+            struct file_name name = file_name_of(file->path, (size_t)file->named_length, "");
             if (!file->why || (in_base && file->fate != ADDED_DISPLACED) ||
                 (*name.text ? same_text(name.text, named.text) : told_of_backup))
                 continue;

@@ -90,7 +90,7 @@ static bool gather_unnamed(struct run *run, struct losses *losses)
             (named && bsearch(&space->id, run->lost.items, named, sizeof space->id, compare_ids)))
             continue;
         const char *name = space->files[0].name;
-        const char *table = arena_strndup(&losses->names, name, strcspn(name, "."));
+        const char *table = arena_strndup(&losses->names, name, table_name_length(name));
         if (!table || !vec_push(&losses->all, (struct loss){table, CODE_SPACE_DUPLICATE, NULL}) ||
             !vec_push(&run->lost, space->id))
             return false;
@@ -124,9 +124,9 @@ static void report_loss(const struct run *run, const struct loss *loss)
                    where);
     else
         report_add(report, CODE_TABLE_LOST, &place, "%s (%s); %s run: DROP TABLE %s;",
-                   strstr(loss->table, "#P#") ? "this partition is lost, and the table does not "
-                                                "open without it; first copy the others' files"
-                                              : "it is lost",
+                   is_partition(loss->table) ? "this partition is lost, and the table does not "
+                                               "open without it; first copy the others' files"
+                                             : "it is lost",
                    cause, where, sql_name_quoted(loss->table).text);
 }
 

@@ -1,7 +1,6 @@
 #include "view/accepted.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "findings/sql_name.h"
 #include "meta/text.h"
@@ -14,7 +13,7 @@ enum { FILE_MAX = 64 << 20 };
 static void load_path(struct report *report, const char *path)
 {
     struct sql_name name = sql_name(path);
-    bool is_space = ends_with(path, ".ibd");
+    bool is_space = is_ibd(path);
     report_accept(report, is_space ? CODE_FILE_MISSING : CODE_TABLE_FILE_MISSING, name.text,
                   ANY_SPACE);
 }

@@ -142,10 +142,8 @@ static void report_bad_pair(struct view *view, struct space *space, const struct
 {
     const struct space_copy *copy = layer->copy;
     struct place place = view_place(view, space, layer);
-    char file[PATH_MAX];
-    snprintf(file, sizeof file, "%.*s%s", (int)(strrchr(copy->path, '.') - copy->path), copy->path,
-             copy->entry ? ".meta" : ".delta");
-    place.file = file;
+    struct file_name file = with_extension(copy->path, copy->entry ? ".meta" : ".delta");
+    place.file = file.text;
     if (!copy->entry)
         report_add(view->report, CODE_DELTA_MISSING, &place,
                    "it is missing, though its .meta is there");
@@ -283,12 +281,11 @@ static void report_nameless_deltas(struct view *view)
             catalog_find(&view->backups[index].catalog, SPACE_NONE, &count);
         for (const struct space_copy *copy = copies; count--; copy++)
             if (copy->kind == COPY_DELTA)
-                report_add(
-                    view->report, CODE_META_MISSING,
-                    &(struct place){.backup = view->backups[index].backup->name,
-                                    .file = copy->entry ? copy->entry->path : copy->name,
-                                    .table = ends_with(copy->name, ".ibd") ? copy->name : NULL},
-                    "its .meta is missing or has no space id, and its pages give none");
+                report_add(view->report, CODE_META_MISSING,
+                           &(struct place){.backup = view->backups[index].backup->name,
+                                           .file = copy->entry ? copy->entry->path : copy->name,
+                                           .table = is_ibd(copy->name) ? copy->name : NULL},
+                           "its .meta is missing or has no space id, and its pages give none");
     }
 }
 

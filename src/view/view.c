@@ -22,7 +22,7 @@ struct space *view_find_space(const struct view *view, uint32_t id)
 bool space_is_table(const struct space *space)
 {
     const char *name = space->files[0].name;
-    return space->id != SPACE_SYSTEM && ends_with(name, ".ibd") && !same_text(name, "mysql.ibd");
+    return space->id != SPACE_SYSTEM && is_ibd(name) && !same_text(name, "mysql.ibd");
 }
 
 bool view_file_is_in_base(const struct view *view, const struct space_file *file)

@@ -106,7 +106,7 @@ void backup_info_read(struct inspection *inspection, struct backup_info *known)
     bool has_system = first && first->space == SPACE_SYSTEM;
     if (known->is_log)
         catalog->copies.count = 0;
-    else if (backup->store.kind == STORE_FILE && has_system && ends_with(first->name, ".ibd"))
+    else if (backup->store.kind == STORE_FILE && has_system && is_ibd(first->name))
         first->space = SPACE_NONE; /* its page 0 is blank */
     else if (backup->store.kind != STORE_FILE &&
              !(backup_has_checkpoints(backup) ? first != NULL : has_system))

@@ -1,6 +1,5 @@
 /* A checkpoints file that is missing or cut, from the info file and the log. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "commands/repair/edit.h"
 #include "redo/scan/file_ops.h"
@@ -130,10 +129,9 @@ bool repair_checkpoints(struct repair_pass *pass, struct error *err)
 {
     for (size_t i = 0; i < pass->chain.count; i++) {
         const struct backup *backup = &pass->chain.members[i].backup;
-        char name[64];
-        snprintf(name, sizeof name, "%s_checkpoints", backup->prefix);
+        struct file_name name = metadata_name(backup->prefix, "checkpoints");
         struct rebuilding rebuilding = {pass, backup,
-                                        .place = {.backup = backup->name, .file = name}};
+                                        .place = {.backup = backup->name, .file = name.text}};
         struct checkpoints parsed;
         struct error ignored;
         if (!report_has(&pass->chain.members[i].faults, CODE_CHECKPOINTS))

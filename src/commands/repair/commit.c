@@ -208,8 +208,8 @@ static bool make_plans(struct commit *commit, struct error *err)
              undo_count(draft->real->fs, draft->base) + 1);
     snprintf(commit->old_pages.text, sizeof(struct name), "%s/pages", commit->folder.text);
     snprintf(commit->record.text, sizeof(struct name), "%s/" UNDO_FILE, commit->folder.text);
-    if (!draft_touch(draft, "xtrabackup_checkpoints", err) ||
-        !draft_touch(draft, "mariadb_backup_checkpoints", err))
+    if (!draft_touch(draft, XTRABACKUP_CHECKPOINTS, err) ||
+        !draft_touch(draft, MARIADB_CHECKPOINTS, err))
         return false;
 
     plan_folders(commit);

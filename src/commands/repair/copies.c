@@ -74,26 +74,14 @@ static bool take(const struct pair *pair, const char *name, struct error *err)
            edit_copy(pair->pass, pair->backup, name, pair->donor, entry, err);
 }
 
-static bool take_sibling(const struct pair *pair, const char *name, const char *suffix,
-                         struct error *err)
-{
-    struct path path;
-    return path_format(&path, err, "%.*s%s", (int)(strrchr(name, '.') - name), name, suffix) &&
-           take(pair, path.text, err);
-}
-
 /* A marker that the vendor's prepare has carried out would now hit another table's file. */
 static bool take_marker(const struct pair *pair, const char *name, struct error *err)
 {
     static const char *const suffixes[] = {".ibd", ".ibd.meta"};
     bool equal = true;
-    for (size_t i = 0; i < COUNT_OF(suffixes) && equal; i++) {
-        struct path path;
-        if (!path_format(&path, err, "%.*s%s", (int)(strrchr(name, '.') - name), name,
-                         suffixes[i]) ||
-            !compare(pair, path.text, HEAD_SIZE, &equal, err))
+    for (size_t i = 0; i < COUNT_OF(suffixes) && equal; i++)
+        if (!compare(pair, with_extension(name, suffixes[i]).text, HEAD_SIZE, &equal, err))
             return false;
-    }
     return !equal || take(pair, name, err);
 }
 
@@ -109,7 +97,8 @@ static bool take_missing(const struct pair *pair, struct error *err)
             ok = take_marker(pair, entry->path, err);
         else
             ok = take(pair, entry->path, err) &&
-                 (entry->role != ROLE_DELTA || take_sibling(pair, entry->path, ".meta", err));
+                 (entry->role != ROLE_DELTA ||
+                  take(pair, with_extension(entry->path, ".meta").text, err));
     }
     return ok;
 }
@@ -119,10 +108,10 @@ static bool take_broken(const struct pair *pair, const struct fault *fault, stru
     const char *file = fault->place.file;
     switch (fault->code) {
     case CODE_META_MISSING:
-        return !strchr(file, '.') || take_sibling(pair, file, ".meta", err);
+        return !strchr(file, '.') || take(pair, with_extension(file, ".meta").text, err);
     case CODE_DELTA_DAMAGED:
         return take(pair, file, err) &&
-               (!ends_with(file, ".delta") || take_sibling(pair, file, ".meta", err));
+               (!ends_with(file, ".delta") || take(pair, with_extension(file, ".meta").text, err));
     case CODE_CHECKPOINTS:
     case CODE_INFO_MISSING:
     case CODE_CONFIG:

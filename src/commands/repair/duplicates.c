@@ -17,8 +17,7 @@ static bool has_right_name(const struct repair_pass *pass, const struct space_co
 static struct place place_of(const struct view_backup *member, const struct space_copy *copy,
                              const char *file)
 {
-    return (struct place){member->backup->name, file,
-                          ends_with(copy->name, ".ibd") ? copy->name : NULL, true,
+    return (struct place){member->backup->name, file, is_ibd(copy->name) ? copy->name : NULL, true,
                           .space = copy->space};
 }
 
@@ -51,7 +50,7 @@ static bool settle(struct repair_pass *pass, const struct view_backup *member,
     if (!copies[0].entry || !copies[1].entry) {
         const struct space_copy *lone = copies[0].entry ? &copies[1] : &copies[0];
         const struct space_copy *other = copies[0].entry ? &copies[0] : &copies[1];
-        struct stem file = copy_stem(lone, ".meta");
+        struct file_name file = copy_stem(lone, ".meta");
         struct place place = place_of(member, lone, file.text);
         if (!other->entry)
             return true;

@@ -1,7 +1,5 @@
 #include "commands/repair/edit.h"
 
-#include <stdio.h>
-
 static bool is_base(const struct repair_pass *pass, const struct backup *backup)
 {
     return backup == &pass->chain.members[0].backup;
@@ -107,24 +105,20 @@ bool edit_was_made(const struct repair_pass *pass, const struct backup *backup, 
            (is_in_draft(pass, fix.text) || is_in_draft(pass, hide.text));
 }
 
-struct stem copy_stem(const struct space_copy *copy, const char *suffix)
+struct file_name copy_stem(const struct space_copy *copy, const char *suffix)
 {
-    struct stem stem;
-    const char *path = copy->path;
-    int length = (int)(copy->kind == COPY_DELTA ? strrchr(path, '.') - path : (int)strlen(path));
-    snprintf(stem.text, sizeof stem.text, "%.*s%s", length, path, suffix);
-    return stem;
+    return copy->kind == COPY_DELTA ? with_extension(copy->path, suffix)
+                                    : file_name_of(copy->path, strlen(copy->path), suffix);
 }
 
 bool backup_uses_name(const struct backup *backup, const char *name, const struct store_entry *but)
 {
     static const char *const suffixes[] = {".ibd",       ".ibd.delta", ".ibd.meta", ".new",
                                            ".new.delta", ".new.meta",  ".ren",      ".del"};
-    if (!ends_with(name, ".ibd"))
+    if (!is_ibd(name))
         return store_find(&backup->store, name);
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        const struct store_entry *entry =
-            backup_find_sibling(backup, name, strlen(name) - strlen(".ibd"), suffixes[i]);
+        const struct store_entry *entry = backup_find_twin(backup, name, suffixes[i]);
         if (entry && entry != but)
             return true;
     }

@@ -26,10 +26,7 @@ bool edit_drop_copy(struct repair_pass *pass, const struct backup *backup,
 bool edit_was_made(const struct repair_pass *pass, const struct backup *backup, const char *name);
 
 /* A copy's path without ".delta" or ".meta", as in "db/t.ibd" or "db/t.new". */
-struct stem {
-    char text[PATH_IN_BACKUP_MAX + 16];
-};
-struct stem copy_stem(const struct space_copy *copy, const char *suffix);
+struct file_name copy_stem(const struct space_copy *copy, const char *suffix);
 
 /* Whether a file or a marker of the backup goes by the table name of `name`, "db/t.ibd". `but` is a
  * file that does not count, or NULL. */

@@ -13,7 +13,7 @@ struct filling {
     struct repair_pass *pass;
     struct page_recovery recovery;
     struct place place;
-    struct stem name;
+    struct file_name name;
     uint32_t filled;
     uint32_t gaps; /* pages that some source has, but in no proven version */
     char evidence[sizeof(struct page_recovery){0}.text];
@@ -127,7 +127,7 @@ static const char *name_in_base(const struct filling *filling, const char *last_
 static bool choose_name(struct filling *filling, const char *wanted)
 {
     const struct backup *base = view_base(&filling->pass->view);
-    struct stem *name = &filling->name;
+    struct file_name *name = &filling->name;
     vec_each (source_file, &filling->recovery.source_files) {
         const struct space_copy *copy = source_file->stored.copy;
         if (copy && backup_is_unprepared(base) &&
@@ -142,8 +142,7 @@ static bool choose_name(struct filling *filling, const char *wanted)
     const struct draft_file *drafted = draft_find(&filling->pass->repair->draft, wanted);
     if (backup_uses_name(base, wanted, NULL) ||
         (drafted && drafted->content.backing != BACKING_GONE))
-        snprintf(name->text, sizeof name->text, "%.*sxtrabackup_tmp#%" PRIu32 ".ibd",
-                 (int)(path_name(wanted) - wanted), wanted, filling->recovery.space);
+        *name = parked_name(wanted, filling->recovery.space);
     return *wanted && !store_find(&base->store, name->text);
 }
 
@@ -184,7 +183,7 @@ static bool build(struct filling *filling, const struct space_copy *remains, con
         end = backup_is_unprepared(base) ? max_u64(end, stored_end) : end;
     }
 
-    struct stem wanted_name = {""};
+    struct file_name wanted_name = {""};
     if (remains)
         wanted_name = copy_stem(remains, "");
     else if (!choose_name(filling, wanted))

@@ -39,7 +39,7 @@ static bool add_absentee(struct matching *matching, const char *name, struct abs
     if (absentee.space == SPACE_NONE || has_file(&matching->member->catalog, absentee.space))
         return true;
     matching->certain_count += absentee.certain && !absentee.later;
-    absentee.name = arena_strndup(&matching->names, name, strcspn(name, "."));
+    absentee.name = arena_strndup(&matching->names, name, table_name_length(name));
     return absentee.name && vec_push(&matching->absentees, absentee);
 }
 
@@ -87,10 +87,9 @@ static bool list_absentees(struct matching *matching, struct error *err)
 static struct absentee *find_namesake(const struct matching *matching,
                                       const struct space_copy *copy)
 {
-    struct stem name;
+    struct file_name name = table_file(copy->name, "");
     size_t first;
     struct absentee *absentees = matching->absentees.items;
-    snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(copy->name, "."), copy->name);
     vec_lower_bound(first, &matching->absentees, at, strcmp(absentees[at].name, name.text) < 0);
     return first < matching->absentees.count && same_text(absentees[first].name, name.text)
                ? &absentees[first]
@@ -101,14 +100,14 @@ static struct place place_of(const struct matching *matching, const struct space
 {
     return (struct place){.backup = matching->member->backup->name,
                           .file = copy->entry->path,
-                          .table = ends_with(copy->name, ".ibd") ? copy->name : NULL};
+                          .table = is_ibd(copy->name) ? copy->name : NULL};
 }
 
 static bool write_meta(struct matching *matching, const struct space_copy *copy, uint32_t space,
                        const char *evidence, struct error *err)
 {
     const struct backup *backup = matching->member->backup;
-    struct stem file = copy_stem(copy, ".meta");
+    struct file_name file = copy_stem(copy, ".meta");
     struct place place = place_of(matching, copy);
     char text[96];
     int size = snprintf(text, sizeof text,

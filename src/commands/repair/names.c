@@ -54,17 +54,10 @@ static void settle_moves(struct naming *naming)
     }
 }
 
-static struct stem passing_name(const struct renaming *renaming)
+static struct file_name passing_name(const struct renaming *renaming)
 {
-    struct stem name;
+    struct file_name name;
     snprintf(name.text, sizeof name.text, STATE_FOLDER "/moving-%" PRIu32, renaming->copy->space);
-    return name;
-}
-
-static struct stem with_suffix(const char *path, const char *suffix)
-{
-    struct stem name;
-    snprintf(name.text, sizeof name.text, "%.*s%s", (int)strcspn(path, "."), path, suffix);
     return name;
 }
 
@@ -72,8 +65,8 @@ static struct stem with_suffix(const char *path, const char *suffix)
 static bool carry_out(struct naming *naming, const struct renaming *renaming, struct error *err)
 {
     struct repair_pass *pass = naming->pass;
-    struct stem marker = with_suffix(renaming->from, ".ren");
-    struct stem table = with_suffix(renaming->to, "");
+    struct file_name marker = table_file(renaming->from, ".ren");
+    struct file_name table = table_file(renaming->to, "");
     struct place place = {naming->backup->name, renaming->from, renaming->to, true,
                           .space = renaming->copy->space};
     if (!renaming->moves && !renaming->by_dictionary)

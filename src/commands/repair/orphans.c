@@ -5,7 +5,7 @@
 static const char *why_in_the_way(const struct repair_pass *pass, const char *name)
 {
     const struct dictionary_table *table =
-        dictionary_find_table(&pass->dictionary, name, strcspn(name, "."));
+        dictionary_find_table(&pass->dictionary, name, table_name_length(name));
     if (table)
         return view_find_space(&pass->view, table->space) ? "another file must have its name"
                                                           : NULL;
@@ -27,7 +27,7 @@ static bool set_aside(struct repair_pass *pass, const struct fault *fault, struc
 
     const struct store_entry *frm =
         is_work_table(copy->name)
-            ? backup_find_sibling(last->backup, copy->name, strcspn(copy->name, "."), ".frm")
+            ? store_find(&last->backup->store, table_file(copy->name, ".frm").text)
             : NULL;
     struct place place = fault->place;
     place.file = copy->entry->path;

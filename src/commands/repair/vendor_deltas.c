@@ -30,7 +30,7 @@ static bool is_lone_meta(const struct space_copy *copy)
 static bool stand_in(struct repair_pass *pass, const struct backup *backup,
                      const struct space_copy *copy, bool in_base, struct error *err)
 {
-    struct stem file = copy_stem(copy, ".delta");
+    struct file_name file = copy_stem(copy, ".delta");
     uint8_t list[STAND_IN_MARK_AT + sizeof STAND_IN_MARK] = {0};
     if (in_base)
         memcpy(list + STAND_IN_MARK_AT, STAND_IN_MARK, sizeof STAND_IN_MARK);
@@ -116,7 +116,7 @@ static bool excuse_delta(struct repair_pass *pass, size_t index, const struct sp
     const struct view *view = &pass->view;
     const struct view_backup *member = &view->backups[index];
     const struct space *space = view_find_space(view, copy->space);
-    struct stem file = copy_stem(copy, ".delta");
+    struct file_name file = copy_stem(copy, ".delta");
     struct place place = {member->backup->name, file.text,
                           strchr(file.text, '/') ? copy->name : NULL, true, .space = copy->space};
 
@@ -162,7 +162,7 @@ static bool return_new_file(struct repair_pass *pass, uint32_t space, struct err
     const struct view_backup *next = base + 1;
     const char *name = catalog_logged_name(&next->catalog, space);
     size_t count;
-    if (!name || !ends_with(name, ".ibd") || is_work_table(name) ||
+    if (!name || !is_ibd(name) || is_work_table(name) ||
         catalog_find(&next->catalog, space, &count) || backup_uses_name(next->backup, name, NULL) ||
         !is_created_in(&next->catalog, space))
         return true;
@@ -172,9 +172,7 @@ static bool return_new_file(struct repair_pass *pass, uint32_t space, struct err
     if (!copy || !same_text(copy->name, name))
         return true;
 
-    struct path file;
-    if (!path_format(&file, err, "%.*s.new", (int)(strlen(name) - strlen(".ibd")), name))
-        return false;
+    struct file_name file = with_extension(name, ".new");
     pass_fixed(pass, &(struct place){next->backup->name, file.text, name, true, .space = space},
                "took it back from the base, where a prepare had moved it: this backup's log "
                "creates the tablespace under that name");

@@ -84,8 +84,8 @@ bool destination_may_be_finished(struct layout *layout, const struct run *run)
     bool has_files =
         size_at(fs, server_folders_place(&layout->server, FOLDER_SYSTEM, "ibdata1")) >= 0 ||
         (!(layout->restore && layout->restore->may_be_filled) &&
-         (size_at(fs, layout_path(layout, "xtrabackup_info")) >= 0 ||
-          size_at(fs, layout_path(layout, "mariadb_backup_info")) >= 0));
+         (size_at(fs, layout_path(layout, XTRABACKUP_INFO)) >= 0 ||
+          size_at(fs, layout_path(layout, MARIADB_INFO)) >= 0));
     return has_files && destination_find_fence(layout, fs, fence, sizeof fence, &ignored) &&
            !*fence &&
            (log_size <= LOG_PREPARED_SIZE ||
@@ -114,8 +114,7 @@ static bool check_unused(struct layout *layout, const struct fs *fs, struct erro
 bool destination_find_fence(struct layout *layout, const struct fs *fs, char *text, size_t size,
                             struct error *err)
 {
-    static const char *const backup_names[] = {"xtrabackup_checkpoints",
-                                               "mariadb_backup_checkpoints"};
+    static const char *const backup_names[] = {XTRABACKUP_CHECKPOINTS, MARIADB_CHECKPOINTS};
     *text = '\0';
     for (size_t i = 0; !*text && i < (layout->restore ? 1 : COUNT_OF(backup_names)); i++) {
         const char *path = layout_path(layout, layout->restore ? LOG_FILE : backup_names[i]);

@@ -89,7 +89,7 @@ static bool choose_folders(struct layout *layout, const struct context *context,
 /* What a folder tells before the backup is opened. A stream tells nothing until it is unpacked. */
 static struct server_version peek_at_version(const struct fs *fs, const char *base)
 {
-    static const char *const names[] = {"mariadb_backup_info", "xtrabackup_info"};
+    static const char *const names[] = {MARIADB_INFO, XTRABACKUP_INFO};
     uint8_t *text = NULL;
     for (size_t i = 0; !text && i < COUNT_OF(names); i++) {
         struct path path;
@@ -185,8 +185,7 @@ static bool follow_link(struct layout *layout, const struct run *run, const stru
 {
     const struct backup *last = view_last(&run->view);
     const struct space_file *file = space->files;
-    const struct store_entry *link =
-        backup_find_sibling(last, file->name, strlen(file->name) - strlen(".ibd"), ".isl");
+    const struct store_entry *link = backup_find_twin(last, file->name, ".isl");
     char *text;
     if (!link)
         return true;
@@ -220,9 +219,9 @@ bool layout_place_spaces(struct layout *layout, const struct run *run, struct er
     vec_each (space, &run->view.spaces) {
         for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
             const struct space_file *file = &space->files[i];
-            enum server_folder kind = space->id == SPACE_SYSTEM       ? FOLDER_SYSTEM
-                                      : ends_with(file->name, ".ibd") ? FOLDER_DATA
-                                                                      : FOLDER_UNDO;
+            enum server_folder kind = space->id == SPACE_SYSTEM ? FOLDER_SYSTEM
+                                      : is_ibd(file->name)      ? FOLDER_DATA
+                                                                : FOLDER_UNDO;
             layout->space_paths[file->number] =
                 server_folders_place(&layout->server, kind, file->name);
             if (!layout->space_paths[file->number])
@@ -246,7 +245,7 @@ const char *layout_path(struct layout *layout, const char *name)
 {
     bool top_level = !strchr(name, '/');
     enum server_folder kind = top_level && starts_with(name, "ib_logfile") ? FOLDER_LOG
-                              : top_level && starts_with(name, "aria_log") ? FOLDER_ARIA
+                              : top_level && starts_with(name, ARIA_LOG)   ? FOLDER_ARIA
                               : starts_with(name, "#rocksdb/")             ? FOLDER_ROCKSDB
                                                                            : FOLDER_DATA;
     return server_folders_place(&layout->server, kind, name);

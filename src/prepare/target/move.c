@@ -19,8 +19,7 @@
 enum entry_kind { IN_DESTINATION = '=', IN_BASE = '-' };
 enum { STAMP_LENGTH = 16 };
 
-static const char *const checkpoints_names[] = {"xtrabackup_checkpoints",
-                                                "mariadb_backup_checkpoints"};
+static const char *const checkpoints_names[] = {XTRABACKUP_CHECKPOINTS, MARIADB_CHECKPOINTS};
 
 struct stamp {
     char text[STAMP_LENGTH + 1]; /* "" if there is no such file */

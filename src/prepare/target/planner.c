@@ -177,13 +177,13 @@ static void park_spaces(struct planner *planner)
         const char *name = file_plan->now;
         int folder = (int)(path_name(name) - name);
         file_plan->now =
-            TEXT(planner, "%.*sxtrabackup_tmp#%" PRIu32 ".ibd", folder, name, copy->space);
+            TEXT(planner, "%.*s" PARKED_PREFIX "%" PRIu32 ".ibd", folder, name, copy->space);
 
         bool shares_id = copy > catalog->copies.items && copy[-1].space == copy->space;
         for (size_t turn = (size_t)(copy - catalog->copies.items);
              shares_id || store_find(planner->base, file_plan->now);
              turn += catalog->copies.count, shares_id = false)
-            file_plan->now = TEXT(planner, "%.*sxtrabackup_tmp#%" PRIu32 "#%zu.ibd", folder, name,
+            file_plan->now = TEXT(planner, "%.*s" PARKED_PREFIX "%" PRIu32 "#%zu.ibd", folder, name,
                                   copy->space, turn);
         plan_move(planner->plan, name, file_plan->now);
     }

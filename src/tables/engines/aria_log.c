@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <search.h>
 
+#include "meta/names.h"
 #include "support/path.h"
 #include "support/vec.h"
 
@@ -113,7 +114,7 @@ static struct aria_changes *table_at(struct aria_log *log, const char *path)
     name -= name > path;
     while (name > path && name[-1] != '/')
         name--;
-    size_t length = strcspn(name, ".");
+    size_t length = table_name_length(name);
     struct aria_changes *fresh = calloc(1, sizeof *fresh + length + 1);
     if (!fresh)
         return NULL;
