@@ -124,10 +124,12 @@ static enum mtr_status take(struct log_reader *reader, uint64_t position, size_t
     }
     reader->plain_size = *size;
 
-    /* An mtr that fills its block ends behind the header of the next, which must exist. */
-    bool ends_beyond =
-        *size == available && position_lsn(log, position + *size) > reader->loaded_lsn;
-    return ends_beyond ? MTR_INCOMPLETE : MTR_WHOLE;
+    /* An mtr that fills its block ends behind the header of the next, which must exist,
+     * unless that is known to be the end of the backup. */
+    if (*size < available)
+        return MTR_WHOLE;
+    uint64_t end_lsn = position_lsn(log, position + *size);
+    return end_lsn > reader->loaded_lsn && end_lsn != log->stop_lsn ? MTR_INCOMPLETE : MTR_WHOLE;
 }
 
 const struct container *container_blocks(void)

@@ -9,7 +9,11 @@ enum {
     HEADER_KEY_ID = 48, /* these three in a stream only */
     HEADER_KEY_VERSION = 52,
     HEADER_KEY_SEED = 56,
+    HEADER_FLAGS = 48, /* MySQL 8 only */
     HEADER_SIZE = 512,
+
+    HEADER_FLAGS_UNLOGGED =
+        7, /* logging is off, a crash would lose data, or the file is not ready */
 
     LOG_CRC_SIZE = 4,
 };

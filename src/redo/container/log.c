@@ -22,6 +22,17 @@ static const struct log_format logical_blocks = {container_blocks,
                                                  .has_checkpoint_record = true,
                                                  .has_unlogged_changes = true,
                                                  .truncates_in_place = true};
+static const struct log_format mysql8_blocks = {container_blocks,
+                                                records_mysql8,
+                                                FIRST_RESERVED_SPACE,
+                                                .dictionary_space = UINT32_C(0xFFFFFFFE),
+                                                .withheld = true,
+                                                .starts_inside_mtr = true,
+                                                .runs_past_last_lsn = true,
+                                                .has_flags = true,
+                                                .in_blocks = true,
+                                                .may_lack_checksums = true,
+                                                .has_unlogged_changes = true};
 static const struct log_format physical_blocks = {container_blocks,
                                                   records_physical,
                                                   FIRST_RESERVED_SPACE,
@@ -44,10 +55,10 @@ static const struct known_format known_formats[] = {
     {FORMAT_5_7, &logical_blocks, "MySQL 5.7 or MariaDB 10.2", NULL},
     {FORMAT_5_7 | FORMAT_ENCRYPTED, &logical_blocks, NULL, "MariaDB 10.2, encrypted"},
     {2, NULL, "MySQL 8.0", NULL},
-    {3, NULL, "MySQL 8.0", NULL},
-    {4, NULL, "MySQL 8.0", NULL},
-    {5, NULL, "MySQL 8.0", NULL},
-    {6, NULL, "MySQL 8.0.30 or later", NULL},
+    {3, &mysql8_blocks, "MySQL 8.0", NULL},
+    {4, &mysql8_blocks, "MySQL 8.0", NULL},
+    {5, &mysql8_blocks, "MySQL 8.0", NULL},
+    {6, &mysql8_blocks, "MySQL 8.0.30 or later", NULL},
     {FORMAT_10_3, &logical_blocks, "MariaDB 10.2 or 10.3", NULL},
     {FORMAT_10_3 | FORMAT_ENCRYPTED, &logical_blocks, NULL, "MariaDB 10.2 or 10.3, encrypted"},
     {FORMAT_10_4, &logical_blocks, "MariaDB 10.4", NULL},
@@ -172,7 +183,8 @@ static bool is_spent(const uint8_t *start, uint64_t size, const char *creator)
            starts_with(creator, "    bkup");
 }
 
-bool log_read_header(const struct source *source, struct log_header *out, struct error *err)
+static bool read_header(const struct source *source, bool offer_withheld, struct log_header *out,
+                        struct error *err)
 {
     uint8_t start[LOG_PREPARED_SIZE] = {0};
     *out = (struct log_header){.state = LOG_FOREIGN, .description = "unknown"};
@@ -200,7 +212,7 @@ bool log_read_header(const struct source *source, struct log_header *out, struct
     out->from_backup = by_xtrabackup || starts_with(out->creator, "Backup ");
     out->encrypted = known->encrypted && (!known->plain || get_be32(start + HEADER_KEY_ID));
     out->description = out->encrypted ? known->encrypted : known->plain;
-    if (!known->format)
+    if (!known->format || (known->format->withheld && !offer_withheld))
         return true;
     out->state = LOG_READABLE;
     out->format = *known->format;
@@ -208,8 +220,26 @@ bool log_read_header(const struct source *source, struct log_header *out, struct
     /* XtraBackup writes its name into the server's header, and leaves the CRC as it was. */
     if (!(by_xtrabackup && out->format.may_lack_checksums) && !ends_in_crc(start, HEADER_SIZE))
         return error_set(err, CODE_REDO_DAMAGED, "has a header that fails its checksum");
+    if (out->format.has_flags && get_be32(start + HEADER_FLAGS) & HEADER_FLAGS_UNLOGGED)
+        return error_set(err, CODE_REDO_FORMAT,
+                         "was copied while the server's redo log was disabled");
     return out->format.in_blocks ? read_blocks_header(start, source->size, out, err)
                                  : read_stream_header(start, source->size, out, err);
+}
+
+bool log_read_header(const struct source *source, struct log_header *out, struct error *err)
+{
+#ifdef OFFER_WITHHELD
+    return read_header(source, true, out, err);
+#else
+    return read_header(source, false, out, err);
+#endif
+}
+
+bool log_read_withheld_header(const struct source *source, struct log_header *out,
+                              struct error *err)
+{
+    return read_header(source, true, out, err);
 }
 
 void log_make_prepared(uint8_t out[LOG_PREPARED_SIZE], const char *creator, uint64_t end_lsn)

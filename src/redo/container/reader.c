@@ -8,6 +8,7 @@ void log_file_init(struct log_file *log, const struct source *source,
 {
     *log = (struct log_file){.source = source,
                              .header = header,
+                             .stop_lsn = UINT64_MAX,
                              .container = header->format.container(),
                              .records = header->format.records()};
     if (!header->format.in_blocks) {
@@ -43,8 +44,7 @@ void log_reader_free(struct log_reader *reader)
 {
     vec_free(&reader->bytes);
     vec_free(&reader->message);
-    vec_free(&reader->parts.pieces);
-    vec_free(&reader->parts.file_ops);
+    mtr_parts_free(&reader->parts);
     cipher_free(reader->cipher);
 }
 

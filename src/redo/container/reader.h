@@ -22,6 +22,7 @@ struct log_file {
     uint64_t base_lsn; /* of the first byte after the header */
     uint64_t first;    /* the position of the checkpoint */
     uint64_t end;      /* the position at which the file ends */
+    uint64_t stop_lsn; /* mtrs that start here or later do not count; UINT64_MAX if all do */
     unsigned payload;  /* the size of a block's; 0 in a stream */
 };
 

@@ -119,12 +119,16 @@ static void compare_with_tail(const struct log_tail *tail, const struct scan *sc
 
 static struct log_summary summarize(const struct scan *scan)
 {
-    return (struct log_summary){.end_lsn = scan->end_lsn,
-                                .scanned_lsn = scan->scanned_lsn,
-                                .mtr_count = scan->tally.mtr_count,
-                                .unverified = scan->tally.unverified,
-                                .file_ops = scan->file_ops.ops.items,
-                                .file_op_count = scan->file_ops.ops.count};
+    struct log_summary summary = {.end_lsn = scan->end_lsn,
+                                  .scanned_lsn = scan->scanned_lsn,
+                                  .mtr_count = scan->tally.mtr_count,
+                                  .unverified = scan->tally.unverified,
+                                  .file_ops = scan->file_ops.ops.items,
+                                  .file_op_count = scan->file_ops.ops.count};
+    const struct note_list *notes = &scan->file_ops.notes;
+    for (size_t kind = 0; kind < NOTE_KINDS; kind++)
+        summary.notes[kind] = (struct log_notes){notes->of[kind].items, notes->of[kind].count};
+    return summary;
 }
 
 static void conclude(struct redo_index *index, const struct log_input *input,

@@ -32,6 +32,10 @@ struct log_summary {
     bool diverges;                  /* and the two differ there */
     const struct file_op *file_ops; /* all, the shared ones too, but no checkpoints */
     size_t file_op_count;
+    struct log_notes {
+        const struct log_note *items;
+        size_t count;
+    } notes[NOTE_KINDS]; /* of the whole log, folded as redo/scan/notes.h says */
 };
 
 struct file_op_list;

@@ -90,6 +90,7 @@ bool file_op_list_add(struct file_op_list *list, const struct file_op *op)
 void file_op_list_free(struct file_op_list *list)
 {
     vec_free(&list->ops);
+    note_list_free(&list->notes);
     arena_free(&list->paths);
     key_set_free(&list->spaces);
     vec_free(&list->names);

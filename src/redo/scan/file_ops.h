@@ -3,6 +3,7 @@
 
 #include "redo/index/index.h"
 #include "redo/index/key_set.h"
+#include "redo/scan/notes.h"
 #include "support/arena.h"
 
 /* Makes the paths those inside a backup. Fails with CODE_UNSAFE_PATH. */
@@ -12,6 +13,7 @@ bool file_op_from_record(const struct mtr_file_op *record, uint64_t lsn, struct 
 /* A zeroed list is empty. */
 struct file_op_list {
     VEC(struct file_op) ops;
+    struct note_list notes; /* of the same log */
     struct arena paths;
     struct key_set spaces;
     VEC(const char *)

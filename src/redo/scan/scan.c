@@ -112,6 +112,8 @@ static bool accept_segment(struct waves *waves, const struct segment *segment)
     for (size_t i = 0; i < segment->file_ops.count; i++)
         if (!file_op_list_add(&scan->file_ops, &segment->file_ops.items[i]))
             return false;
+    if (!note_list_append(&scan->file_ops.notes, &segment->notes))
+        return false;
 
     scan->tally.mtr_count += segment->tally.mtr_count;
     for (size_t i = 0; i < SHARED_PARTS; i++)
@@ -186,15 +188,30 @@ static bool judge(struct scan *scan, const struct stop *stop, struct error *err)
         *err = stop->why;
         return false;
     }
+    if (scan->log.stop_lsn != UINT64_MAX && scan->end_lsn != scan->log.stop_lsn)
+        return error_set(err, CODE_REDO_DAMAGED,
+                         "has no mini-transaction that ends at last_lsn %" PRIu64, scan->last_lsn);
     scan->doubts_key = decrypted && lacks_checkpoint;
     return !lacks_checkpoint ||
            error_set(err, CODE_REDO_DAMAGED, "has no record of its checkpoint at LSN %" PRIu64,
                      scan->log.header->checkpoint_lsn);
 }
 
+/* If the log fails before its first mtr, this sets the stop, and no wave follows. */
+static void skip_to_first_mtr(struct waves *waves)
+{
+    struct scan *scan = waves->scan;
+    if (segment_find_first_mtr(&waves->scanners[0], &waves->position, &waves->stop))
+        scan->end_lsn = scan->scanned_lsn = position_lsn(&scan->log, waves->position);
+    else
+        scan->scanned_lsn = waves->stop.lsn;
+}
+
 bool scan_log(struct scan *scan, struct error *err)
 {
-    const struct log_file *log = &scan->log;
+    struct log_file *log = &scan->log;
+    if (log->header->format.runs_past_last_lsn && scan->last_lsn && !log->locked)
+        log->stop_lsn = scan->last_lsn;
     struct waves waves = {
         .scan = scan,
         .threads = (unsigned)min_u64(thread_count(scan->context), log->end / SEGMENT_SIZE + 1),
@@ -207,6 +224,8 @@ bool scan_log(struct scan *scan, struct error *err)
         return error_no_memory(err);
     for (unsigned i = 0; i < waves.threads; i++)
         waves.scanners[i] = (struct segment_scanner){&scan->filter, .reader.log = log};
+    if (log->header->format.starts_inside_mtr && !log->locked)
+        skip_to_first_mtr(&waves);
     bool ok = true;
     while (ok && waves.stop.kind == STOP_NONE)
         ok = scan_wave(&waves, err);

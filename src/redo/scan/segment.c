@@ -13,10 +13,12 @@ enum {
 
 static bool check_pages(const struct log_reader *reader, uint64_t lsn, struct stop *stop)
 {
+    const struct log_format *format = &reader->log->header->format;
     const struct mtr_parts *parts = &reader->parts;
     for (size_t i = 0; i < parts->pieces.count; i++) {
         const struct mtr_piece *piece = &parts->pieces.items[i];
-        if (piece->space >= reader->log->header->format.first_reserved_space) {
+        if (piece->space >= format->first_reserved_space &&
+            piece->space != format->dictionary_space) {
             stop->kind = STOP_ERROR;
             return error_set(&stop->why, CODE_UNSUPPORTED,
                              "has a record at LSN %" PRIu64 " for the reserved space id %" PRIu32
@@ -57,6 +59,9 @@ static bool note_mtr(struct segment_scanner *scanner, struct segment *segment, u
     if (!check_pages(reader, start_lsn, &segment->stop) ||
         (reader->parts.file_ops.count && !note_file_ops(reader, start_lsn, segment)))
         return false;
+    vec_each (note, &reader->parts.notes)
+        if (!note_list_add(&segment->notes, note))
+            return stop_no_memory(&segment->stop);
     if (start_lsn >= filter->keep_from_lsn &&
         !run_builder_add(&scanner->builder, &reader->parts, offset, start_lsn, end_lsn))
         return stop_no_memory(&segment->stop);
@@ -93,6 +98,20 @@ static bool load_more(struct log_reader *reader, struct segment *segment, size_t
     return true;
 }
 
+/* Splits the mtr at `segment->next`. False if the scan of this segment is over. */
+static bool take_mtr(struct log_reader *reader, struct segment *segment, size_t size_max,
+                     size_t *size)
+{
+    for (;;) {
+        enum mtr_status status = MTR_INCOMPLETE;
+        mtr_parts_clear(&reader->parts);
+        if (segment->next < log_reader_end(reader))
+            status = reader->log->container->take(reader, segment->next, size, &segment->stop);
+        if (status != MTR_INCOMPLETE || !load_more(reader, segment, size_max))
+            return status == MTR_WHOLE;
+    }
+}
+
 static void scan_mtrs(struct segment_scanner *scanner, struct segment *segment, size_t size_max)
 {
     struct log_reader *reader = &scanner->reader;
@@ -101,14 +120,12 @@ static void scan_mtrs(struct segment_scanner *scanner, struct segment *segment, 
     segment->stop.lsn = position_lsn(log, segment->next);
 
     while (segment->next < segment->end) {
+        if (segment->stop.lsn >= log->stop_lsn) {
+            segment->stop.kind = STOP_FILE_END;
+            break;
+        }
         size_t size;
-        enum mtr_status status = MTR_INCOMPLETE;
-        reader->parts.pieces.count = reader->parts.file_ops.count = 0;
-        if (segment->next < log_reader_end(reader))
-            status = log->container->take(reader, segment->next, &size, &segment->stop);
-        if (status == MTR_INCOMPLETE && load_more(reader, segment, size_max))
-            continue;
-        if (status != MTR_WHOLE)
+        if (!take_mtr(reader, segment, size_max, &size))
             break;
         uint64_t end_lsn = position_lsn(log, segment->next + size);
         if (!note_mtr(scanner, segment, segment->stop.lsn, end_lsn))
@@ -145,8 +162,31 @@ void segment_scan_by_guess(struct segment_scanner *scanner, struct segment *segm
         scan_mtrs(scanner, segment, GUESSED_MTR_SIZE_MAX);
 }
 
+bool segment_find_first_mtr(struct segment_scanner *scanner, uint64_t *position, struct stop *stop)
+{
+    struct log_reader *reader = &scanner->reader;
+    const struct log_file *log = reader->log;
+    struct segment walk = {.stop.lsn = log->header->checkpoint_lsn};
+
+    /* The blocks in the middle of a long mtr point to no start. */
+    log_reader_seek(reader, 0);
+    bool ok = true;
+    while (ok && reader->first_start == POSITION_NONE)
+        ok = load_more(reader, &walk, MTR_SIZE_MAX);
+
+    /* An mtr that starts before the checkpoint has all its pages on disk, even if it ends later. */
+    size_t size;
+    for (walk.next = reader->first_start; ok && walk.next < log->first; walk.next += size)
+        if (!take_mtr(reader, &walk, MTR_SIZE_MAX, &size))
+            break;
+    *position = walk.next;
+    *stop = walk.stop;
+    return ok && walk.next >= log->first;
+}
+
 void segment_free(struct segment *segment)
 {
+    note_list_free(&segment->notes);
     vec_free(&segment->file_ops);
     arena_free(&segment->paths);
 }

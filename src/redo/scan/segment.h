@@ -5,7 +5,7 @@
 
 #include "redo/container/reader.h"
 #include "redo/index/sorted_run.h"
-#include "support/arena.h"
+#include "redo/scan/notes.h"
 
 /* Mtrs that start in [from_lsn, end_lsn). */
 struct lsn_range {
@@ -42,6 +42,7 @@ struct segment {
     struct scan_tally tally;
     struct sorted_run run;
     VEC(struct file_op) file_ops;
+    struct note_list notes;
     struct arena paths;
 };
 
@@ -59,5 +60,9 @@ void segment_scan(struct segment_scanner *scanner, struct segment *segment);
 /* Scans from where the first mtr seems to be. The result counts only if the mtrs before it end at
  * its `first`. So that a wrong guess is cheap, it gives up before a very long last mtr. */
 void segment_scan_by_guess(struct segment_scanner *scanner, struct segment *segment);
+
+/* For a log whose checkpoint can be inside an mtr: the position of the first that starts there or
+ * later. False, with the reason in `stop`, if the log ends or fails before. */
+bool segment_find_first_mtr(struct segment_scanner *scanner, uint64_t *position, struct stop *stop);
 
 void segment_free(struct segment *segment);
