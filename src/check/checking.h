@@ -22,7 +22,8 @@ struct checking {
     struct {
         size_t count;
         const char *first;
-    } filtered; /* the tables of the dictionary that it left out */
+    } filtered;                      /* the tables of the dictionary that it left out */
+    struct work_spaces *work_spaces; /* by backup; listed when a table's file is missing */
 
     struct transactions transactions;
     struct dictionary dictionary;

@@ -73,7 +73,7 @@ static void check_unreplayed(const struct view *view, const struct space *space)
     const struct space_layer *whole = &space->files[space->file_count - 1].whole;
     struct place place = view_place(view, space, whole);
     if (is_older_than_its_copies(view, space)) {
-        struct hole hole = view_explain_hole(view, space->id, space->first_backup - 1);
+        struct hole hole = view_explain_hole(view, space->id, space->first_backup - 1, NULL);
         hole_locate(&hole, space->files[0].name, &place);
         report_add(view->report, hole.code, &place, "%s, though it has newer tablespaces",
                    hole.why);

@@ -6,7 +6,6 @@
 #include "findings/sql_name.h"
 #include "support/path.h"
 #include "view/lineage.h"
-#include "view/space_load.h"
 
 static const struct space_copy *copy_in(const struct view_backup *member, uint32_t space)
 {
@@ -48,7 +47,7 @@ static void note_filtered(struct checking *checking, const struct dictionary_tab
 static bool report_absent(struct checking *checking, const struct dictionary_table *table,
                           struct error *err)
 {
-    struct view *view = checking->view;
+    const struct view *view = checking->view;
     const struct view_backup *last = &view->backups[view->backup_count - 1];
     struct file_name file = file_name_of(table->name, strlen(table->name), ".ibd");
     struct place place = {last->backup->name, file.text, table->name, true, .space = table->space};
@@ -66,9 +65,11 @@ static bool report_absent(struct checking *checking, const struct dictionary_tab
     }
 
     size_t index = find_hole(view, table->space);
-    if (index + 1 < view->backup_count && !view_load_work_spaces(view, index, err))
+    struct work_spaces *work_spaces = &checking->work_spaces[index];
+    if (index + 1 < view->backup_count &&
+        !dictionary_list_work_spaces(view, index, work_spaces, err))
         return false;
-    struct hole hole = view_explain_hole(view, table->space, index);
+    struct hole hole = view_explain_hole(view, table->space, index, work_spaces);
     hole_locate(&hole, file.text, &place);
     report_add(checking->report, hole.code, &place, "the dictionary has this table, but %s",
                hole.why);
@@ -220,7 +221,9 @@ bool check_tables(struct checking *checking, struct error *err)
         return true;
 
     bool *claimed = calloc(view->spaces.count, sizeof *claimed);
-    bool ok = claimed ? check_rows(checking, claimed, err) : error_no_memory(err);
+    checking->work_spaces = calloc(view->backup_count, sizeof *checking->work_spaces);
+    bool ok = claimed && checking->work_spaces ? check_rows(checking, claimed, err)
+                                               : error_no_memory(err);
     if (ok)
         report_orphans(checking, claimed);
     if (checking->filtered.count)
@@ -230,6 +233,9 @@ bool check_tables(struct checking *checking, struct error *err)
     else if (view_last(view)->info.partial)
         report_add(checking->report, CODE_PARTIAL, &(struct place){.backup = view_last(view)->name},
                    "it was taken with a filter, which left out none of InnoDB's tablespaces");
+    for (size_t i = 0; checking->work_spaces && i < view->backup_count; i++)
+        vec_free(&checking->work_spaces[i].ids);
+    free(checking->work_spaces);
     free(claimed);
     return ok;
 }

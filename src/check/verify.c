@@ -2,6 +2,7 @@
 
 #include "check/check.h"
 #include "support/bytes.h"
+#include "tables/dictionary.h"
 
 /* Each try is a whole check. A fault usually names its backup, and then the first try passes. */
 enum { FALLBACK_TRIES = 6 };
@@ -11,7 +12,10 @@ static void check_members(const struct chain *chain, size_t members, bool full,
                           struct check_summary *checked)
 {
     struct view view;
-    if (view_open(&view, chain, &(struct view_options){members, need}, report))
+    if (view_open(
+            &view, chain,
+            &(struct view_options){members, need, .list_work_spaces = dictionary_list_work_spaces},
+            report))
         check_view(&view, &(struct check_options){.full = full}, checked);
     else
         checked->backups = view.backup_count;

@@ -4,6 +4,7 @@
 
 #include "check/verify.h"
 #include "prepare/salvage.h"
+#include "tables/dictionary.h"
 
 static bool refuse(struct run *run)
 {
@@ -25,7 +26,10 @@ bool run_open(struct run *run)
                    "it has no checkpoints file, so it is not a backup that can be prepared");
         return false;
     }
-    return view_open(&run->view, &run->chain, &(struct view_options){0}, run->report) ||
+    return view_open(&run->view, &run->chain,
+                     &(struct view_options){.need = REPLAY_NEEDED,
+                                            .list_work_spaces = dictionary_list_work_spaces},
+                     run->report) ||
            refuse(run);
 }
 

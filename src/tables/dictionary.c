@@ -1,7 +1,20 @@
 #include "tables/dictionary.h"
 
+#include <inttypes.h>
+
 #include "support/path.h"
-#include "view/sys_rows.h"
+#include "tables/btree.h"
+#include "view/page_fault.h"
+
+enum sys_tables_field {
+    TABLE_NAME = 0,
+    TABLE_TRANSACTION = 1,
+    TABLE_ROLL_POINTER = 2,
+    TABLE_ID = 3,
+    TABLE_TYPE = 5,
+    TABLE_FLAGS = 7,
+    TABLE_SPACE = 9,
+};
 
 enum sys_indexes_field {
     INDEX_TABLE = 0,
@@ -15,7 +28,7 @@ enum sys_indexes_field {
 };
 
 enum { TYPE_REMOTE = 0x40, FLAG_DISCARDED = 0x20, NAME_UNFINISHED = 0xFF };
-enum { ROLL_POINTER_OF_INSERT = 0x80 };
+enum { ROLL_POINTER_OF_INSERT = 0x80, SYS_FIELDS_MAX = 10 };
 
 struct reading {
     struct dictionary *dictionary;
@@ -35,52 +48,50 @@ static bool is_open(const struct reading *reading, uint64_t transaction)
 }
 
 static bool will_be_removed(const struct reading *reading, uint64_t transaction,
-                            const struct sys_field *roll_pointer)
+                            struct record_field roll_pointer)
 {
     return reading->transactions && transaction_is_active(reading->transactions, transaction) &&
-           roll_pointer->size && roll_pointer->bytes[0] & ROLL_POINTER_OF_INSERT;
+           roll_pointer.size && roll_pointer.bytes[0] & ROLL_POINTER_OF_INSERT;
 }
 
-static const char *keep_name(struct reading *reading, const struct sys_field *field)
+static const char *keep_name(const struct reading *reading, struct record_field field)
 {
-    return arena_strndup(&reading->dictionary->names, (const char *)field->bytes, field->size);
+    return arena_strndup(&reading->dictionary->names, (const char *)field.bytes, field.size);
 }
 
-static bool add_table(void *context, const struct sys_row *row, struct error *err)
+static bool add_table(const struct reading *reading, const struct record *row, struct error *err)
 {
-    struct reading *reading = context;
     uint64_t transaction, id, type, flags, space;
-    if (!row->fields[TABLE_NAME].size || !sys_row_number(row, TABLE_TRANSACTION, 6, &transaction) ||
-        !sys_row_number(row, TABLE_ID, 8, &id) || !sys_row_number(row, TABLE_TYPE, 4, &type) ||
-        !sys_row_number(row, TABLE_FLAGS, 4, &flags) ||
-        !sys_row_number(row, TABLE_SPACE, 4, &space))
+    if (row->field_count > SYS_FIELDS_MAX || !record_field(row, TABLE_NAME).size ||
+        !record_number(row, TABLE_TRANSACTION, 6, &transaction) ||
+        !record_number(row, TABLE_ID, 8, &id) || !record_number(row, TABLE_TYPE, 4, &type) ||
+        !record_number(row, TABLE_FLAGS, 4, &flags) || !record_number(row, TABLE_SPACE, 4, &space))
         return error_set(err, CODE_DICTIONARY_DAMAGED, "a row is not that of a table");
     if (row->deleted && !is_open(reading, transaction))
         return true;
 
     struct dictionary_table table = {
-        .name = keep_name(reading, &row->fields[TABLE_NAME]),
+        .name = keep_name(reading, record_field(row, TABLE_NAME)),
         .id = id,
         .space = (uint32_t)space,
         .deleted = row->deleted,
         .uncommitted = is_open(reading, transaction),
-        .rolled_back = will_be_removed(reading, transaction, &row->fields[TABLE_ROLL_POINTER]),
+        .rolled_back = will_be_removed(reading, transaction, record_field(row, TABLE_ROLL_POINTER)),
         .discarded = flags & FLAG_DISCARDED,
         .remote = type & TYPE_REMOTE,
     };
     return (table.name && vec_push(&reading->dictionary->tables, table)) || error_no_memory(err);
 }
 
-static bool add_index(void *context, const struct sys_row *row, struct error *err)
+static bool add_index(const struct reading *reading, const struct record *row, struct error *err)
 {
-    struct reading *reading = context;
-    const struct sys_field *name = &row->fields[INDEX_NAME];
+    struct record_field name = record_field(row, INDEX_NAME);
     uint64_t table, id, transaction, type, space, root;
-    if (!name->size || !sys_row_number(row, INDEX_TABLE, 8, &table) ||
-        !sys_row_number(row, INDEX_ID, 8, &id) ||
-        !sys_row_number(row, INDEX_TRANSACTION, 6, &transaction) ||
-        !sys_row_number(row, INDEX_TYPE, 4, &type) ||
-        !sys_row_number(row, INDEX_SPACE, 4, &space) || !sys_row_number(row, INDEX_ROOT, 4, &root))
+    if (row->field_count > SYS_FIELDS_MAX || !name.size ||
+        !record_number(row, INDEX_TABLE, 8, &table) || !record_number(row, INDEX_ID, 8, &id) ||
+        !record_number(row, INDEX_TRANSACTION, 6, &transaction) ||
+        !record_number(row, INDEX_TYPE, 4, &type) || !record_number(row, INDEX_SPACE, 4, &space) ||
+        !record_number(row, INDEX_ROOT, 4, &root))
         return error_set(err, CODE_DICTIONARY_DAMAGED, "a row is not that of an index");
     if (row->deleted && !is_open(reading, transaction))
         return true;
@@ -92,11 +103,12 @@ static bool add_index(void *context, const struct sys_row *row, struct error *er
         .space = (uint32_t)space,
         .root = (uint32_t)root,
         .type = (uint32_t)type,
-        .settled = !is_open(reading, transaction) && name->bytes[0] != NAME_UNFINISHED,
+        .settled = !is_open(reading, transaction) && name.bytes[0] != NAME_UNFINISHED,
         /* An open DROP INDEX gives the same mark to an index that its rollback brings back. */
-        .abandoned = is_open(reading, transaction)
-                         ? will_be_removed(reading, transaction, &row->fields[INDEX_ROLL_POINTER])
-                         : name->bytes[0] == NAME_UNFINISHED,
+        .abandoned =
+            is_open(reading, transaction)
+                ? will_be_removed(reading, transaction, record_field(row, INDEX_ROLL_POINTER))
+                : name.bytes[0] == NAME_UNFINISHED,
     };
     return (index.name && vec_push(&reading->dictionary->indexes, index)) || error_no_memory(err);
 }
@@ -108,21 +120,61 @@ static int compare_indexes(const void *left, const void *right)
     return a->space != b->space ? compare_u64(a->space, b->space) : compare_u64(a->id, b->id);
 }
 
+/* `root_at` is where the dictionary's header page has the number of the table's root. */
+static bool read_rows(const struct reading *reading, struct view_reader *reader, unsigned root_at,
+                      bool (*add)(const struct reading *, const struct record *, struct error *),
+                      struct error *err)
+{
+    const struct space *system = reader->view->spaces.items;
+    PINNED_PAGE(header);
+    if (!view_need_page(reader, system, PAGE_DICTIONARY, CODE_DICTIONARY_DAMAGED, &header, err))
+        return false;
+    struct btree_cursor cursor;
+    bool ok = btree_open(&cursor, reader, system, get_be32(header->plain + root_at), err);
+    while (ok && !record_is_end(&cursor.record))
+        ok = add(reading, &cursor.record, err)
+                 ? btree_next(&cursor, err)
+                 : error_wrap(err, "page %" PRIu32, cursor.page->image.number);
+    btree_close(&cursor);
+    return ok;
+}
+
 bool dictionary_read_tables(struct dictionary *dictionary, struct view_reader *reader,
                             const struct transactions *transactions, struct error *err)
 {
-    bool ok = sys_table_rows(reader, SYS_TABLES, add_table,
-                             &(struct reading){dictionary, transactions}, err);
+    bool ok = read_rows(&(struct reading){dictionary, transactions}, reader,
+                        DICTIONARY_AT_SYS_TABLES, add_table, err);
     vec_sort(&dictionary->tables, compare_texts);
-    return ok;
+    return ok || error_wrap(err, "SYS_TABLES");
 }
 
 bool dictionary_read_indexes(struct dictionary *dictionary, struct view_reader *reader,
                              const struct transactions *transactions, struct error *err)
 {
-    bool ok = sys_table_rows(reader, SYS_INDEXES, add_index,
-                             &(struct reading){dictionary, transactions}, err);
+    bool ok = read_rows(&(struct reading){dictionary, transactions}, reader,
+                        DICTIONARY_AT_SYS_INDEXES, add_index, err);
     vec_sort(&dictionary->indexes, compare_indexes);
+    return ok || error_wrap(err, "SYS_INDEXES");
+}
+
+bool dictionary_list_work_spaces(const struct view *view, size_t backup, struct work_spaces *out,
+                                 struct error *err)
+{
+    if (out->listed || !view->backups[backup].has_counters)
+        return true;
+    out->listed = true;
+
+    struct dictionary earlier = {0};
+    struct view_reader reader;
+    bool ok = view_reader_init(&reader, view, err);
+    reader.last_backup = backup;
+    ok = ok && dictionary_read_tables(&earlier, &reader, NULL, err);
+    ok = ok || error_is_damage(err) || err->code == CODE_KEY_MISSING;
+    vec_each (table, &earlier.tables)
+        if (ok && is_work_table(table->name) && !vec_push(&out->ids, table->space))
+            ok = error_no_memory(err);
+    view_reader_free(&reader);
+    dictionary_free(&earlier);
     return ok;
 }
 

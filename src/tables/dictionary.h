@@ -53,6 +53,11 @@ bool dictionary_read_indexes(struct dictionary *dictionary, struct view_reader *
                              const struct transactions *transactions, struct error *err);
 void dictionary_free(struct dictionary *dictionary);
 
+/* Fills `out` from the dictionary at the end of an earlier backup, as far as that can be read, and
+ * only once. */
+bool dictionary_list_work_spaces(const struct view *view, size_t backup, struct work_spaces *out,
+                                 struct error *err);
+
 /* The table "db/t" whose name is the first `length` bytes of `path`, or NULL. */
 const struct dictionary_table *dictionary_find_table(const struct dictionary *dictionary,
                                                      const char *path, size_t length);

@@ -38,9 +38,9 @@ static bool database_was_dropped(const struct view_backup *member, const struct 
                                           database_was_emptied(member, op->path));
 }
 
-static bool was_work_space(const struct view_backup *member, uint32_t space)
+static bool was_work_space(const struct work_spaces *work_spaces, uint32_t space)
 {
-    vec_each (id, &member->work_spaces)
+    vec_each (id, &work_spaces->ids)
         if (*id == space)
             return true;
     return false;
@@ -52,7 +52,8 @@ static const struct space_copy *find_nameless(const struct view_backup *member, 
     return copy && copy->kind == COPY_WHOLE ? copy : NULL;
 }
 
-struct hole view_explain_hole(const struct view *view, uint32_t space, size_t index)
+struct hole view_explain_hole(const struct view *view, uint32_t space, size_t index,
+                              const struct work_spaces *work_spaces)
 {
     const struct view_backup *member = &view->backups[index];
     bool incremental = member->backup->checkpoints.type == BACKUP_INCREMENTAL;
@@ -64,7 +65,8 @@ struct hole view_explain_hole(const struct view *view, uint32_t space, size_t in
     size_t count;
     const struct file_op *const *ops = catalog_file_ops(&member->catalog, space, &count);
     const char *name = catalog_logged_name(&member->catalog, space);
-    if (name ? is_work_table(name) : was_work_space(member, space)) {
+    work_spaces = work_spaces ? work_spaces : &member->work_spaces;
+    if (name ? is_work_table(name) : was_work_space(work_spaces, space)) {
         hole.code = CODE_ALTER_SPANNED;
         snprintf(hole.why, sizeof hole.why,
                  "an ALTER TABLE was still building it as %s when %s ended, which left it out",
@@ -159,7 +161,7 @@ static void report_bad_pair(struct view *view, struct space *space, const struct
 static void report_hole(struct view *view, const struct space *space, const struct space_file *file,
                         size_t index)
 {
-    struct hole hole = view_explain_hole(view, space->id, index);
+    struct hole hole = view_explain_hole(view, space->id, index, NULL);
     if (hole.code == CODE_ALTER_SPANNED &&
         view->backups[index].floor_lsn <= view->backups[index - 1].end_lsn)
         return;

@@ -14,8 +14,10 @@ struct hole {
     char file[PATH_IN_BACKUP_MAX + sizeof ".delta"]; /* for hole_locate() */
 };
 
-/* The likeliest reason why backup `index` has no copy of a space that lives on after it. */
-struct hole view_explain_hole(const struct view *view, uint32_t space, size_t index);
+/* The likeliest reason why backup `index` has no copy of a space that lives on after it.
+ * `work_spaces` are that backup's; NULL for those that the view has listed. */
+struct hole view_explain_hole(const struct view *view, uint32_t space, size_t index,
+                              const struct work_spaces *work_spaces);
 
 /* Points `place` at the file that the backup should have had for the tablespace file `name`. */
 void hole_locate(struct hole *hole, const char *name, struct place *place);

@@ -39,8 +39,8 @@ static void report_lost(const struct view *view, const struct space *space, cons
         report_add(view->report, CODE_FILE_MISSING, place,
                    "there is no file, and the log alone does not give page %" PRIu32, number);
     } else {
-        struct hole hole =
-            view_explain_hole(view, space->id, space->first_backup ? space->first_backup - 1 : 0);
+        struct hole hole = view_explain_hole(
+            view, space->id, space->first_backup ? space->first_backup - 1 : 0, NULL);
         /* An imported table seldom has them all. */
         if (hole.code == CODE_TABLE_IMPORTED && view_has_first_pages(view, space)) {
             report_gap_in_delta(view, space, file, number);

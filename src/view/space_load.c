@@ -5,7 +5,6 @@
 #include "support/workers.h"
 #include "view/page_fault.h"
 #include "view/reader.h"
-#include "view/sys_rows.h"
 
 /* How far a server grows a file ahead of its use, generously. */
 #define GROWTH_MAX (2 * GIB)
@@ -255,10 +254,6 @@ enum {
     DOUBLEWRITE_MAGIC_AT = 10,
     DOUBLEWRITE_BLOCKS = 14,
     DOUBLEWRITE_MAGIC = 0x1FFFBD5F,
-
-    /* On page 7 */
-    DICTIONARY_HIGHEST_TABLE = 46,
-    DICTIONARY_HIGHEST_SPACE = 62,
 };
 
 /* The doublewrite segment also owns single pages, which MariaDB never writes. */
@@ -315,46 +310,10 @@ static bool read_counters(struct view *view, struct view_reader *reader, struct 
             return false;
         member->has_counters = page->plain;
         if (page->plain) {
-            member->highest_table = get_be64(page->plain + DICTIONARY_HIGHEST_TABLE);
-            member->highest_space = get_be32(page->plain + DICTIONARY_HIGHEST_SPACE);
+            member->highest_table = get_be64(page->plain + DICTIONARY_AT_HIGHEST_TABLE);
+            member->highest_space = get_be32(page->plain + DICTIONARY_AT_HIGHEST_SPACE);
         }
     }
-    return true;
-}
-
-static bool add_work_space(void *context, const struct sys_row *row, struct error *err)
-{
-    struct view_backup *member = context;
-    const struct sys_field *name = &row->fields[TABLE_NAME];
-    uint64_t space;
-    return row->deleted || !memmem(name->bytes, name->size, "/#sql", strlen("/#sql")) ||
-           !sys_row_number(row, TABLE_SPACE, 4, &space) ||
-           vec_push(&member->work_spaces, (uint32_t)space) || error_no_memory(err);
-}
-
-bool view_load_work_spaces(struct view *view, size_t index, struct error *err)
-{
-    struct view_backup *member = &view->backups[index];
-    if (member->has_work_spaces || !member->has_counters)
-        return true;
-    member->has_work_spaces = true;
-
-    struct view_reader reader;
-    bool ok = view_reader_init(&reader, view, err);
-    reader.last_backup = index;
-    ok = ok && sys_table_rows(&reader, SYS_TABLES, add_work_space, member, err);
-    view_reader_free(&reader);
-    return ok || error_is_damage(err) || err->code == CODE_KEY_MISSING;
-}
-
-/* A space that is older than its first copy may need explaining. */
-static bool read_work_spaces(struct view *view, struct error *err)
-{
-    vec_each (space, &view->spaces)
-        if (space->first_backup && !space->files[0].whole.copy &&
-            space->id <= view->backups[space->first_backup - 1].highest_space &&
-            !view_load_work_spaces(view, space->first_backup - 1, err))
-            return false;
     return true;
 }
 
@@ -368,5 +327,5 @@ bool view_load_system_facts(struct view *view, struct error *err)
               (!view->replayed || !view_last(view)->producer.has_sys_tables ||
                read_counters(view, &reader, err));
     view_reader_free(&reader);
-    return ok && read_work_spaces(view, err);
+    return ok;
 }

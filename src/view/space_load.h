@@ -11,8 +11,5 @@ bool view_load_system_space(struct view *view);
  */
 bool view_load_system_facts(struct view *view, struct error *err);
 
-/* Fills a backup's `work_spaces`, as far as its dictionary can be read. */
-bool view_load_work_spaces(struct view *view, size_t index, struct error *err);
-
 /* All the others, on all threads. False, with a finding, if an undo tablespace is unusable. */
 bool view_load_other_spaces(struct view *view);

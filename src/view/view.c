@@ -205,6 +205,22 @@ static bool read_catalogs(struct view *view)
     return true;
 }
 
+/* A space whose id was given out before the backup that precedes its first copy ended may lack
+ * pages. Whether an ALTER was building it then explains that best. */
+static bool list_work_spaces(struct view *view, const struct view_options *options,
+                             struct error *err)
+{
+    vec_each (space, &view->spaces) {
+        if (!space->first_backup || space->files[0].whole.copy)
+            continue;
+        struct view_backup *before = &view->backups[space->first_backup - 1];
+        if (space->id <= before->highest_space &&
+            !options->list_work_spaces(view, space->first_backup - 1, &before->work_spaces, err))
+            return false;
+    }
+    return true;
+}
+
 static bool build(struct view *view, const struct view_options *options)
 {
     struct report *report = view->report;
@@ -220,7 +236,8 @@ static bool build(struct view *view, const struct view_options *options)
         return report_failure(report, NULL, &err);
     if (!view_load_system_space(view))
         return false;
-    if (!view_try_keys(view, 0, 1, &err) || !view_load_system_facts(view, &err))
+    if (!view_try_keys(view, 0, 1, &err) || !view_load_system_facts(view, &err) ||
+        !list_work_spaces(view, options, &err))
         return report_failure(report, NULL, &err);
     return view_load_other_spaces(view) &&
            ((view_try_keys(view, 1, view->spaces.count, &err) && view_judge_keys(view, &err)) ||
@@ -248,7 +265,7 @@ void view_close(struct view *view)
                 delta_index_free(&space->files[i].deltas[k].index);
     for (size_t i = 0; i < view->backup_count; i++) {
         catalog_free(&view->backups[i].catalog);
-        vec_free(&view->backups[i].work_spaces);
+        vec_free(&view->backups[i].work_spaces.ids);
     }
     if (view->redo)
         redo_index_free(view->redo);

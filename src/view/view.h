@@ -53,6 +53,13 @@ struct space {
     atomic_bool needs_key;  /* and the log has records for such a page */
 };
 
+/* The tablespaces of the tables that an ALTER was building when a backup ended, which is one reason
+ * why the backup may lack a space. A zeroed one is not listed yet. */
+struct work_spaces {
+    bool listed;
+    VEC(uint32_t) ids;
+};
+
 struct view_backup {
     const struct backup *backup;
     struct log_summary log; /* zero if the log was not read */
@@ -63,8 +70,7 @@ struct view_backup {
     bool has_counters;      /* the next two could be read */
     uint32_t highest_space; /* that the server had given out by `end_lsn` */
     uint64_t highest_table;
-    bool has_work_spaces;      /* the next one is read only where a hole is suspected */
-    VEC(uint32_t) work_spaces; /* of the tables that an ALTER was building at `end_lsn` */
+    struct work_spaces work_spaces; /* listed only if a live space begins too late */
 };
 
 struct key_proof {
@@ -93,6 +99,9 @@ enum replay_need {
 struct view_options {
     size_t members; /* how many of the chain's to use; 0 for all */
     enum replay_need need;
+    /* dictionary_list_work_spaces(): the dictionary is read through the view, so it lies above. */
+    bool (*list_work_spaces)(const struct view *view, size_t backup, struct work_spaces *out,
+                             struct error *err);
 };
 
 struct view {

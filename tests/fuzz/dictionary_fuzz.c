@@ -3,24 +3,25 @@
 
 #include "innodb/undo/undo_log.h"
 #include "innodb/undo/undo_page.h"
-#include "view/sys_rows.h"
+#include "tables/btree.h"
 
 enum { SIZE = 4096 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static bool read_row(void *context, const struct sys_row *row, struct error *err)
+static bool read_rows(uint8_t *page, struct error *err)
 {
-    (void)err;
-    const uint8_t *page = context;
-    for (unsigned i = 0; i < SYS_FIELDS_MAX; i++) {
-        const struct sys_field *field = &row->fields[i];
-        uint64_t number;
-        if (field->size && (field->bytes < page || field->bytes + field->size > page + SIZE))
-            abort();
-        sys_row_number(row, i, 8, &number);
-    }
-    return true;
+    struct record row;
+    bool ok = record_first(&row, page, SIZE, err);
+    for (; ok && !record_is_end(&row); ok = record_next(&row, err))
+        for (unsigned i = 0; i <= row.field_count; i++) {
+            struct record_field field = record_field(&row, i);
+            uint64_t number;
+            if (field.bytes < page || field.bytes + field.size > page + SIZE)
+                abort();
+            record_number(&row, i, 8, &number);
+        }
+    return ok;
 }
 
 static bool count_change(void *context, struct undo_change change, struct error *err)
@@ -40,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(page, data, min_u64(size, SIZE));
 
     struct error err;
-    if (!sys_page_rows(page, SIZE, read_row, page, &err) && err.code != CODE_DICTIONARY_DAMAGED)
+    if (!read_rows(page, &err) && err.code != CODE_DICTIONARY_DAMAGED)
         abort();
 
     struct commit_search search = {0};

@@ -4,7 +4,7 @@
 #include "check/levels.h"
 #include "helpers/scratch.h"
 #include "innodb/undo/undo_log.h"
-#include "view/sys_rows.h"
+#include "tables/btree.h"
 
 enum { SIZE = PAGE_SIZE_DEFAULT, FIRST_ROW_AT = 99, AFTER_SLOTS = 72 + SIZE / 4 };
 
@@ -14,17 +14,21 @@ static void read_sys_tables(uint8_t page[SIZE])
 {
     const char *path = scratch_text("%s/base/ibdata1", fixture_path("10.11/small"));
     disk_read_at(path, (uint64_t)PAGE_DICTIONARY * SIZE, page, SIZE);
-    disk_read_at(path, (uint64_t)get_be32(page + SYS_TABLES) * SIZE, page, SIZE);
+    disk_read_at(path, (uint64_t)get_be32(page + DICTIONARY_AT_SYS_TABLES) * SIZE, page, SIZE);
 }
 
-static bool find_untouched(void *context, const struct sys_row *row, struct error *err)
+static bool find_untouched(uint8_t page[SIZE], uint64_t *space, struct error *err)
 {
-    (void)err;
-    const struct sys_field *name = &row->fields[TABLE_NAME];
-    if (name->size == strlen("shop/untouched") &&
-        !memcmp(name->bytes, "shop/untouched", name->size))
-        cr_assert(sys_row_number(row, TABLE_SPACE, 4, context));
-    return true;
+    enum { NAME = 0, SPACE = 9 };
+    struct record row;
+    bool ok = record_first(&row, page, SIZE, err);
+    for (; ok && !record_is_end(&row); ok = record_next(&row, err)) {
+        struct record_field name = record_field(&row, NAME);
+        if (name.size == strlen("shop/untouched") &&
+            !memcmp(name.bytes, "shop/untouched", name.size))
+            cr_assert(record_number(&row, SPACE, 4, space));
+    }
+    return ok;
 }
 
 Test(check_pages, a_dictionary_row_has_the_space_id_of_its_file)
@@ -33,7 +37,7 @@ Test(check_pages, a_dictionary_row_has_the_space_id_of_its_file)
     uint64_t space = 0;
     struct error err;
     read_sys_tables(page);
-    cr_assert(sys_page_rows(page, SIZE, find_untouched, &space, &err), "%s", err.text);
+    cr_assert(find_untouched(page, &space, &err), "%s", err.text);
     disk_read_at(scratch_text("%s/base/shop/untouched.ibd", fixture_path("10.11/small")), 0, page,
                  SIZE);
     cr_expect_eq(space, get_be32(page + FSP_AT_SPACE));
@@ -49,8 +53,7 @@ Test(check_pages, rows_that_loop_or_leave_the_page_are_refused)
         uint32_t first = get_be16(page + FIRST_ROW_AT);
         const uint32_t next[] = {first, SIZE + 5, 3, 116};
         put_be16(page + first - 2, next[harm]);
-        cr_expect(!sys_page_rows(page, SIZE, find_untouched, &space, &err) &&
-                      err.code == CODE_DICTIONARY_DAMAGED,
+        cr_expect(!find_untouched(page, &space, &err) && err.code == CODE_DICTIONARY_DAMAGED,
                   "harm %d", harm);
     }
 }

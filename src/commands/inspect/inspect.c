@@ -31,7 +31,9 @@ static void open_view(struct inspection *inspection)
     inspection->has_view =
         can_have_view(inspection) &&
         view_open(&inspection->view, &inspection->chain,
-                  &(struct view_options){.need = REPLAY_OPTIONAL}, inspection->report);
+                  &(struct view_options){.need = REPLAY_OPTIONAL,
+                                         .list_work_spaces = dictionary_list_work_spaces},
+                  inspection->report);
     if (inspection->has_view)
         inspection->all.keys.mode = inspection->view.keys.mode;
 }

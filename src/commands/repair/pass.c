@@ -18,9 +18,12 @@ bool pass_open(struct repair_pass *pass, struct repair *repair)
                     &pass->found))
         return false;
 
-    pass->checked = view_open(&pass->view, &pass->chain,
-                              &(struct view_options){.need = REPLAY_OPTIONAL}, &pass->found) &&
-                    check_view(&pass->view, &(struct check_options){.full = true}, &checked);
+    pass->checked =
+        view_open(&pass->view, &pass->chain,
+                  &(struct view_options){.need = REPLAY_OPTIONAL,
+                                         .list_work_spaces = dictionary_list_work_spaces},
+                  &pass->found) &&
+        check_view(&pass->view, &(struct check_options){.full = true}, &checked);
     report_sort(&pass->found);
     return !report_has_error_of(&pass->found, KIND_SURROUNDINGS) &&
            !report_has_error_of(&pass->found, KIND_USAGE);

@@ -26,6 +26,12 @@ enum page_offset {
     FSP_AT_FREE_LIMIT = 50,
     FSP_AT_FLAGS = 54,
 
+    /* PAGE_DICTIONARY: the server's counters, and the roots of the SYS_ tables */
+    DICTIONARY_AT_HIGHEST_TABLE = 46,
+    DICTIONARY_AT_HIGHEST_SPACE = 62,
+    DICTIONARY_AT_SYS_TABLES = 70,
+    DICTIONARY_AT_SYS_INDEXES = 82,
+
     /* Index pages */
     INDEX_AT_REC_COUNT = 54,
     INDEX_AT_LEVEL = 64,

@@ -1,0 +1,143 @@
+#include "tables/btree.h"
+
+#include <inttypes.h>
+
+#include "view/page_fault.h"
+
+enum { LEVELS_MAX = 64 };
+
+/* Records */
+
+/* The record must lie in the heap, and each of its fields must end after the one before. */
+static bool is_whole(const struct index_page *page, uint32_t origin)
+{
+    struct rec_size size;
+    if (!redundant_rec_size(page, origin, &size))
+        return false;
+    for (unsigned field = 1; field < redundant_field_count(page->bytes + origin); field++)
+        if (redundant_field_end(page, origin, field) < redundant_field_end(page, origin, field - 1))
+            return false;
+    return true;
+}
+
+/* The list must be as long as the page's header says, so a loop in it comes to an end too. */
+bool record_next(struct record *record, struct error *err)
+{
+    const struct index_page *page = &record->page;
+    uint32_t count = index_get(page, INDEX_AT_REC_COUNT);
+    record->origin = rec_next(page, record->origin);
+    if (record->number++ == count)
+        return record_is_end(record) || error_set(err, CODE_DICTIONARY_DAMAGED,
+                                                  "it has more than its %" PRIu32 " rows", count);
+    if (!is_whole(page, record->origin))
+        return error_set(err, CODE_DICTIONARY_DAMAGED,
+                         "row %" PRIu32 " of %" PRIu32 " cannot be read", record->number, count);
+    record->field_count = redundant_field_count(page->bytes + record->origin);
+    record->deleted = *rec_flags(page, record->origin) & REC_INFO_DELETED;
+    return true;
+}
+
+bool record_first(struct record *record, uint8_t *page, uint32_t size, struct error *err)
+{
+    *record = (struct record){.origin = REDUNDANT_INFIMUM};
+    if (!index_open(&record->page, page, size, false))
+        return error_set(err, CODE_DICTIONARY_DAMAGED, "its header is not that of a page of rows");
+    if (index_get(&record->page, INDEX_AT_REC_COUNT) > size / REDUNDANT_FIXED_SIZE)
+        return error_set(err, CODE_DICTIONARY_DAMAGED, "it counts more rows than fit in it");
+    return record_next(record, err);
+}
+
+struct record_field record_field(const struct record *record, unsigned field)
+{
+    const struct index_page *page = &record->page;
+    if (field >= record->field_count ||
+        page->bytes[redundant_entry(page, record->origin, field)] & REDUNDANT_NULL)
+        return (struct record_field){page->bytes, 0};
+    uint32_t start = field ? redundant_field_end(page, record->origin, field - 1) : 0;
+    return (struct record_field){page->bytes + record->origin + start,
+                                 redundant_field_end(page, record->origin, field) - start};
+}
+
+bool record_number(const struct record *record, unsigned field, uint32_t size, uint64_t *out)
+{
+    struct record_field number = record_field(record, field);
+    *out = 0;
+    for (uint32_t i = 0; number.size == size && i < size; i++)
+        *out = *out << 8 | number.bytes[i];
+    return number.size == size;
+}
+
+/* Trees */
+
+static bool wrap_page(const struct btree_cursor *cursor, struct error *err)
+{
+    return error_wrap(err, "page %" PRIu32, cursor->page->image.number);
+}
+
+/* Each page must point back to `previous`, and each level is one lower, so none comes twice. */
+static bool enter_page(struct btree_cursor *cursor, uint32_t number, uint32_t previous,
+                       struct error *err)
+{
+    bool is_root = !cursor->page;
+    if (!view_need_page(cursor->reader, cursor->space, number, CODE_DICTIONARY_DAMAGED,
+                        &cursor->page, err))
+        return false;
+    uint8_t *page = cursor->page->bytes;
+    if (is_root) {
+        cursor->level = get_be16(page + INDEX_AT_LEVEL);
+        cursor->index = get_be64(page + INDEX_AT_ID);
+    }
+    if (page_type(page) != PAGE_TYPE_BTREE || cursor->level >= LEVELS_MAX ||
+        get_be16(page + INDEX_AT_LEVEL) != cursor->level ||
+        get_be64(page + INDEX_AT_ID) != cursor->index ||
+        get_be32(page + PAGE_AT_PREVIOUS) != previous)
+        return error_set(err, CODE_DICTIONARY_DAMAGED,
+                         "page %" PRIu32 " is not the next one of its tree", number);
+    return record_first(&cursor->record, page, cursor->space->format.physical_size, err) ||
+           wrap_page(cursor, err);
+}
+
+/* The last field of a record above the leaves is the number of a page one level down. */
+static bool enter_first_child(struct btree_cursor *cursor, struct error *err)
+{
+    struct record *record = &cursor->record;
+    uint64_t child = PAGE_NONE;
+    if (!record_is_end(record) && !record_number(record, record->field_count - 1, 4, &child))
+        return error_set(err, CODE_DICTIONARY_DAMAGED,
+                         "page %" PRIu32 ": its first row names no page",
+                         cursor->page->image.number);
+    /* A server needs the other records too, so damage among them counts. */
+    while (!record_is_end(record))
+        if (!record_next(record, err))
+            return wrap_page(cursor, err);
+    if (child == PAGE_NONE)
+        return error_set(err, CODE_DICTIONARY_DAMAGED, "page %" PRIu32 " has no child",
+                         cursor->page->image.number);
+    cursor->level--;
+    return enter_page(cursor, (uint32_t)child, PAGE_NONE, err);
+}
+
+static bool leave_ended_leaves(struct btree_cursor *cursor, struct error *err)
+{
+    for (uint32_t next; record_is_end(&cursor->record) &&
+                        (next = get_be32(cursor->page->plain + PAGE_AT_NEXT)) != PAGE_NONE;)
+        if (!enter_page(cursor, next, cursor->page->image.number, err))
+            return false;
+    return true;
+}
+
+bool btree_open(struct btree_cursor *cursor, struct view_reader *reader, const struct space *space,
+                uint32_t root, struct error *err)
+{
+    *cursor = (struct btree_cursor){.reader = reader, .space = space};
+    bool ok = enter_page(cursor, root, PAGE_NONE, err);
+    while (ok && cursor->level)
+        ok = enter_first_child(cursor, err);
+    return ok && leave_ended_leaves(cursor, err);
+}
+
+bool btree_next(struct btree_cursor *cursor, struct error *err)
+{
+    return record_next(&cursor->record, err) ? leave_ended_leaves(cursor, err)
+                                             : wrap_page(cursor, err);
+}

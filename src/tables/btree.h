@@ -1,0 +1,54 @@
+/* Reads the records of a B-tree in the order of their keys. It knows the REDUNDANT format, which
+ * needs no column definitions and is that of InnoDB's SYS_ tables. */
+#pragma once
+
+#include "innodb/record/index_page.h"
+#include "view/reader.h"
+
+/* A place in the list of records of one plain page. */
+struct record {
+    struct index_page page;
+    uint32_t origin; /* that of the supremum after the last one */
+    uint32_t number; /* from 1 */
+    uint32_t field_count;
+    bool deleted;
+};
+
+struct record_field {
+    const uint8_t *bytes;
+    uint32_t size; /* 0 for NULL, and for a field that the record lacks */
+};
+
+/* These two fail with CODE_DICTIONARY_DAMAGED. */
+bool record_first(struct record *record, uint8_t *page, uint32_t size, struct error *err);
+bool record_next(struct record *record, struct error *err);
+
+static inline bool record_is_end(const struct record *record)
+{
+    return record->origin == record->page.supremum;
+}
+
+struct record_field record_field(const struct record *record, unsigned field);
+
+/* A big-endian number of `size` bytes. False if the field has another size. */
+bool record_number(const struct record *record, unsigned field, uint32_t size, uint64_t *out);
+
+struct btree_cursor {
+    struct view_reader *reader;
+    const struct space *space;
+    const struct page *page; /* pinned */
+    uint64_t index;
+    unsigned level;
+    struct record record; /* it is the end only after the last one of the tree */
+};
+
+/* Goes to the first record. These two also fail with CODE_KEY_MISSING. The cursor must be closed in
+ * any case, and the reader may be used for other pages until then. */
+bool btree_open(struct btree_cursor *cursor, struct view_reader *reader, const struct space *space,
+                uint32_t root, struct error *err);
+bool btree_next(struct btree_cursor *cursor, struct error *err);
+
+static inline void btree_close(struct btree_cursor *cursor)
+{
+    page_put(&cursor->page);
+}
