@@ -2,7 +2,7 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(REQUIRED_LIBRARIES REQUIRED IMPORTED_TARGET
-                  libcrypto zlib liblz4 libzstd libisal jansson libpcre2-8)
+                  libcrypto zlib liblz4 libzstd libisal jansson libpcre2-8 libarchive)
 
 add_library(xbprepare_libraries INTERFACE)
 target_link_libraries(xbprepare_libraries INTERFACE PkgConfig::REQUIRED_LIBRARIES Threads::Threads)

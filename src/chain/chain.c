@@ -78,6 +78,15 @@ void chain_backup_options_free(struct backup_options *options)
     *options = (struct backup_options){0};
 }
 
+/* A glob names every part of a split stream, and the first has brought in the others. */
+static bool is_opened_part(const struct chain *chain, const char *path)
+{
+    for (size_t i = 0; i < chain->count; i++)
+        if (store_has_part(&chain->members[i].backup.store, path))
+            return true;
+    return false;
+}
+
 bool chain_open(struct chain *chain, const struct context *context, const char *const *paths,
                 size_t count, const struct chain_options *options, struct report *report)
 {
@@ -93,16 +102,17 @@ bool chain_open(struct chain *chain, const struct context *context, const char *
                        : !error_no_memory(&err))
         return report_failure(report, NULL, &err);
 
-    for (; chain->count < count; chain->count++) {
+    for (size_t i = 0; i < count; i++) {
+        if (is_opened_part(chain, paths[i]))
+            continue;
         struct member *member = &chain->members[chain->count];
-        member->given = chain->count;
+        member->given = chain->count++;
         report_init(&member->faults, report);
-        backup_open(&member->backup, context, paths[chain->count], &backup_options,
-                    &member->faults);
+        backup_open(&member->backup, context, paths[i], &backup_options, &member->faults);
         backup_options.base = paths[0];
     }
     chain_backup_options_free(&backup_options);
-    qsort(chain->members + 1, count - 1, sizeof *chain->members, compare_members);
+    qsort(chain->members + 1, chain->count - 1, sizeof *chain->members, compare_members);
     return chain_load_keys(chain, options, &err) || report_failure(report, NULL, &err);
 }
 

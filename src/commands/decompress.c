@@ -163,7 +163,7 @@ static void report_left_packed(const struct store *store, bool prepared, struct 
 
 static bool open_folder(struct decompression *run, const char *folder, struct error *err)
 {
-    if (!fs_is_folder(run->context->fs, folder))
+    if (!store_is_folder(run->context, folder))
         return error_set(err, CODE_NOT_A_BACKUP, "%s is not a folder", folder);
     if (!journal_open(&run->journal, run->context, folder, false, err))
         return false;

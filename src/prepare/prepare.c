@@ -95,7 +95,7 @@ void prepare_restore(const struct context *context, const struct restore_request
     } else {
         name_destination(outcome, layout_folder(&layout));
         if (request->move && !request->prepare.dry_run &&
-            fs_is_folder(context->fs, request->prepare.paths[0]))
+            store_is_folder(context, request->prepare.paths[0]))
             prepare_and_move(&run, &layout);
         else
             copy_out(&run, &layout, NULL);

@@ -1,4 +1,6 @@
-/* Telling the formats apart, and those that a library decodes. Each may hold many frames. */
+/* Telling the formats apart, and those that a library decodes. Each may hold many frames.
+ * gzip, zstd and lz4 do not go through libarchive: it is slower at them, tests no checksum of gzip,
+ * and cannot read `zstd --long=31`. */
 #include "store/decoder.h"
 
 #include <isa-l/igzip_lib.h>
@@ -7,9 +9,23 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#define GZIP_MAGIC "\x1f\x8b\x08"
-#define ZSTD_FRAME_MAGIC "\x28\xb5\x2f\xfd"
-#define LZ4_FRAME_MAGIC "\x04\x22\x4d\x18"
+#include "store/unarchive.h"
+
+static const struct {
+    const char *name;
+    const char *magic;
+    int (*filter)(struct archive *archive); /* if libarchive decodes it */
+} packings[] = {
+    [PACKING_NONE] = {"", "", NULL},
+    [PACKING_GZIP] = {"gzip", "\x1f\x8b\x08", NULL},
+    [PACKING_ZSTD] = {"zstd", "\x28\xb5\x2f\xfd", NULL},
+    [PACKING_LZ4] = {"lz4", "\x04\x22\x4d\x18", NULL},
+    [PACKING_LZ4_LEGACY] = {"legacy lz4", "\x02\x21\x4c\x18", archive_read_support_filter_lz4},
+    [PACKING_BZIP2] = {"bzip2", "BZh", archive_read_support_filter_bzip2},
+    [PACKING_XZ] = {"xz", "\3757zXZ", archive_read_support_filter_xz},
+    [PACKING_QPRESS] = {"qpress", "qpress10", NULL},
+    [PACKING_XBCRYPT] = {"xbcrypt", "XBCRYP0", NULL},
+};
 
 enum {
     MAGIC_MAX = 8,
@@ -96,11 +112,28 @@ static bool lz4_step(struct frame_decoder *self, struct step *step, struct error
     return true;
 }
 
+/* Tapes and `dd conv=sync` fill the last block with zeros, which gzip itself passes over. */
+static bool skip_padding(struct reader *input, struct error *err)
+{
+    while (reader_available(input) > 0) {
+        if (!all_zero(reader_bytes(input), reader_available(input)))
+            return error_set(err, CODE_PACKED_DAMAGED, "gzip: more data follows a run of zeros");
+        reader_consume(input, reader_available(input));
+        if (!reader_fill(input, 1, err))
+            return false;
+    }
+    return true;
+}
+
 static bool produce_frames(struct reader *reader, struct error *err)
 {
     struct frame_decoder *self = (struct frame_decoder *)reader;
     struct reader *input = reader->input;
     if (!reader_fill(input, self->in_frame ? 1 : self->header_max, err))
+        return false;
+    bool is_padded =
+        self->gzip && !self->in_frame && reader_available(input) > 0 && *reader_bytes(input) == 0;
+    if (is_padded && !skip_padding(input, err))
         return false;
     if (reader_available(input) == 0 && !self->in_frame) {
         reader->ended = true;
@@ -167,6 +200,8 @@ bool decoder_push(struct reader **stack, enum packing packing,
 {
     if (packing == PACKING_NONE)
         return true;
+    if (packings[packing].filter)
+        return unarchiver_push(stack, packings[packing].name, packings[packing].filter, err);
     if (packing == PACKING_QPRESS)
         return qpress_push(stack, err);
     if (packing == PACKING_XBCRYPT)
@@ -175,17 +210,19 @@ bool decoder_push(struct reader **stack, enum packing packing,
     return (self && start_library(self, packing, options->memory)) || error_no_memory(err);
 }
 
+const char *packing_name(enum packing packing)
+{
+    return packings[packing].name;
+}
+
 static enum packing packing_at(const struct reader *reader, size_t offset)
 {
-    static const char *const magics[] = {
-        [PACKING_GZIP] = GZIP_MAGIC,     [PACKING_ZSTD] = ZSTD_FRAME_MAGIC,
-        [PACKING_LZ4] = LZ4_FRAME_MAGIC, [PACKING_QPRESS] = "qpress10",
-        [PACKING_XBCRYPT] = "XBCRYP0",
-    };
-    for (size_t i = PACKING_GZIP; i < COUNT_OF(magics); i++)
-        if (reader_available(reader) >= offset + strlen(magics[i]) &&
-            memcmp(reader_bytes(reader) + offset, magics[i], strlen(magics[i])) == 0)
+    for (size_t i = PACKING_GZIP; i < COUNT_OF(packings); i++) {
+        size_t size = strlen(packings[i].magic);
+        if (reader_available(reader) >= offset + size &&
+            memcmp(reader_bytes(reader) + offset, packings[i].magic, size) == 0)
             return (enum packing)i;
+    }
     return PACKING_NONE;
 }
 

@@ -8,6 +8,9 @@ enum packing {
     PACKING_GZIP,
     PACKING_ZSTD,
     PACKING_LZ4,
+    PACKING_LZ4_LEGACY,
+    PACKING_BZIP2,
+    PACKING_XZ,
     PACKING_QPRESS,
     PACKING_XBCRYPT
 };
@@ -20,6 +23,9 @@ struct decoder_options {
     const uint8_t *key;
     size_t key_size;
 };
+
+/* For people: "gzip". */
+const char *packing_name(enum packing packing);
 
 /* Tells the format by the first bytes, and consumes none. */
 bool decoder_detect(struct reader *reader, enum packing *packing, struct error *err);

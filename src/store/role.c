@@ -108,6 +108,15 @@ bool folder_has_role(const char *name)
     return name[0] != '.' && !same_text(name, "lost+found");
 }
 
+bool marks_backup_folder(const char *name)
+{
+    static const char *const marks[] = {"backup-my.cnf", "ibdata1", "ibdata1.delta", "ib_logfile0",
+                                        "xtrabackup_logfile"};
+    char plain[PATH_IN_BACKUP_MAX];
+    snprintf(plain, sizeof plain, "%.*s", (int)plain_name_length(name), name);
+    return is_one_of(plain, marks, COUNT_OF(marks));
+}
+
 const char *leftover_reason(const char *path, bool is_folder)
 {
     static const char *const file_systems[] = {"lost+found", ".snapshot", ".snapshots", ".zfs"};

@@ -27,6 +27,10 @@ enum file_role file_role(const char *path);
 /* Whether a folder at top level can hold a backup's files. */
 bool folder_has_role(const char *name);
 
+/* Whether a file of this name shows its folder to be a backup. The files that --extra-lsndir copies
+ * do not. */
+bool marks_backup_folder(const char *name);
+
 /* Why no data directory wants a file or folder, going by the last part of its path; or NULL. */
 const char *leftover_reason(const char *path, bool is_folder);
 

@@ -3,21 +3,15 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "store/decoder.h"
 #include "store/listing.h"
+#include "store/parts.h"
+#include "store/tar.h"
+#include "store/wrapping.h"
 #include "store/xbstream.h"
 #include "support/path.h"
 
 /* One read holds the end of a file and the header after it, or several small files. */
 enum { INDEX_STEP = 4 * KIB };
-
-static const char *const forms[] = {
-    [PACKING_NONE] = "xbstream",
-    [PACKING_GZIP] = "xbstream in gzip",
-    [PACKING_ZSTD] = "xbstream in zstd",
-    [PACKING_LZ4] = "xbstream in lz4",
-    [PACKING_QPRESS] = "xbstream in qpress",
-};
 
 static bool list_as_file(struct store *store, struct error *err)
 {
@@ -26,69 +20,96 @@ static bool list_as_file(struct store *store, struct error *err)
     return listing_add(store, path_name(store->path), NULL, err);
 }
 
-/* Even a part of the magic counts: that is a stream cut very early. */
-static bool begins_as_stream(const struct reader *reader)
+static bool is_named_as_stream(const char *path)
 {
-    size_t seen = min_u64(reader_available(reader), XBSTREAM_MAGIC_SIZE);
-    return seen > 0 && memcmp(reader_bytes(reader), XBSTREAM_MAGIC, seen) == 0;
+    const char *name = path_name(path);
+    return strstr(name, ".xbstream") || strstr(name, ".mbstream") || ends_with(name, ".xb");
 }
 
+static bool is_named_as_backup_file(const struct store *store)
+{
+    enum file_role role = listing_plain_role(store, path_name(store->path));
+    return role != ROLE_STRAY && role != ROLE_UNSURE;
+}
+
+/* What is neither a stream nor a tar can only be a file on its own. */
+static bool list_other(struct store *store, const struct reader *reader, bool is_file,
+                       struct error *err)
+{
+    bool is_empty = reader_available(reader) == 0;
+    if (!is_file)
+        return is_empty ? error_set(err, CODE_STREAM_CUT, "it is empty")
+                        : error_set(err, CODE_NOT_A_BACKUP, "it is neither an xbstream nor a tar");
+    if (!is_named_as_backup_file(store) && !parts_refuse_later(store, err))
+        return false;
+    if (is_named_as_stream(store->path))
+        return error_set(err, is_empty ? CODE_STREAM_CUT : CODE_STREAM_DAMAGED,
+                         "it is named as a stream, but does not begin as one");
+    return list_as_file(store, err);
+}
+
+static bool name_form(struct store *store, enum holding holds, enum packing packing)
+{
+    const char *form =
+        arena_printf(&store->state->arena, "%s%s%s%s", holds == HOLDS_TAR ? "tar" : "xbstream",
+                     packing == PACKING_NONE ? "" : " in ", packing_name(packing),
+                     store->parts.count ? ", split" : "");
+    store->form = form ? form : store->form;
+    return form != NULL;
+}
+
+/* `source` is what `*stack` reads if that can be read at random, and else NULL. */
 static bool list_from(struct store *store, struct reader **stack, const struct source *source,
                       struct error *err)
 {
     enum packing packing;
+    enum holding holds;
     if (!decoder_detect(*stack, &packing, err))
         return false;
-    /* A file named as a backup's packed file is one, even if it is too damaged to look into. */
-    if (source && packing != PACKING_NONE && is_packed_name(store->path)) {
-        enum file_role role = listing_plain_role(store, path_name(store->path));
-        if (role != ROLE_STRAY && role != ROLE_UNSURE)
-            return list_as_file(store, err);
-    }
-    if (packing == PACKING_XBCRYPT)
-        return error_set(err, CODE_UNSUPPORTED,
-                         "it is encrypted as a whole; pipe it through xbcrypt --decrypt");
     if (source && packing != PACKING_NONE) {
+        /* A file named as a backup's packed file is one, even if it is too damaged to look into. */
+        if (is_packed_name(store->path) && is_named_as_backup_file(store))
+            return list_as_file(store, err);
         reader_close(*stack);
         if (!(*stack = reader_of_source(source, READER_STEP)))
             return error_no_memory(err);
     }
 
     store->kind = STORE_STREAM;
-    store->form = forms[packing];
-    struct decoder_options options = {.memory = store->context->memory};
-    if (!decoder_push(stack, packing, &options, err) ||
-        !reader_fill(*stack, XBSTREAM_MAGIC_SIZE, err))
+    bool ok = wrapping_open(stack, store->context->memory, &packing, &holds, err);
+    if (!name_form(store, holds, packing))
+        return error_no_memory(err);
+    if (!ok)
         return false;
-    if (begins_as_stream(*stack))
-        return xbstream_list(
-            store, *stack, source && packing == PACKING_NONE ? CONTENT_STREAM : CONTENT_SPOOL, err);
-    if (source && (strstr(path_name(store->path), ".xbstream") || ends_with(store->path, ".xb") ||
-                   strstr(path_name(store->path), ".mbstream")))
-        return error_set(err, reader_available(*stack) ? CODE_STREAM_DAMAGED : CODE_STREAM_CUT,
-                         "it is named as a stream, but does not begin as one");
-    if (source)
-        return list_as_file(store, err);
-    return reader_available(*stack) == 0
-               ? error_set(err, CODE_STREAM_CUT, "it is empty")
-               : error_set(err, CODE_NOT_A_BACKUP, "it is not an xbstream");
+    enum content_place place = source && packing == PACKING_NONE ? CONTENT_STREAM : CONTENT_SPOOL;
+    if (holds == HOLDS_XBSTREAM)
+        return xbstream_list(store, *stack, place, err);
+    if (holds == HOLDS_TAR)
+        return tar_list(store, *stack, place, err);
+    if (holds == HOLDS_FOREIGN && !(source && is_named_as_backup_file(store)))
+        return wrapping_refuse(*stack, err);
+    return list_other(store, *stack, source != NULL, err);
 }
 
-/* `source` is the same file as `file` if that can be read at random, and else NULL. */
-static bool list_open(struct store *store, const struct file *file, const struct source *source,
-                      struct error *err)
+/* Closes `stack`, which is NULL if memory ran out. */
+static bool list_open(struct store *store, struct reader *stack, const struct source *source,
+                      const char *name, struct error *err)
 {
-    if (!source)
-        store->state->head_size = NULL; /* a pipe cannot be read a second time */
-    struct reader *stack =
-        source ? reader_of_source(source, INDEX_STEP) : reader_of_pipe(file, READER_STEP);
     bool ok = stack ? list_from(store, &stack, source, err) : error_no_memory(err);
     reader_close(stack);
     if (ok)
         return true;
     if (err->code == CODE_PACKED_DAMAGED)
         err->code = CODE_STREAM_DAMAGED;
-    return error_wrap(err, "%s", file->path);
+    if (err->code == CODE_STREAM_DAMAGED || err->code == CODE_STREAM_CUT)
+        parts_blame(store, err);
+    return error_wrap(err, "%s", name);
+}
+
+static bool list_pipe(struct store *store, const struct file *pipe, struct error *err)
+{
+    store->state->head_size = NULL; /* a pipe cannot be read a second time */
+    return list_open(store, reader_of_pipe(pipe, READER_STEP), NULL, pipe->path, err);
 }
 
 bool single_list(struct store *store, struct error *err)
@@ -96,8 +117,10 @@ bool single_list(struct store *store, struct error *err)
     const struct fs *fs = store->context->fs;
     if (same_text(store->path, "-")) {
         char name[] = "standard input";
-        return list_open(store, &(struct file){fs, STDIN_FILENO, .path = name}, NULL, err);
+        return list_pipe(store, &(struct file){fs, STDIN_FILENO, .path = name}, err);
     }
+    if (store->parts.count)
+        return list_open(store, reader_of_parts(store), NULL, store->path, err);
 
     struct source source;
     if (!source_open_file(&source, fs, store->path, FILE_READ, err)) {
@@ -105,7 +128,9 @@ bool single_list(struct store *store, struct error *err)
             return error_set(err, CODE_NOT_A_BACKUP, "%s does not exist", store->path);
         return false;
     }
-    bool ok = list_open(store, &source.file, S_ISREG(source.owner.mode) ? &source : NULL, err);
+    bool ok = S_ISREG(source.owner.mode) ? list_open(store, reader_of_source(&source, INDEX_STEP),
+                                                     &source, store->path, err)
+                                         : list_pipe(store, &source.file, err);
     source_close(&source);
     return ok;
 }

@@ -4,20 +4,40 @@
 
 #include "store/folder.h"
 #include "store/listing.h"
+#include "store/parts.h"
 #include "store/single.h"
+#include "store/stream_folder.h"
 #include "support/path.h"
 
-static bool list_by_kind(struct store *store, struct error *err)
+bool store_is_folder(const struct context *context, const char *path)
 {
-    if (same_text(store->path, "-") || !fs_is_folder(store->context->fs, store->path))
-        return single_list(store, err);
-    store->kind = STORE_FOLDER;
-    store->form = "folder";
-    return folder_list(store, err);
+    struct path stream;
+    struct error ignored;
+    return fs_is_folder(context->fs, path) &&
+           !(stream_folder_find(context, path, &stream, &ignored) && *stream.text);
 }
 
-bool store_probe(struct store *store, const struct context *context, const char *path,
-                 head_rule *head_size, struct error *err)
+static bool list_by_kind(struct store *store, bool joins_parts, struct error *err)
+{
+    if (!same_text(store->path, "-") && fs_is_folder(store->context->fs, store->path)) {
+        struct path stream;
+        store->kind = STORE_FOLDER;
+        store->form = "folder";
+        if (!stream_folder_find(store->context, store->path, &stream, err))
+            return false;
+        if (!*stream.text)
+            return folder_list(store, err);
+        const char *kept = arena_strdup(&store->state->arena, stream.text);
+        if (!kept)
+            return error_no_memory(err);
+        store->path = kept;
+        store->kind = STORE_FILE;
+    }
+    return (!joins_parts || parts_find(store, err)) && single_list(store, err);
+}
+
+static bool open_store(struct store *store, const struct context *context, const char *path,
+                       head_rule *head_size, bool joins_parts, struct error *err)
 {
     *store = (struct store){.context = context, .path = "", .kind = STORE_FILE, .form = "file"};
     size_t length = strlen(path);
@@ -30,10 +50,45 @@ bool store_probe(struct store *store, const struct context *context, const char 
     store->path = kept;
     store->state->head_size = head_size;
 
-    bool ok = list_by_kind(store, err);
+    bool ok = list_by_kind(store, joins_parts, err);
     listing_sort(store);
     vec_sort(&store->extras, compare_texts);
     return ok;
+}
+
+static bool has_checkpoints(const struct store *store)
+{
+    for (size_t i = 0; i < store->count; i++)
+        if (!strchr(store->entries[i].path, '/') && strstr(store->entries[i].path, "_checkpoints"))
+            return true;
+    return false;
+}
+
+bool store_probe(struct store *store, const struct context *context, const char *path,
+                 head_rule *head_size, struct error *err)
+{
+    if (open_store(store, context, path, head_size, true, err))
+        return true;
+    if (!store->parts.count || !error_is_damage(err) || !has_checkpoints(store))
+        return false;
+
+    /* What looked like its next part may be another backup, such as inc02 after inc01. */
+    struct store alone;
+    struct error ignored;
+    bool is_whole = open_store(&alone, context, store->path, head_size, false, &ignored) &&
+                    has_checkpoints(&alone);
+    store_close(is_whole ? store : &alone);
+    if (is_whole)
+        *store = alone;
+    return is_whole;
+}
+
+bool store_has_part(const struct store *store, const char *path)
+{
+    for (size_t i = 1; i < store->parts.count; i++)
+        if (same_text(store->parts.items[i], path))
+            return true;
+    return false;
 }
 
 void store_close(struct store *store)
@@ -46,6 +101,7 @@ void store_close(struct store *store)
         free(store->state);
     }
     vec_free(&store->extras);
+    vec_free(&store->parts);
     free(store->entries);
     *store = (struct store){0};
 }

@@ -8,7 +8,7 @@
 
 enum store_kind {
     STORE_FOLDER,
-    STORE_STREAM, /* an xbstream: plain, wrapped in gzip, zstd or lz4, or from a pipe */
+    STORE_STREAM, /* an xbstream or a tar: plain, compressed, split, or from a pipe */
     STORE_FILE,   /* any other single file, listed under its own name */
 };
 
@@ -30,7 +30,8 @@ struct store_extra {
 /* Holds no file open, so that a chain can have any number. Reading is thread-safe. */
 struct store {
     const struct context *context;
-    const char *path; /* as it was given, less any final slash; "-" is standard input */
+    const char *path; /* as given, less any final slash, or the stream in that folder; "-" is
+                         standard input */
     enum store_kind kind;
     const char *form;            /* for people: "folder", "xbstream", "xbstream in zstd" */
     bool has_packed;             /* some files are, or were, compressed or encrypted one by one */
@@ -39,6 +40,7 @@ struct store {
     size_t count;
     size_t unused_fixes;            /* see store_overlay() */
     VEC(struct store_extra) extras; /* sorted by path */
+    VEC(const char *) parts;        /* of a split stream, in order; `path` is the first */
     struct store_state *state;
 };
 
@@ -59,6 +61,10 @@ static inline bool store_open(struct store *store, const struct context *context
     return store_probe(store, context, path, NULL, err);
 }
 
+/* Whether store_open() would take `path` as STORE_FOLDER, and not for a stream that lies in it. */
+bool store_is_folder(const struct context *context, const char *path);
+/* Whether `path` is a later part of the store's stream, and so was read with it. */
+bool store_has_part(const struct store *store, const char *path);
 /* Takes a zeroed store too. */
 void store_close(struct store *store);
 

@@ -73,8 +73,11 @@ static bool read_path(struct reader *reader, char *path, struct error *err)
         bytes += 2;
     memcpy(path, bytes, length);
     path[length] = '\0';
-    if (strlen(path) != length)
-        return error_set(err, CODE_UNSAFE_PATH, "a path holds a NUL byte");
+    return strlen(path) == length || error_set(err, CODE_UNSAFE_PATH, "a path holds a NUL byte");
+}
+
+static bool require_safe(const char *path, struct error *err)
+{
     return path_is_safe(path) ||
            error_set(err, CODE_UNSAFE_PATH, "the path \"%s\" is not inside the backup", path);
 }
@@ -92,7 +95,14 @@ static bool read_header(struct reader *reader, struct chunk *chunk, struct error
         return false;
     chunk->flags = header[HEADER_FLAGS];
     chunk->type = header[HEADER_TYPE];
-    return read_path(reader, chunk->path, err);
+    if (!read_path(reader, chunk->path, err))
+        return false;
+    /* Old releases also stream the info file of --extra-lsndir, under the path that they were given
+     * (MDEV-18438). It gets a name that no store lists. */
+    if (!path_is_safe(chunk->path) && (ends_with(chunk->path, "/xtrabackup_info") ||
+                                       ends_with(chunk->path, "/xtrabackup_info.qp")))
+        strcpy(chunk->path, STATE_FOLDER "/stray_info");
+    return require_safe(chunk->path, err);
 }
 
 static bool read_data_header(struct reader *reader, struct chunk *chunk, struct error *err)
@@ -254,7 +264,7 @@ static bool read_end(struct parser *parser, const struct chunk *chunk, struct er
 static bool read_rename(struct parser *parser, const struct chunk *chunk, struct error *err)
 {
     char to[PATH_IN_BACKUP_MAX];
-    return read_path(parser->reader, to, err) &&
+    return read_path(parser->reader, to, err) && require_safe(to, err) &&
            stream_files_rename(&parser->files, chunk->path, to, err);
 }
 

@@ -55,6 +55,15 @@ void error_prefix(struct error *err, const char *format, ...)
     append(err, cause);
 }
 
+void error_append(struct error *err, const char *format, ...)
+{
+    size_t used = strlen(err->text);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err->text + used, sizeof err->text - used, format, args);
+    va_end(args);
+}
+
 bool error_is_damage(const struct error *err)
 {
     enum code_kind kind = code_info(err->code)->kind;

@@ -19,6 +19,7 @@ struct error {
 void error_format(struct error *err, enum code code, int os_code, const char *format, ...)
     PRINTF_LIKE(4);
 void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+void error_append(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
 /* The results are spelled out here so that static analysis sees them. */
 static inline bool error_result(void)

@@ -234,7 +234,7 @@ static bool take_paths(struct repair *repair, const struct context *context, str
         length--;
     if (!(repair->paths[0] = arena_strndup(&repair->texts, base, length)))
         return error_no_memory(err);
-    if (fs_is_folder(context->fs, base))
+    if (store_is_folder(context, base))
         return true;
     return fs_exists(context->fs, base)
                ? error_set(err, CODE_USAGE,

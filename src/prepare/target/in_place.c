@@ -203,7 +203,7 @@ bool apply_in_place(struct run *run)
     struct error err;
     bool ok = false;
 
-    if (!fs_is_folder(run->context->fs, base)) {
+    if (!store_is_folder(run->context, base)) {
         if (run_open(run))
             report_add(run->report, CODE_USAGE, &(struct place){.backup = base},
                        "a stream cannot change in place; use apply --output DIR, or restore");
