@@ -116,11 +116,8 @@ static bool note_index_page(const struct checking *checking, struct tally *tally
                             struct view_reader *reader, const struct space *space,
                             const struct page *page, struct error *err)
 {
-    unsigned type = page_type(page->head);
-    unsigned own =
-        reader->view->dialect == DIALECT_MARIADB ? PAGE_TYPE_INSTANT_ROOT : PAGE_TYPE_SDI;
     enum page_use use = USE_FREE;
-    if ((type == PAGE_TYPE_BTREE || type == PAGE_TYPE_RTREE || type == own) &&
+    if (space_format_is_index_type(&space->format, page_type(page->head)) &&
         !leftovers_page_use(&checking->leftovers, reader, space, page->image.number, &use, err))
         return false;
     return use != USE_IN_USE || levels_add_page(&tally->levels, space->id, page->head) ||

@@ -106,7 +106,7 @@ size_t conclusion_blind_spots(const struct conclusion *result,
     }
     if (report_has(&result->report, CODE_NOT_CHECKED))
         out[count++] = (struct blind_spot){"see-findings", "what the not-checked warnings name"};
-    bool has_aria = starts_with(outcome->checked.point.producer, "MariaDB");
+    bool has_aria = described_producer_has_aria(outcome->checked.point.producer);
     out[count++] = (struct blind_spot){
         "other-engines",
         has_aria

@@ -4,11 +4,6 @@
 
 enum { SAMPLE_SLOTS = 64 };
 
-/* The layouts to try, the plain ones first. From FULL_COMPRESSED on, there is one for each
- * algorithm, which only the flags tell. */
-enum { FULL, CLASSIC, ZIP, CLASSIC_COMPRESSED, FULL_COMPRESSED, LAYOUTS = FULL_COMPRESSED + 6 };
-enum { FLAGS_ALGORITHM_SHIFT = 5 };
-
 static void use_format(struct stored_file *file, const struct space_format *format)
 {
     uint64_t pages = min_u64(file->source.size / format->physical_size, PAGE_NONE);
@@ -125,21 +120,6 @@ static bool try_format(struct stored_file *file, struct space_format format, uns
     return true;
 }
 
-static struct space_format make_format(unsigned layout, uint32_t size, enum dialect dialect)
-{
-    return (struct space_format){
-        .flags =
-            layout < FULL_COMPRESSED ? 0 : (layout - FULL_COMPRESSED + 1) << FLAGS_ALGORITHM_SHIFT,
-        .logical_size = layout == ZIP ? PAGE_SIZE_DEFAULT : size,
-        .physical_size = size,
-        .dialect = layout == CLASSIC || layout == ZIP ? dialect : DIALECT_MARIADB,
-        .full_crc32 = layout == FULL || layout >= FULL_COMPRESSED,
-        .zip = layout == ZIP,
-        .page_compressed = layout >= CLASSIC_COMPRESSED,
-        .crypt = CRYPT_MARIADB,
-    };
-}
-
 static bool guess_format(struct stored_file *file, uint32_t id, enum dialect dialect,
                          struct error *err)
 {
@@ -152,9 +132,9 @@ static bool guess_format(struct stored_file *file, uint32_t id, enum dialect dia
         return error_no_memory(err);
 
     for (uint32_t size = PAGE_SIZE_MIN; size <= PAGE_SIZE_MAX; size *= 2)
-        for (unsigned layout = 0; layout < LAYOUTS; layout++) {
+        for (unsigned layout = 0; layout < FORMAT_CANDIDATES; layout++) {
             unsigned score;
-            struct space_format format = make_format(layout, size, dialect);
+            struct space_format format = space_format_candidate(layout, size, dialect);
             format.id = id;
             if (format.zip ? size > PAGE_SIZE_DEFAULT : size < 4 * KIB)
                 continue;

@@ -204,3 +204,26 @@ enum dialect space_format_guess_dialect(const uint8_t *page0, size_t size)
     bool marked = (format.flags & FLAGS_MYSQL_ONLY) && !(format.flags & FLAG_MYSQL_SDI);
     return marked ? DIALECT_MYSQL : DIALECT_MARIADB;
 }
+
+/* The plain layouts come first. From FULL_COMPRESSED on, there is one for each algorithm. */
+struct space_format space_format_candidate(unsigned layout, uint32_t size, enum dialect dialect)
+{
+    enum { FULL, CLASSIC, ZIP, CLASSIC_COMPRESSED, FULL_COMPRESSED };
+    return (struct space_format){
+        .flags =
+            layout < FULL_COMPRESSED ? 0 : (layout - FULL_COMPRESSED + 1) << FIELD_FULL_ALGORITHM,
+        .logical_size = layout == ZIP ? PAGE_SIZE_DEFAULT : size,
+        .physical_size = size,
+        .dialect = layout == CLASSIC || layout == ZIP ? dialect : DIALECT_MARIADB,
+        .full_crc32 = layout == FULL || layout >= FULL_COMPRESSED,
+        .zip = layout == ZIP,
+        .page_compressed = layout >= CLASSIC_COMPRESSED,
+        .crypt = CRYPT_MARIADB,
+    };
+}
+
+bool space_format_is_index_type(const struct space_format *format, unsigned type)
+{
+    return type == PAGE_TYPE_BTREE || type == PAGE_TYPE_RTREE ||
+           type == (format->dialect == DIALECT_MARIADB ? PAGE_TYPE_INSTANT_ROOT : PAGE_TYPE_SDI);
+}

@@ -37,6 +37,12 @@ void space_format_read_crypt(struct space_format *format, const uint8_t *page0);
 /* For a file with no backup around it. `size` bytes of page 0 are there, PAGE_SIZE_MIN at least. */
 enum dialect space_format_guess_dialect(const uint8_t *page0, size_t size);
 
+/* The formats to try on a file whose page 0 is of no use, for each size of page. */
+enum { FORMAT_CANDIDATES = 10 };
+struct space_format space_format_candidate(unsigned layout, uint32_t size, enum dialect dialect);
+
+bool space_format_is_index_type(const struct space_format *format, unsigned type);
+
 /* The `enum compression` that changed pages get. */
 unsigned space_compression(const struct space_format *format);
 

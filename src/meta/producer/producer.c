@@ -91,3 +91,8 @@ struct producer producer_of(const struct backup *backup)
         return mariadb_release(version, &backup->log.format);
     return is_mysql_8 ? xtrabackup_8 : xtrabackup_2;
 }
+
+bool described_producer_has_aria(const char *description)
+{
+    return starts_with(description, mariadb.tool_name);
+}

@@ -42,3 +42,6 @@ struct backup;
 
 /* From the backup's list of files, its info and checkpoints files and its log's header. */
 struct producer producer_of(const struct backup *backup);
+
+/* For the text of backup_describe_producer(), which is all that a journal keeps of the producer. */
+bool described_producer_has_aria(const char *description);
