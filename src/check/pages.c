@@ -31,10 +31,9 @@ static enum read_scope choose_scope(void *context, const struct space *space,
     const struct pass *pass = context;
     const struct checking *checking = pass->checking;
     bool from_base = file->whole.copy && file->whole.backup == 0;
-    bool whole = checking->full || !from_base ||
-                 vec_search(&checking->suspects, &space->id, compare_ids) ||
-                 (pass->sink && pass->sink->scope(pass->sink->context, space, file) == READ_ALL);
-    return whole ? READ_ALL : READ_CHANGED;
+    if (checking->full || !from_base || vec_search(&checking->suspects, &space->id, compare_ids))
+        return READ_ALL;
+    return pass->sink ? pass->sink->scope(pass->sink->context, space, file) : READ_CHANGED;
 }
 
 static bool is_blank_by_design(const struct view *view, const struct space *space, uint32_t number)

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "prepare/salvage.h"
-#include "prepare/writing.h"
 #include "support/path.h"
 #include "view/accepted.h"
 
@@ -217,20 +216,4 @@ void result_free(struct result *result)
 const struct result_file *result_find(const struct result *result, const char *name)
 {
     return vec_search(&result->files, &name, compare_texts);
-}
-
-bool result_write(const struct result_file *file, const struct fs *fs, const char *path,
-                  const struct owner *owner, uint8_t *buffer, uint64_t *written, struct error *err)
-{
-    if (!file->entry) {
-        *written += file->size;
-        return fs_write_file(fs, path, file->bytes, file->size, owner, err);
-    }
-    struct source source;
-    if (!store_open_entry(file->store, file->entry, &source, err))
-        return false;
-    bool ok = write_copy(fs, path, owner, &source, buffer, err);
-    *written += source.size;
-    source_close(&source);
-    return ok;
 }

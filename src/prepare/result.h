@@ -37,7 +37,3 @@ void result_free(struct result *result);
 
 /* NULL if there is none. */
 const struct result_file *result_find(const struct result *result, const char *name);
-
-/* Creates `path`. `buffer` has COPY_BUFFER_SIZE bytes. Adds to `*written`. */
-bool result_write(const struct result_file *file, const struct fs *fs, const char *path,
-                  const struct owner *owner, uint8_t *buffer, uint64_t *written, struct error *err);

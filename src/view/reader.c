@@ -323,7 +323,7 @@ static void locate_batch(const struct view_reader *reader, struct batch *batch)
 
 static bool is_wanted(const struct batch *batch, const struct page *page)
 {
-    return batch->scope == READ_ALL || page->has_records ||
+    return scope_forces(batch->scope, page->image.number) || page->has_records ||
            page->image.layer != &batch->file->whole;
 }
 

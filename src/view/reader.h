@@ -44,10 +44,16 @@ struct cached_page {
 enum { BATCH_BYTES = 512 * 1024, BATCH_PAGES = 128 };
 
 enum read_scope {
-    READ_NOTHING,
     READ_CHANGED, /* the pages that differ from the whole file's, or that it does not reach */
+    READ_CHANGED_AND_FIRST, /* and page 0 of the tablespace */
     READ_ALL,
 };
+
+/* Whether the page is read even if nothing changes it. */
+static inline bool scope_forces(enum read_scope scope, uint32_t number)
+{
+    return scope == READ_ALL || (scope == READ_CHANGED_AND_FIRST && number == 0);
+}
 
 /* Neighbouring pages of one file. Their bytes are neighbours too. */
 struct batch {

@@ -24,8 +24,9 @@ struct sweeping {
 
 static uint32_t next_page(const struct view *view, const struct task *task, uint32_t number)
 {
-    return task->scope == READ_ALL ? number
-                                   : view_next_changed(view, task->space, task->file, number);
+    return scope_forces(task->scope, number)
+               ? number
+               : view_next_changed(view, task->space, task->file, number);
 }
 
 static bool add_tasks(struct sweeping *sweeping, const struct space *space,
@@ -36,7 +37,7 @@ static bool add_tasks(struct sweeping *sweeping, const struct space *space,
     uint32_t end = file->first_page + file->page_count;
     uint64_t page_size = space->format.physical_size;
 
-    for (task.end = file->first_page; task.scope != READ_NOTHING && task.end < end; task.rank++) {
+    for (task.end = file->first_page; task.end < end; task.rank++) {
         task.first = next_page(sweeping->view, &task, task.end);
         if (task.first >= end)
             break;

@@ -1,25 +1,10 @@
 #include "prepare/target/copy_out.h"
 
-#include "prepare/page_writer.h"
 #include "prepare/salvage.h"
 #include "prepare/target/destination.h"
 #include "prepare/target/finished.h"
 #include "prepare/watch.h"
-#include "prepare/writing.h"
-#include "support/workers.h"
-
-enum way {
-    WAY_WRITTEN,
-    WAY_CLONED, /* it shares the blocks of the base's file, and gets the pages that differ */
-    WAY_LINKED, /* it is the base's file */
-};
-
-struct copy_worker {
-    struct page_writer writer;
-    uint8_t *buffer;
-    uint64_t bytes_copied;
-    uint64_t bytes_cloned;
-};
+#include "prepare/writer.h"
 
 struct copying {
     struct run *run;
@@ -29,10 +14,8 @@ struct copying {
     struct file base_lock; /* closed if the base is no folder */
     struct watch watch;
     struct destination destination;
-    struct result result;
+    struct writer writer;
     const char **result_paths; /* NULL for a file that the copy does not have */
-    enum way *ways;            /* by file number */
-    struct copy_worker *workers;
 };
 
 /* A file that has a second name already belongs to another copy too, so it is not linked. */
@@ -54,98 +37,54 @@ static bool try_link(const struct copying *copying, const struct store *store,
     return ok;
 }
 
-static bool try_clone(struct copying *copying, struct copy_worker *state, const struct space *space,
-                      const struct space_file *file, struct error *err)
+static bool choose_way(void *context, const struct space *space, const struct space_file *file,
+                       enum way *out, struct error *err)
 {
-    const struct store *base = &view_base(&copying->run->view)->store;
-    const struct file *target = &state->writer.file;
-    struct source source;
-    if (!store_open_entry(base, file->whole.copy->entry, &source, err))
-        return false;
-    bool ok = file_resize(target, 0, err);
-    if (ok && file_clone(target, &source.file)) {
-        copying->ways[file->number] = WAY_CLONED;
-        state->bytes_cloned += min_u64(source.size, file_bytes(space, file));
-    }
-    source_close(&source);
-    return ok && file_resize(target, file_bytes(space, file), err);
-}
-
-static bool create_space(void *context, unsigned worker, size_t index, struct error *err)
-{
-    struct copying *copying = context;
+    const struct copying *copying = context;
     const struct view *view = &copying->run->view;
-    const struct space *space = &view->spaces.items[index];
-    struct copy_worker *state = &copying->workers[worker];
-
-    for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
-        const struct space_file *file = &space->files[i];
-        const char *path = copying->layout->space_paths[file->number];
-        bool in_base = view_file_is_in_base(view, file);
-        bool linked = false;
-        if (in_base && !run_changes_file(copying->run, space, file) &&
-            !try_link(copying, &view_base(view)->store, file->whole.copy->entry, path, &linked,
-                      err))
-            return false;
-        if (linked)
-            copying->ways[file->number] = WAY_LINKED;
-        else if (!is_one_batch(space, file) &&
-                 (!page_writer_create(&state->writer, copying->fs, path,
-                                      &copying->layout->file_owner, space, file, err) ||
-                  (in_base && !try_clone(copying, state, space, file, err))))
-            return false;
-    }
+    bool linked = false;
+    *out = WAY_WRITTEN;
+    if (!view_file_is_in_base(view, file))
+        return true;
+    if (!file_changes(view, space, file) &&
+        !try_link(copying, &view_base(view)->store, file->whole.copy->entry,
+                  copying->layout->space_paths[file->number], &linked, err))
+        return false;
+    *out = linked ? WAY_REUSED : WAY_CLONED;
     return true;
 }
 
-static enum read_scope scope(void *context, const struct space *space,
-                             const struct space_file *file)
+static bool locate_space(void *context, const struct space_file *file, struct output_file *out,
+                         struct error *err)
 {
-    static const enum read_scope scopes[] = {
-        [WAY_WRITTEN] = READ_ALL, [WAY_CLONED] = READ_CHANGED, [WAY_LINKED] = READ_NOTHING};
-    (void)space;
-    return scopes[((const struct copying *)context)->ways[file->number]];
+    const struct layout *layout = ((const struct copying *)context)->layout;
+    out->owner = layout->file_owner;
+    return path_format(&out->path, err, "%s", layout->space_paths[file->number]);
 }
 
-static bool take(void *context, unsigned worker, struct batch *batch, struct error *err)
+static bool locate_file(void *context, unsigned worker, size_t index, struct output_file *out,
+                        struct error *err)
 {
-    struct copying *copying = context;
-    struct page_writer *writer = &copying->workers[worker].writer;
-    const char *path = copying->layout->space_paths[batch->file->number];
-    enum way way = copying->ways[batch->file->number];
-    return way == WAY_LINKED ||
-           ((!is_one_batch(batch->space, batch->file) ||
-             page_writer_create(writer, copying->fs, path, &copying->layout->file_owner,
-                                batch->space, batch->file, err)) &&
-            page_writer_put(writer, copying->fs, path, batch, way == WAY_WRITTEN, err));
-}
-
-static bool copy_result_file(void *context, unsigned worker, size_t index, struct error *err)
-{
-    struct copying *copying = context;
-    struct copy_worker *state = &copying->workers[worker];
-    const struct result_file *file = &copying->result.files.items[index];
+    (void)worker;
+    const struct copying *copying = context;
+    const struct result_file *file = &copying->writer.result.files.items[index];
     const char *path = copying->result_paths[index];
-    bool replaces_fence = file->kind == RESULT_LOG || file->kind == RESULT_CHECKPOINTS;
-    struct path draft;
     bool linked = false;
+    out->owner = copying->layout->file_owner;
     if (!path)
         return true;
-    if (!state->buffer && !(state->buffer = malloc(COPY_BUFFER_SIZE)))
-        return error_no_memory(err);
-    if (replaces_fence
-            ? !destination_draft(path, &draft, err)
-            : file->entry && !try_link(copying, file->store, file->entry, path, &linked, err))
+    /* The fence has these names until destination_publish(). */
+    if (file->kind == RESULT_LOG || file->kind == RESULT_CHECKPOINTS)
+        return destination_draft(path, &out->path, err);
+    if (file->entry && !try_link(copying, file->store, file->entry, path, &linked, err))
         return false;
-    return linked ||
-           result_write(file, copying->fs, replaces_fence ? draft.text : path,
-                        &copying->layout->file_owner, state->buffer, &state->bytes_copied, err);
+    return linked || path_format(&out->path, err, "%s", path);
 }
 
 static bool copy_the_rest(struct copying *copying, struct error *err)
 {
     const struct run *run = copying->run;
-    struct result *result = &copying->result;
+    struct result *result = &copying->writer.result;
     vec_each (space, &run->view.spaces) {
         const char *path = copying->layout->space_paths[space->files[0].number];
         if (path && salvage_leaves_out(run, space) && !fs_remove(copying->fs, path, err))
@@ -161,8 +100,7 @@ static bool copy_the_rest(struct copying *copying, struct error *err)
             return error_no_memory(err);
 
     struct path state;
-    return workers_run(run->context->threads, result->files.count, copy_result_file, copying,
-                       err) &&
+    return writer_put_files(&copying->writer, err) &&
            path_join(&state, layout_folder(copying->layout), STATE_FOLDER, err) &&
            fs_remove_folder(copying->fs, state.text, err);
 }
@@ -175,37 +113,26 @@ static bool check_room(const struct copying *copying, struct error *err)
         bool dense = space->state == SPACE_READABLE && !space->format.page_compressed;
         for (const struct space_file *file = space->files;
              dense && file < space->files + space->file_count; file++)
-            if (copying->ways[file->number] == WAY_WRITTEN && space->free_limit > file->first_page)
+            if (copying->writer.ways[file->number] == WAY_WRITTEN &&
+                space->free_limit > file->first_page)
                 needed += min_u64(file->page_count, space->free_limit - file->first_page) *
                           space->format.physical_size;
     }
     return destination_has_room(&copying->destination, needed, err);
 }
 
-static void close_workers(struct copying *copying)
+static bool write_and_publish(struct copying *copying, bool *published)
 {
-    for (unsigned i = 0; copying->workers && i < copying->run->context->threads; i++)
-        page_writer_close(&copying->workers[i].writer);
-}
-
-static bool write_all(struct copying *copying)
-{
-    struct run *run = copying->run;
     struct error err;
-    bool published = false;
-    bool ok =
-        (destination_begin(&copying->destination, &err) &&
-         workers_run(run->context->threads, run->view.spaces.count, create_space, copying, &err) &&
-         check_room(copying, &err)) ||
-        run_fail(run, &err);
-    ok = ok && run_check(run, &(struct page_sink){scope, take, copying});
-    close_workers(copying);
-    ok = ok && ((copy_the_rest(copying, &err) && watch_check(&copying->watch, &err) &&
-                 destination_publish(&copying->destination, &published, &err)) ||
-                run_fail(run, &err));
-    if (!ok && (published || !destination_abandon(&copying->destination, &err)))
-        run->outcome->change = CHANGE_UNFINISHED;
-    return ok;
+    if (!destination_begin(&copying->destination, &err) ||
+        !writer_create_spaces(&copying->writer, &err) || !check_room(copying, &err))
+        return run_fail(copying->run, &err);
+    if (!writer_put_pages(&copying->writer))
+        return false;
+    if (!copy_the_rest(copying, &err) || !watch_check(&copying->watch, &err) ||
+        !destination_publish(&copying->destination, published, &err))
+        return run_fail(copying->run, &err);
+    return true;
 }
 
 static bool fill_destination(struct copying *copying)
@@ -214,65 +141,63 @@ static bool fill_destination(struct copying *copying)
     struct destination *destination = &copying->destination;
     struct error err;
     if (destination->is_filled &&
-        !finished_check(run, destination, &copying->result, copying->move))
+        !finished_check(run, destination, &copying->writer.result, copying->move))
         return false;
     if (run->request->dry_run)
         return destination->is_filled || run_check(run, NULL);
-    if (!destination->is_filled && !write_all(copying))
+    bool published = false;
+    if (!destination->is_filled && !write_and_publish(copying, &published)) {
+        if (published || !destination_abandon(destination, &err))
+            run->outcome->change = CHANGE_UNFINISHED;
         return false;
+    }
 
     run->outcome->change = CHANGE_DONE;
-    if (!copying->move || move_empty_base(copying->move, run, destination, &copying->result,
+    if (!copying->move || move_empty_base(copying->move, run, destination, &copying->writer.result,
                                           &copying->base_lock, &err))
         return true;
     error_prefix(&err, "the restore is complete, but the base is not emptied");
     return run_fail(run, &err);
 }
 
-static bool begin(struct copying *copying, struct error *err)
+static bool open_destination(struct copying *copying, struct error *err)
 {
     struct run *run = copying->run;
-    copying->ways = calloc(run->view.file_count, sizeof *copying->ways);
-    copying->workers = calloc(run->context->threads, sizeof *copying->workers);
-    if (!copying->ways || !copying->workers)
-        return error_no_memory(err);
     if (!copying->base_lock.fs || !view_is_prepared(&run->view))
         copying->move = NULL;
     if (!layout_place_spaces(copying->layout, run, err) ||
-        !result_list(&copying->result, &run->view, NULL, err))
+        !result_list(&copying->writer.result, &run->view, NULL, err))
         return false;
-    added_files_report(&copying->result.added, &run->view, false);
-    return layout_name_folders(copying->layout, run, &copying->result, err) &&
-           destination_open(&copying->destination, copying->layout, run, &copying->result, err);
+    added_files_report(&copying->writer.result.added, &run->view, false);
+    return layout_name_folders(copying->layout, run, &copying->writer.result, err) &&
+           destination_open(&copying->destination, copying->layout, run, &copying->writer.result,
+                            err);
+}
+
+static bool begin(struct copying *copying)
+{
+    struct run *run = copying->run;
+    struct error err;
+    /* Before the chain is opened, which can take long. */
+    if (!copying->layout->server.is_guess && !destination_check_empty(copying->layout, run, &err))
+        return run_fail(run, &err);
+    if (!lock_base(copying->fs, run->request->paths[0], copying->move, &copying->base_lock, &err))
+        return run_fail(run, &err);
+    watch_begin(&copying->watch, copying->fs, run->request->paths, run->request->count);
+    return run_open(run) && (open_destination(copying, &err) || run_fail(run, &err));
 }
 
 bool copy_out(struct run *run, struct layout *layout, const struct move *move)
 {
-    const char *base = run->request->paths[0];
-    struct copying copying = {run, layout, move, .fs = run->context->fs};
-    struct error err;
-
-    bool ok = ((layout->server.is_guess || destination_check_empty(layout, run, &err)) &&
-               (!fs_is_folder(copying.fs, base) ||
-                (file_open(&copying.base_lock, copying.fs, base, FILE_FOLDER, &err) &&
-                 file_lock(&copying.base_lock, move, &err)))) ||
-              run_fail(run, &err);
-    if (ok)
-        watch_begin(&copying.watch, copying.fs, run->request->paths, run->request->count);
-    ok = ok && run_open(run) && (begin(&copying, &err) || run_fail(run, &err)) &&
-         fill_destination(&copying);
-
-    for (unsigned i = 0; copying.workers && i < run->context->threads; i++) {
-        const struct copy_worker *state = &copying.workers[i];
-        run->outcome->bytes_written += state->writer.bytes_written + state->bytes_copied;
-        run->outcome->bytes_cloned += state->bytes_cloned;
-        free(state->buffer);
-    }
-    free(copying.workers);
-    free(copying.ways);
+    static const struct target target = {choose_way, locate_space, NULL, locate_file};
+    struct copying copying = {run, layout, move, .fs = run->context->fs,
+                              .writer = {run, &target, .context = &copying}};
+    bool ok = begin(&copying) && fill_destination(&copying);
+    run->outcome->bytes_written += copying.writer.bytes_written;
+    run->outcome->bytes_cloned += copying.writer.bytes_cloned;
     free(copying.result_paths);
     watch_free(&copying.watch);
-    result_free(&copying.result);
+    writer_close(&copying.writer);
     destination_close(&copying.destination);
     file_close(&copying.base_lock);
     run_close(run);

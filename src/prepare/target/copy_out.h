@@ -1,4 +1,4 @@
-/* Writes the whole result somewhere else, each byte once, during the check. */
+/* A new folder, or a server's folders, as the target: it gets the whole result, each byte once. */
 #pragma once
 
 #include "prepare/target/move.h"

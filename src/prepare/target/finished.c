@@ -1,6 +1,7 @@
 #include "prepare/target/finished.h"
 
 #include "prepare/salvage.h"
+#include "prepare/writer.h"
 #include "prepare/writing.h"
 
 struct comparison {
@@ -9,7 +10,7 @@ struct comparison {
     struct layout *layout;
     const struct fs *fs;
     bool replaces_base;
-    uint8_t *buffers; /* one for each thread */
+    struct writer writer; /* which only pretends */
 };
 
 _Static_assert((size_t)BATCH_BYTES <= (size_t)COPY_BUFFER_SIZE, "a batch must fit a buffer");
@@ -57,22 +58,14 @@ static bool check_file(const struct comparison *comparison, const char *name, co
     return ok;
 }
 
-static enum read_scope scope(void *context, const struct space *space,
-                             const struct space_file *file)
-{
-    (void)context;
-    (void)space;
-    (void)file;
-    return READ_ALL;
-}
-
 /* A page that is discarded means nothing, and a file that was cloned or linked still has it. A file
  * may be missing because it is salvaged away; check_spaces() knows. */
-static bool compare_batch(void *context, unsigned worker, struct batch *batch, struct error *err)
+static bool compare_batch(void *context, unsigned worker, const struct batch *batch,
+                          struct error *err)
 {
     const struct comparison *comparison = context;
     const char *path = comparison->layout->space_paths[batch->file->number];
-    uint8_t *buffer = comparison->buffers + (size_t)worker * COPY_BUFFER_SIZE;
+    uint8_t *buffer = writer_buffer(&comparison->writer, worker);
     size_t page_size = batch->space->format.physical_size;
     if (!fs_exists(comparison->fs, path))
         return comparison->run->request->salvage || differs(comparison, path, err);
@@ -86,8 +79,7 @@ static bool compare_batch(void *context, unsigned worker, struct batch *batch, s
     source_close(&source);
     for (uint32_t i = 0; ok && i < batch->count; i++) {
         const struct page *page = &batch->pages[i];
-        ok = page->state == PAGE_UNREAD || page->discard ||
-             memcmp(page->bytes, buffer + i * page_size, page_size) == 0 ||
+        ok = page->discard || memcmp(page->bytes, buffer + i * page_size, page_size) == 0 ||
              differs(comparison, path, err);
     }
     return ok;
@@ -127,7 +119,7 @@ static bool compare_result_file(const struct comparison *comparison, const struc
               check_file(comparison, file->name, path, ours.size, err);
     if (ok && file->entry) {
         ok = source_open_file(&theirs, comparison->fs, path, FILE_INSIDE, err) &&
-             sources_are_equal(&ours, &theirs, comparison->buffers, &equal, err);
+             sources_are_equal(&ours, &theirs, writer_buffer(&comparison->writer, 0), &equal, err);
     } else if (ok) {
         ok = fs_read_file(comparison->fs, path, file->size, &bytes, &size, err);
         equal = ok && size == file->size && memcmp(bytes, file->bytes, size) == 0;
@@ -155,25 +147,34 @@ static bool compare_result(const struct comparison *comparison, struct result *r
            check_absent(comparison, destination->fences[destination->fence_count - 1], err);
 }
 
+static bool compare_all(struct comparison *comparison, struct result *result)
+{
+    struct error err;
+    if (!destination_lock(comparison->destination, &err) ||
+        !writer_create_spaces(&comparison->writer, &err))
+        return run_fail(comparison->run, &err);
+    if (!writer_put_pages(&comparison->writer))
+        return false;
+    if (!check_spaces(comparison, &err) || !compare_result(comparison, result, &err))
+        return run_fail(comparison->run, &err);
+    return true;
+}
+
 bool finished_check(struct run *run, struct destination *destination, struct result *result,
                     bool replaces_base)
 {
+    static const struct target target = {.see_batch = compare_batch};
     struct comparison comparison = {
         .run = run,
         .destination = destination,
         .layout = destination->layout,
         .fs = destination->fs,
         .replaces_base = replaces_base,
-        .buffers = calloc(run->context->threads, COPY_BUFFER_SIZE),
+        .writer = {run, &target, &comparison, .pretend = true},
     };
     struct error err;
-    bool ok =
-        ((comparison.buffers || error_no_memory(&err)) && destination_lock(destination, &err)) ||
-        run_fail(run, &err);
-    ok = ok && run_check(run, &(struct page_sink){scope, compare_batch, &comparison}) &&
-         ((check_spaces(&comparison, &err) && compare_result(&comparison, result, &err) &&
-           (run->request->dry_run || destination_sync(destination, &err))) ||
-          run_fail(run, &err));
-    free(comparison.buffers);
-    return ok;
+    bool ok = compare_all(&comparison, result);
+    writer_close(&comparison.writer);
+    return ok &&
+           (run->request->dry_run || destination_sync(destination, &err) || run_fail(run, &err));
 }

@@ -141,7 +141,7 @@ static bool check_room(const struct stage *stage, struct error *err)
             error_set(err, CODE_NO_SPACE,
                       "its files would grow by %" PRIu64 " KiB, but only %" PRIu64
                       " KiB are free beside the %" PRIu64 " KiB that are staged meanwhile",
-                      needed / KIB, free_bytes / KIB, stage->bytes_written / KIB));
+                      needed / KIB, free_bytes / KIB, stage->writer.bytes_written / KIB));
 }
 
 /* A list of accepted faults that the result does not renew is of an earlier state of the base, or
@@ -150,7 +150,7 @@ static void plan_forgetting(struct stage *stage)
 {
     struct path path;
     struct error ignored;
-    if (!result_find(&stage->result, ACCEPTED_FILE) &&
+    if (!result_find(&stage->writer.result, ACCEPTED_FILE) &&
         path_join(&path, stage->journal->folder, ACCEPTED_FILE, &ignored) &&
         fs_exists(stage->run->context->fs, path.text))
         plan_path(&stage->plan, STEP_REMOVE, ACCEPTED_FILE);
@@ -170,7 +170,7 @@ static bool commit(struct stage *stage, struct error *err)
     char *note = note_make(&run->outcome->checked, run->report);
     bool ok = note ? journal_begin(stage->journal, &stage->plan, note, err) : error_no_memory(err);
     free(note);
-    run->outcome->bytes_written += stage->bytes_written;
+    run->outcome->bytes_written += stage->writer.bytes_written;
     return ok;
 }
 

@@ -120,13 +120,13 @@ static void find_file_plans(struct planner *planner)
                     : NULL;
             struct base_file_plan *namesake = file_plan_of(planner, file->name);
             bool readable = space->state == SPACE_READABLE;
-            if (own && readable && (!planner->stage->files[file->number].whole || own == namesake))
+            if (own && readable && (!stage_rewrites(planner->stage, file) || own == namesake))
                 own->claimed = file->name;
             if (readable)
                 want(planner, file->name);
         }
     }
-    vec_each (file, &planner->stage->result.files) {
+    vec_each (file, &planner->stage->writer.result.files) {
         struct base_file_plan *namesake = file_plan_of(planner, file->name);
         want(planner, file->name);
         if (namesake &&
@@ -151,7 +151,7 @@ static bool plan_fence(struct planner *planner, struct error *err)
 {
     const char *own = view_base(planner->view)->checkpoints_entry->path;
     bool ok = fence(planner, LOG_FILE, err) && fence(planner, own, err);
-    vec_each (file, &planner->stage->result.files)
+    vec_each (file, &planner->stage->writer.result.files)
         if (file->kind == RESULT_CONFIG ||
             (file->kind == RESULT_CHECKPOINTS && !same_text(file->name, own)))
             ok = ok && fence(planner, file->name, err);
@@ -194,7 +194,7 @@ static void plan_spaces(struct planner *planner, enum step_kind kind)
     vec_each (space, &planner->view->spaces) {
         for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
             const struct space_file *file = &space->files[i];
-            if (planner->stage->files[file->number].whole) {
+            if (stage_rewrites(planner->stage, file)) {
                 if (kind == STEP_MOVE)
                     move(planner, staged_space_name(file).text, file->name);
                 continue;
@@ -216,8 +216,8 @@ static void plan_spaces(struct planner *planner, enum step_kind kind)
 static void plan_result(struct planner *planner, bool publishing)
 {
     const struct stage *stage = planner->stage;
-    for (size_t i = 0; i < stage->result.files.count; i++) {
-        const struct result_file *file = &stage->result.files.items[i];
+    for (size_t i = 0; i < stage->writer.result.files.count; i++) {
+        const struct result_file *file = &stage->writer.result.files.items[i];
         if (stage->result_is_staged[i] && (file->kind != RESULT_OTHER) == publishing)
             move(planner, staged_result_name(i).text, file->name);
     }
@@ -271,15 +271,15 @@ static void park_other_files(struct planner *planner)
 /* Whether the result takes the file of this name from a later backup, in which it differs. */
 static bool is_overwritten(const struct stage *stage, const char *name)
 {
-    const struct result_file *file = result_find(&stage->result, name);
-    return file && stage->result_is_staged[file - stage->result.files.items];
+    const struct result_file *file = result_find(&stage->writer.result, name);
+    return file && stage->result_is_staged[file - stage->writer.result.files.items];
 }
 
 /* A file that we do not know may be the user's only copy, so it is never removed or overwritten. */
 static void set_added_files_aside(struct planner *planner)
 {
     size_t first = planner->plan->steps.count;
-    vec_each (file, &planner->stage->result.added.files) {
+    vec_each (file, &planner->stage->writer.result.added.files) {
         struct base_file_plan *file_plan =
             file->backup == 0 ? file_plan_of(planner, file->path) : NULL;
         bool overwritten =
@@ -301,7 +301,7 @@ static void set_added_files_aside(struct planner *planner)
 
 static void note_empty_folders(struct planner *planner)
 {
-    vec_each (file, &planner->stage->result.added.files)
+    vec_each (file, &planner->stage->writer.result.added.files)
         if (file->type == ENTRY_FOLDER && file->fate == ADDED_COPIED)
             note_folders(planner, &planner->new_folders, TEXT(planner, "%s/", file->path));
 }
@@ -350,7 +350,7 @@ static void plan_clearing(struct planner *planner)
             plan_path(planner->plan, STEP_REMOVE, now);
     }
     vec_each (name, &planner->view->kept.names)
-        if (!result_find(&planner->stage->result, *name))
+        if (!result_find(&planner->stage->writer.result, *name))
             plan_path(planner->plan, STEP_REMOVE, *name);
     make_folders(planner, first);
 
@@ -359,7 +359,7 @@ static void plan_clearing(struct planner *planner)
     const char *const *folders = planner->left_folders.names.items;
     for (size_t i = planner->left_folders.names.count; i--;)
         if ((i == 0 || !same_text(folders[i], folders[i - 1])) &&
-            !added_files_have_folder(&planner->stage->result.added, folders[i]))
+            !added_files_have_folder(&planner->stage->writer.result.added, folders[i]))
             plan_path(planner->plan, STEP_REMOVE_FOLDER, folders[i]);
 }
 
@@ -370,7 +370,7 @@ static void plan_publishing(struct planner *planner)
     plan_result(planner, true);
     make_folders(planner, first);
     for (size_t i = 0; i < COUNT_OF(fenced); i++)
-        if (!result_find(&planner->stage->result, fenced[i]))
+        if (!result_find(&planner->stage->writer.result, fenced[i]))
             plan_path(planner->plan, STEP_REMOVE, fenced[i]);
 }
 
@@ -380,7 +380,7 @@ static bool plan_phases(struct planner *planner, struct error *err)
     __typeof__(plan->steps) patches = plan->steps;
     memset(&plan->steps, 0, sizeof plan->steps);
 
-    added_files_report(&planner->stage->result.added, planner->view, true);
+    added_files_report(&planner->stage->writer.result.added, planner->view, true);
     find_file_plans(planner);
     bool ok = plan_fence(planner, err);
     plan_barrier(plan);

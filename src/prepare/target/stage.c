@@ -6,21 +6,17 @@
 #include "prepare/journal/fingerprint.h"
 #include "prepare/writing.h"
 #include "support/crc.h"
-#include "support/path.h"
-#include "support/workers.h"
 
 /* What a new file and a rename cost, in pages written. */
 enum { REWRITE_COST = 64 };
 enum { EARLY_STEP = 2 * MIB };
 
-struct stage_worker {
-    struct page_writer writer;
-    struct file pages; /* the replayed pages for patches */
-    struct staged_name pages_name;
-    uint64_t pages_size;
-    uint64_t pages_started; /* on their way to the disk */
-    uint8_t *buffer;
-    uint64_t bytes_copied;
+/* The replayed pages that one thread keeps for patches. */
+struct pages_file {
+    struct file file;
+    struct staged_name name;
+    uint64_t size;
+    uint64_t started; /* this much is on its way to the disk */
 };
 
 struct staged_name staged_space_name(const struct space_file *file)
@@ -89,24 +85,23 @@ static bool rewriting_is_cheaper(const struct view *view, const struct space *sp
     return replayed + max_u64(replayed, from_deltas) > file->page_count + (uint64_t)REWRITE_COST;
 }
 
-static bool create_whole(struct stage *stage, struct stage_worker *state, const struct space *space,
-                         const struct space_file *file, struct error *err)
+static bool locate_space(void *context, const struct space_file *file, struct output_file *out,
+                         struct error *err)
 {
+    const struct stage *stage = context;
     bool in_base = view_file_is_in_base(&stage->run->view, file);
-    struct owner owner;
-    struct path path;
-    return find_owner(stage, in_base ? file->whole.copy->entry->path : file->name, &owner, err) &&
-           path_join(&path, stage->journal->folder, staged_space_name(file).text, err) &&
-           page_writer_create(&state->writer, fs_of(stage), path.text, &owner, space, file, err);
+    return find_owner(stage, in_base ? file->whole.copy->entry->path : file->name, &out->owner,
+                      err) &&
+           path_join(&out->path, stage->journal->folder, staged_space_name(file).text, err);
 }
 
-static bool choose_way(struct stage *stage, const struct space *space,
-                       const struct space_file *file, struct error *err)
+static bool choose_way(void *context, const struct space *space, const struct space_file *file,
+                       enum way *out, struct error *err)
 {
+    struct stage *stage = context;
     const struct view *view = &stage->run->view;
-    struct staged_file *staged = &stage->files[file->number];
-    staged->whole = !view_file_is_in_base(view, file);
-    if (staged->whole || !run_changes_file(stage->run, space, file))
+    *out = view_file_is_in_base(view, file) ? WAY_REUSED : WAY_WRITTEN;
+    if (*out == WAY_WRITTEN || !file_changes(view, space, file))
         return true;
 
     struct path path;
@@ -116,48 +111,30 @@ static bool choose_way(struct stage *stage, const struct space *space,
         !fs_stat(fs_of(stage), path.text, &status, &found, err))
         return false;
     /* A file with a second name is part of another copy too, which must stay as it is. */
-    staged->whole = status.st_nlink > 1 || rewriting_is_cheaper(view, space, file);
-    staged->room = file_bytes(space, file) -
-                   min_u64(file_bytes(space, file), (uint64_t)status.st_blocks * 512);
-    return staged->whole || fs_may_write(fs_of(stage), path.text, err);
+    if (status.st_nlink > 1 || rewriting_is_cheaper(view, space, file))
+        *out = WAY_WRITTEN;
+    stage->files[file->number].room =
+        file_bytes(space, file) -
+        min_u64(file_bytes(space, file), (uint64_t)status.st_blocks * 512);
+    return *out == WAY_WRITTEN || fs_may_write(fs_of(stage), path.text, err);
 }
 
-static bool prepare_space(void *context, unsigned worker, size_t index, struct error *err)
-{
-    struct stage *stage = context;
-    const struct space *space = &stage->run->view.spaces.items[index];
-    for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
-        const struct space_file *file = &space->files[i];
-        if (!choose_way(stage, space, file, err) ||
-            (stage->files[file->number].whole && !stage->pretend && !is_one_batch(space, file) &&
-             !create_whole(stage, &stage->workers[worker], space, file, err)))
-            return false;
-    }
-    return true;
-}
-
-static enum read_scope scope(void *context, const struct space *space,
-                             const struct space_file *file)
-{
-    const struct stage *stage = context;
-    (void)space;
-    return stage->files[file->number].whole ? READ_ALL : READ_CHANGED;
-}
-
-static bool keep_pages(struct stage *stage, struct stage_worker *state, const uint8_t *bytes,
+static bool keep_pages(struct stage *stage, struct pages_file *kept, const uint8_t *bytes,
                        const struct extent *extent, struct error *err)
 {
     struct path path;
     if (stage->pretend)
         return true;
-    return (state->pages.fs ||
-            (path_join(&path, stage->journal->folder, state->pages_name.text, err) &&
-             file_create(&state->pages, fs_of(stage), path.text, &stage->journal->file_owner,
-                         err))) &&
-           file_write(&state->pages, bytes, extent->size, extent->from, err);
+    if (!kept->file.fs &&
+        !(path_join(&path, stage->journal->folder, kept->name.text, err) &&
+          file_create(&kept->file, fs_of(stage), path.text, &stage->journal->file_owner, err)))
+        return false;
+    stage->writer.bytes_written += extent->size;
+    return file_write(&kept->file, bytes, extent->size, extent->from, err);
 }
 
-static struct extent extent_of(const struct stage *stage, struct stage_worker *state,
+/* Where a patch is to take a page from. */
+static struct extent extent_of(const struct stage *stage, struct pages_file *kept,
                                const struct batch *batch, const struct page *page)
 {
     uint32_t size = batch->space->format.physical_size;
@@ -168,18 +145,19 @@ static struct extent extent_of(const struct stage *stage, struct stage_worker *s
         extent.from = extent.to;
     } else if (page->replayed) {
         extent.backup = FROM_FOLDER;
-        extent.path = state->pages_name.text;
-        extent.from = state->pages_size;
-        state->pages_size += size;
+        extent.path = kept->name.text;
+        extent.from = kept->size;
+        kept->size += size;
     } else {
-        extent.backup = stage->set_numbers[page->image.layer->backup];
+        extent.backup = stage->backup_numbers[page->image.layer->backup];
         extent.path = page->image.layer->copy->entry->path;
         extent.from = page->image.offset;
     }
     return extent;
 }
 
-static bool note_patch(struct stage *stage, struct stage_worker *state, const struct batch *batch,
+/* One step of the plan for the batch, in which neighbouring pages of one source are one extent. */
+static bool note_patch(struct stage *stage, struct pages_file *kept, const struct batch *batch,
                        struct error *err)
 {
     struct extent extents[BATCH_PAGES];
@@ -190,7 +168,7 @@ static bool note_patch(struct stage *stage, struct stage_worker *state, const st
     for (const struct page *page = batch->pages; page < batch->pages + batch->count; page++) {
         if (!page_differs(batch, page))
             continue;
-        struct extent next = extent_of(stage, state, batch, page);
+        struct extent next = extent_of(stage, kept, batch, page);
         struct extent *last = step.extent_count ? &extents[step.extent_count - 1] : NULL;
         if (last && last->backup == next.backup && last->path == next.path &&
             last->to + last->size == next.to && last->from + last->size == next.from)
@@ -206,12 +184,12 @@ static bool note_patch(struct stage *stage, struct stage_worker *state, const st
         const uint8_t *bytes = batch->pages->bytes + (extent->to - start);
         step.checksum = crc32c(step.checksum, bytes, extent->size);
         patched += extent->size;
-        if (extent->backup == FROM_FOLDER && !keep_pages(stage, state, bytes, extent, err))
+        if (extent->backup == FROM_FOLDER && !keep_pages(stage, kept, bytes, extent, err))
             return false;
     }
-    if (state->pages.fs && state->pages_size - state->pages_started >= EARLY_STEP) {
-        write_early(&state->pages, state->pages_size - state->pages_started, state->pages_started);
-        state->pages_started = state->pages_size;
+    if (kept->file.fs && kept->size - kept->started >= EARLY_STEP) {
+        write_early(&kept->file, kept->size - kept->started, kept->started);
+        kept->started = kept->size;
     }
     if (patched) {
         pthread_mutex_lock(&stage->lock);
@@ -226,12 +204,10 @@ static bool note_patch(struct stage *stage, struct stage_worker *state, const st
 static void note_written(struct stage *stage, const struct batch *batch)
 {
     uint64_t size = batch->space->format.physical_size;
+    uint64_t start = (batch->first - batch->file->first_page) * size;
     uint64_t sum = 0;
     for (uint32_t i = 0; i < batch->count; i++)
-        if (batch->pages[i].state != PAGE_UNREAD)
-            sum += fingerprint_bytes(batch->pages[i].bytes, size,
-                                     (batch->first - batch->file->first_page + i) * size,
-                                     stage->stride);
+        sum += fingerprint_bytes(batch->pages[i].bytes, size, start + i * size, stage->stride);
     pthread_mutex_lock(&stage->lock);
     stage->files[batch->file->number].fingerprint += sum;
     pthread_mutex_unlock(&stage->lock);
@@ -243,7 +219,7 @@ static void describe_spaces(struct stage *stage)
         for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
             const struct space_file *file = &space->files[i];
             const struct staged_file *staged = &stage->files[file->number];
-            if (staged->whole)
+            if (stage_rewrites(stage, file))
                 plan_add_file(&stage->plan,
                               (struct known_file){staged_space_name(file).text,
                                                   file_bytes(space, file), staged->fingerprint,
@@ -252,23 +228,18 @@ static void describe_spaces(struct stage *stage)
     }
 }
 
-static bool take(void *context, unsigned worker, struct batch *batch, struct error *err)
+static bool see_batch(void *context, unsigned worker, const struct batch *batch, struct error *err)
 {
     struct stage *stage = context;
-    struct stage_worker *state = &stage->workers[worker];
-    struct path path;
-    if (!stage->files[batch->file->number].whole)
-        return note_patch(stage, state, batch, err);
+    if (!stage_rewrites(stage, batch->file))
+        return note_patch(stage, &stage->pages_files[worker], batch, err);
     note_written(stage, batch);
-    return stage->pretend ||
-           ((!is_one_batch(batch->space, batch->file) ||
-             create_whole(stage, state, batch->space, batch->file, err)) &&
-            path_join(&path, stage->journal->folder, staged_space_name(batch->file).text, err) &&
-            page_writer_put(&state->writer, fs_of(stage), path.text, batch, true, err));
+    return true;
 }
 
 /* The other files */
 
+/* Whether the base has this file of the result already, so that it can stay as it is. */
 static bool base_has(const struct stage *stage, const struct result_file *file, uint8_t *buffer,
                      bool *same, struct error *err)
 {
@@ -293,7 +264,7 @@ static bool base_has(const struct stage *stage, const struct result_file *file, 
 
 static bool describe_result_file(struct stage *stage, size_t index, struct error *err)
 {
-    const struct result_file *file = &stage->result.files.items[index];
+    const struct result_file *file = &stage->writer.result.files.items[index];
     struct staged_name name = staged_result_name(index);
     struct known_file known = {name.text, file->size, .stride = 1};
     struct source source = {0};
@@ -308,36 +279,29 @@ static bool describe_result_file(struct stage *stage, size_t index, struct error
     return ok;
 }
 
-static bool stage_result_file(void *context, unsigned worker, size_t index, struct error *err)
+static bool locate_file(void *context, unsigned worker, size_t index, struct output_file *out,
+                        struct error *err)
 {
     struct stage *stage = context;
-    struct stage_worker *state = &stage->workers[worker];
-    const struct result_file *file = &stage->result.files.items[index];
-    struct owner owner;
-    struct path path;
+    const struct result_file *file = &stage->writer.result.files.items[index];
     bool same;
-    if (!state->buffer && !(state->buffer = malloc(COPY_BUFFER_SIZE)))
-        return error_no_memory(err);
-    if (!base_has(stage, file, state->buffer, &same, err))
+    if (!base_has(stage, file, writer_buffer(&stage->writer, worker), &same, err))
         return false;
     stage->result_is_staged[index] = !same;
-    return same || stage->pretend ||
-           (find_owner(stage, file->name, &owner, err) &&
-            path_join(&path, stage->journal->folder, staged_result_name(index).text, err) &&
-            result_write(file, fs_of(stage), path.text, &owner, state->buffer, &state->bytes_copied,
-                         err) &&
-            describe_result_file(stage, index, err));
+    if (same || stage->pretend)
+        return true;
+    return find_owner(stage, file->name, &out->owner, err) &&
+           path_join(&out->path, stage->journal->folder, staged_result_name(index).text, err) &&
+           describe_result_file(stage, index, err);
 }
 
 static bool stage_result(struct stage *stage, struct error *err)
 {
     const struct run *run = stage->run;
-    if (!result_list(&stage->result, &run->view, &run->outcome->checked.commit, err))
+    if (!result_list(&stage->writer.result, &run->view, &run->outcome->checked.commit, err))
         return false;
-    stage->result_is_staged = calloc(stage->result.files.count, sizeof(bool));
-    return (stage->result_is_staged || error_no_memory(err)) &&
-           workers_run(run->context->threads, stage->result.files.count, stage_result_file, stage,
-                       err);
+    stage->result_is_staged = calloc(stage->writer.result.files.count, sizeof(bool));
+    return stage->result_is_staged ? writer_put_files(&stage->writer, err) : error_no_memory(err);
 }
 
 /* The whole */
@@ -348,7 +312,7 @@ static void list_backups(struct stage *stage)
     for (size_t i = 0, next = 1; i < run->chain.count; i++) {
         const struct backup *backup = &run->chain.members[i].backup;
         if (next < run->view.backup_count && run->view.backups[next].backup == backup)
-            stage->set_numbers[next++] = (uint32_t)stage->plan.backups.count;
+            stage->backup_numbers[next++] = (uint32_t)stage->plan.backups.count;
         if (is_plan_backup(&run->chain, i))
             plan_add_backup(&stage->plan, backup->name, plan_key(backup).text);
     }
@@ -360,12 +324,12 @@ static bool begin(struct stage *stage, struct error *err)
     unsigned threads = stage->run->context->threads;
     stage->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     stage->files = calloc(view->file_count, sizeof *stage->files);
-    stage->set_numbers = calloc(view->backup_count, sizeof *stage->set_numbers);
-    stage->workers = calloc(threads, sizeof *stage->workers);
-    if (!stage->files || !stage->set_numbers || !stage->workers)
+    stage->backup_numbers = calloc(view->backup_count, sizeof *stage->backup_numbers);
+    stage->pages_files = calloc(threads, sizeof *stage->pages_files);
+    if (!stage->files || !stage->backup_numbers || !stage->pages_files)
         return error_no_memory(err);
     for (unsigned i = 0; i < threads; i++)
-        snprintf(stage->workers[i].pages_name.text, sizeof(struct staged_name),
+        snprintf(stage->pages_files[i].name.text, sizeof(struct staged_name),
                  STAGE_FOLDER "/pages-%u", i);
     list_backups(stage);
 
@@ -378,44 +342,32 @@ static bool begin(struct stage *stage, struct error *err)
     return find_owner(stage, view_base(view)->checkpoints_entry->path, &stage->journal->file_owner,
                       err) &&
            (stage->pretend || journal_stage(stage->journal, err)) &&
-           workers_run(threads, view->spaces.count, prepare_space, stage, err);
-}
-
-static void close_workers(struct stage *stage)
-{
-    for (unsigned i = 0; stage->workers && i < stage->run->context->threads; i++) {
-        page_writer_close(&stage->workers[i].writer);
-        file_close(&stage->workers[i].pages);
-    }
+           writer_create_spaces(&stage->writer, err);
 }
 
 bool stage_chain(struct stage *stage)
 {
+    static const struct target target = {choose_way, locate_space, see_batch, locate_file};
     struct run *run = stage->run;
     struct error err;
+    stage->writer = (struct writer){run, &target, stage, .pretend = stage->pretend};
     if (!begin(stage, &err))
         return run_fail(run, &err);
-    if (!run_check(run, &(struct page_sink){scope, take, stage}))
+    bool ok = writer_put_pages(&stage->writer);
+    for (unsigned i = 0; i < run->context->threads; i++)
+        file_close(&stage->pages_files[i].file);
+    if (!ok)
         return false;
-    close_workers(stage);
     describe_spaces(stage);
-    if (!stage_result(stage, &err))
-        return run_fail(run, &err);
-    for (unsigned i = 0; i < run->context->threads && !stage->pretend; i++)
-        stage->bytes_written += stage->workers[i].writer.bytes_written +
-                                stage->workers[i].pages_size + stage->workers[i].bytes_copied;
-    return true;
+    return stage_result(stage, &err) || run_fail(run, &err);
 }
 
 void stage_free(struct stage *stage)
 {
-    close_workers(stage);
-    for (unsigned i = 0; stage->workers && i < stage->run->context->threads; i++)
-        free(stage->workers[i].buffer);
-    free(stage->workers);
+    writer_close(&stage->writer);
+    free(stage->pages_files);
     free(stage->files);
-    free(stage->set_numbers);
+    free(stage->backup_numbers);
     free(stage->result_is_staged);
-    result_free(&stage->result);
     plan_free(&stage->plan);
 }

@@ -1,19 +1,16 @@
-/* Gets ready, during the check, all that a change in place needs, and leaves the base as it is.
+/* The base as a target: gets ready all that a change in place needs, and leaves the base as it is.
  *
  * A page from a delta can be copied again after a crash, so it is only noted. One that the log
  * changes exists nowhere else, and goes into STAGE_FOLDER, as does each file that is new. */
 #pragma once
 
 #include "prepare/journal/journal.h"
-#include "prepare/page_writer.h"
-#include "prepare/result.h"
-#include "prepare/run.h"
+#include "prepare/writer.h"
 
 struct staged_file {
-    bool whole;           /* it is written anew; if not, the base's file is patched */
     uint64_t room;        /* bytes of its final length that have no block yet */
     uint64_t patched;     /* bytes */
-    uint64_t fingerprint; /* of a whole one */
+    uint64_t fingerprint; /* of one that is written anew */
 };
 
 struct stage {
@@ -21,22 +18,27 @@ struct stage {
     struct journal *journal;
     bool pretend; /* a dry run: nothing is written */
 
+    struct writer writer;
     struct staged_file *files; /* by file number */
-    struct result result;
-    bool *result_is_staged; /* for each of its files: the base's is not the same */
+    bool *result_is_staged; /* for each file of the writer's result: the base's is not the same */
 
     pthread_mutex_t lock;
-    struct plan plan; /* the incrementals, and the patches under the files' final names */
-    uint32_t stride;  /* of the fingerprints */
-    uint32_t *set_numbers;
-    struct stage_worker *workers;
-    uint64_t bytes_written;
+    struct plan plan;         /* the incrementals, and the patches under the files' final names */
+    uint32_t stride;          /* of the fingerprints */
+    uint32_t *backup_numbers; /* in the plan, for each backup of the view */
+    struct pages_file *pages_files; /* one for each thread */
 };
 
 /* Runs the check. Reports why it fails. The caller fills in the first three fields, and frees the
  * stage in any case. */
 bool stage_chain(struct stage *stage);
 void stage_free(struct stage *stage);
+
+/* If not, the base's file is patched. */
+static inline bool stage_rewrites(const struct stage *stage, const struct space_file *file)
+{
+    return stage->writer.ways[file->number] == WAY_WRITTEN;
+}
 
 struct staged_name {
     char text[64];
