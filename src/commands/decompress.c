@@ -3,11 +3,11 @@
 #include <stdio.h>
 
 #include "prepare/journal/journal.h"
-#include "support/bytes.h"
+#include "prepare/writing.h"
 #include "support/path.h"
 #include "support/workers.h"
 
-enum { COPY_STEP = 1024 * 1024, CHECKPOINTS_FILE_MAX = 64 * 1024 };
+enum { CHECKPOINTS_FILE_MAX = 64 * 1024 };
 
 struct unpacked {
     const struct store_entry *entry;
@@ -61,23 +61,6 @@ static bool staged_path(const struct decompression *run, size_t index, struct pa
     return path_format(out, err, "%s/" STAGE_FOLDER "/%zu", run->store.path, index);
 }
 
-static bool copy(const struct context *context, const struct source *source,
-                 const struct file *file, struct error *err)
-{
-    uint8_t *buffer = malloc(min_u64(source->size, COPY_STEP) + 1);
-    bool ok = buffer || error_no_memory(err);
-    for (uint64_t at = 0; ok && at < source->size; at += COPY_STEP) {
-        size_t size = min_u64(source->size - at, COPY_STEP);
-        ok = source_read(source, buffer, size, at, err) && file_write(file, buffer, size, at, err);
-        progress_advance(context, size);
-    }
-    free(buffer);
-    /* The spool shrinks as the files grow, so that the disk need not hold all of it twice. */
-    for (size_t i = 0; ok && i < source->piece_count; i++)
-        ok = file_punch(&source->file, source->pieces[i].size, source->pieces[i].at, err);
-    return ok;
-}
-
 static bool stage_file(void *context, unsigned worker, size_t index, struct error *err)
 {
     (void)worker;
@@ -95,13 +78,13 @@ static bool stage_file(void *context, unsigned worker, size_t index, struct erro
         owner = (struct owner){packed.st_uid, packed.st_gid, packed.st_mode & 0777};
 
     struct source source = {0};
-    struct file file = {0};
     bool ok = staged_path(run, index, &path, err) &&
               store_open_entry(&run->store, unpacked->entry, &source, err) &&
-              file_create(&file, fs, path.text, &owner, err) &&
-              copy(run->context, &source, &file, err);
+              write_copy(fs, path.text, &owner, &source, run->context->progress, err);
+    /* The spool shrinks as the files grow, so that the disk need not hold all of it twice. */
+    for (size_t i = 0; ok && i < source.piece_count; i++)
+        ok = file_punch(&source.file, source.pieces[i].size, source.pieces[i].at, err);
     unpacked->size = source.size;
-    file_close(&file);
     source_close(&source);
     return ok;
 }

@@ -226,8 +226,7 @@ static bool put_file(void *context, unsigned worker, size_t index, struct error 
     struct source source;
     if (!store_open_entry(file->store, file->entry, &source, err))
         return false;
-    bool ok = write_copy(fs, output.path.text, &output.owner, &source,
-                         writer_buffer(writer, worker), err);
+    bool ok = write_copy(fs, output.path.text, &output.owner, &source, NULL, err);
     writer->bytes_written += source.size;
     source_close(&source);
     return ok;

@@ -28,16 +28,22 @@ void write_early(const struct file *file, uint64_t size, uint64_t offset)
 }
 
 bool write_copy(const struct fs *fs, const char *path, const struct owner *owner,
-                const struct source *source, uint8_t *buffer, struct error *err)
+                const struct source *source, struct progress *progress, struct error *err)
 {
     struct file file;
+    uint8_t *buffer = malloc(min_u64(COPY_BUFFER_SIZE, source->size) + 1);
+    if (!buffer)
+        return error_no_memory(err);
     bool ok = file_create(&file, fs, path, owner, err);
     for (uint64_t at = 0; ok && at < source->size; at += COPY_BUFFER_SIZE) {
         size_t size = min_u64(COPY_BUFFER_SIZE, source->size - at);
         ok = source_read(source, buffer, size, at, err) && file_write(&file, buffer, size, at, err);
         write_early(&file, size, at);
+        if (progress)
+            progress->advance(progress, size);
     }
     file_close(&file);
+    free(buffer);
     return ok;
 }
 

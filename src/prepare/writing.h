@@ -16,9 +16,9 @@ void write_early(const struct file *file, uint64_t size, uint64_t offset);
 /* The size of the buffers below. */
 enum { COPY_BUFFER_SIZE = 512 * 1024 };
 
-/* Creates `path` with the content of `source`. */
+/* Creates `path` with the content of `source`. `progress` may be NULL. */
 bool write_copy(const struct fs *fs, const char *path, const struct owner *owner,
-                const struct source *source, uint8_t *buffer, struct error *err);
+                const struct source *source, struct progress *progress, struct error *err);
 
 bool sources_are_equal(const struct source *a, const struct source *b, uint8_t *buffer, bool *equal,
                        struct error *err);

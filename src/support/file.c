@@ -130,23 +130,13 @@ bool file_resize(const struct file *file, uint64_t size, struct error *err)
                    err);
 }
 
-static bool allocate(const struct file *file, enum fs_op op, uint64_t size, uint64_t offset,
-                     struct error *err)
+bool file_punch(const struct file *file, uint64_t size, uint64_t offset, struct error *err)
 {
     if (size == 0)
         return true;
-    int64_t result = call_on(file, (struct fs_call){.op = op, .size = size, .offset = offset});
+    int64_t result =
+        call_on(file, (struct fs_call){.op = FS_PUNCH, .size = size, .offset = offset});
     return result == -EOPNOTSUPP || checked(file, "allocate space for", result, err);
-}
-
-bool file_reserve(const struct file *file, uint64_t size, uint64_t offset, struct error *err)
-{
-    return allocate(file, FS_RESERVE, size, offset, err);
-}
-
-bool file_punch(const struct file *file, uint64_t size, uint64_t offset, struct error *err)
-{
-    return allocate(file, FS_PUNCH, size, offset, err);
 }
 
 void file_write_back(const struct file *file, uint64_t size, uint64_t offset)

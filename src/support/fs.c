@@ -5,11 +5,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "support/bytes.h"
-#include "support/path.h"
 
 static int64_t call_counting(const struct fs *fs, const struct fs_call *call)
 {
@@ -55,6 +55,17 @@ bool fs_is_folder(const struct fs *fs, const char *path)
 {
     struct stat status = {0};
     return call_path(fs, FS_STAT, path, 0, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+struct path fs_nearest(const struct fs *fs, const char *path)
+{
+    struct path out;
+    snprintf(out.text, sizeof out.text, "%s", path);
+    while (!fs_exists(fs, out.text) && !same_text(out.text, ".") && !same_text(out.text, "/")) {
+        struct path absent = out;
+        path_parent(&out, absent.text);
+    }
+    return out;
 }
 
 bool fs_may_write(const struct fs *fs, const char *path, struct error *err)
@@ -308,5 +319,29 @@ bool fs_write_file(const struct fs *fs, const char *path, const void *bytes, siz
     struct file file;
     bool ok = file_create(&file, fs, path, owner, err) && file_write(&file, bytes, size, 0, err);
     file_close(&file);
+    return ok;
+}
+
+bool fs_replace_file(const struct fs *fs, const char *path, const void *bytes, size_t size,
+                     const struct owner *owner, struct error *err)
+{
+    struct stat status = {0};
+    struct path draft;
+    bool found;
+    if (!fs_stat(fs, path, &status, &found, err) ||
+        !path_format(&draft, err, "%s.%ld.tmp", path, (long)getpid()))
+        return false;
+    /* A rename would replace /dev/stdout itself. */
+    if (found && !S_ISREG(status.st_mode))
+        return error_set(err, CODE_DESTINATION, "%s is not a regular file", path);
+
+    struct file file = {0};
+    struct error ignored;
+    bool ok = fs_remove(fs, draft.text, err) && file_create(&file, fs, draft.text, owner, err) &&
+              file_write(&file, bytes, size, 0, err) && file_sync(&file, err) &&
+              fs_rename(fs, draft.text, path, err);
+    file_close(&file);
+    if (!ok)
+        fs_remove(fs, draft.text, &ignored);
     return ok;
 }

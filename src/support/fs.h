@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-#include "support/error.h"
+#include "support/path.h"
 
 enum fs_op {
     /* These leave the disk as it is. */
@@ -31,7 +31,6 @@ enum fs_op {
     FS_CREATE,      /* path, flags: the mode -> fd; the file must not exist */
     FS_WRITE,       /* fd, buffer, size, offset, flags: 1 for uncached -> bytes written */
     FS_RESIZE,      /* fd, size */
-    FS_RESERVE,     /* fd, size, offset; allocates blocks and keeps the file's size */
     FS_PUNCH,       /* fd, size, offset */
     FS_CLONE,       /* fd, other_fd: the file to share blocks with */
     FS_SET_OWNER,   /* fd, buffer: struct owner */
@@ -117,8 +116,7 @@ bool file_write(const struct file *file, const void *buffer, size_t size, uint64
                 struct error *err);
 bool file_stat(const struct file *file, struct stat *out, struct error *err);
 bool file_resize(const struct file *file, uint64_t size, struct error *err);
-/* These two do nothing where the file system cannot. */
-bool file_reserve(const struct file *file, uint64_t size, uint64_t offset, struct error *err);
+/* Does nothing where the file system cannot. */
 bool file_punch(const struct file *file, uint64_t size, uint64_t offset, struct error *err);
 /* Asks the disk to start on a range now, so that a later sync has less to wait for. */
 void file_write_back(const struct file *file, uint64_t size, uint64_t offset);
@@ -141,6 +139,8 @@ bool fs_stat(const struct fs *fs, const char *path, struct stat *out, bool *foun
 bool fs_exists(const struct fs *fs, const char *path);
 /* Follows links. */
 bool fs_is_folder(const struct fs *fs, const char *path);
+/* The path itself if something is there, or else the nearest of its parents that is. */
+struct path fs_nearest(const struct fs *fs, const char *path);
 bool fs_may_write(const struct fs *fs, const char *path, struct error *err);
 bool fs_free_space(const struct fs *fs, const char *path, uint64_t *bytes, struct error *err);
 /* The absolute path with no links in it. `out` has room for PATH_MAX bytes. */
@@ -174,3 +174,6 @@ bool fs_read_file(const struct fs *fs, const char *path, size_t limit, uint8_t *
 /* Creates a file with this content. Does not sync. */
 bool fs_write_file(const struct fs *fs, const char *path, const void *bytes, size_t size,
                    const struct owner *owner, struct error *err);
+/* The same for a report: it replaces a regular file, and a reader sees all of it or none. */
+bool fs_replace_file(const struct fs *fs, const char *path, const void *bytes, size_t size,
+                     const struct owner *owner, struct error *err);

@@ -58,12 +58,15 @@ static int open_quietly(const char *path, int flags)
     return fd < 0 && errno == EPERM ? open(path, flags) : fd;
 }
 
+#ifndef RWF_DONTCACHE
+#define RWF_DONTCACHE 0x80 /* since Linux 6.14 */
+#endif
+
 static int64_t write_at(const struct fs_call *call)
 {
-    enum { DONT_CACHE = 0x80 }; /* RWF_DONTCACHE, of Linux 6.14 */
     struct iovec part = {call->buffer, call->size};
     ssize_t result =
-        call->flags ? pwritev2(call->fd, &part, 1, (off_t)call->offset, DONT_CACHE) : -1;
+        call->flags ? pwritev2(call->fd, &part, 1, (off_t)call->offset, RWF_DONTCACHE) : -1;
     return result >= 0 || (call->flags && errno != EOPNOTSUPP && errno != EINVAL && errno != ENOSYS)
                ? result
                : pwrite(call->fd, call->buffer, call->size, (off_t)call->offset);
@@ -140,8 +143,6 @@ static int64_t perform(const struct fs_call *call)
         return write_at(call);
     case FS_RESIZE:
         return ftruncate(call->fd, size);
-    case FS_RESERVE:
-        return fallocate(call->fd, FALLOC_FL_KEEP_SIZE, offset, size);
     case FS_PUNCH:
         return fallocate(call->fd, FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE, offset, size);
     case FS_CLONE:

@@ -12,15 +12,10 @@ void spool_close(struct spool *spool)
 
 void spool_move_near(struct spool *spool, const char *result)
 {
-    struct path folder;
-    struct error ignored;
-    if (!spool->may_move || spool->file.fs || !path_format(&folder, &ignored, "%s", result))
+    if (!spool->may_move || spool->file.fs)
         return;
-    while (!fs_exists(spool->fs, folder.text) && !same_text(folder.text, ".") &&
-           !same_text(folder.text, "/")) {
-        struct path absent = folder;
-        path_parent(&folder, absent.text);
-    }
+    struct path folder = fs_nearest(spool->fs, result);
+    struct error ignored;
     if (fs_is_folder(spool->fs, folder.text) && fs_may_write(spool->fs, folder.text, &ignored)) {
         spool->near_result = folder;
         spool->folder = spool->near_result.text;

@@ -268,11 +268,13 @@ static int64_t change_file(struct sim_disk *disk, const struct fs_call *call, st
 static const char *describe(struct sim_disk *disk, const struct fs_call *call, const char *path)
 {
     static const char *const verbs[] = {
-        [FS_CREATE] = "create",       [FS_WRITE] = "write",       [FS_RESIZE] = "resize",
-        [FS_RESERVE] = "reserve",     [FS_PUNCH] = "punch",       [FS_CLONE] = "clone",
-        [FS_SET_OWNER] = "own",       [FS_RENAME] = "rename",     [FS_LINK] = "link",
-        [FS_REMOVE] = "remove",       [FS_MAKE_FOLDER] = "make",  [FS_REMOVE_FOLDER] = "remove",
-        [FS_SYNC_FILE] = "sync-file", [FS_SYNC_ALL] = "sync-all",
+        [FS_CREATE] = "create",        [FS_WRITE] = "write",
+        [FS_RESIZE] = "resize",        [FS_PUNCH] = "punch",
+        [FS_CLONE] = "clone",          [FS_SET_OWNER] = "own",
+        [FS_RENAME] = "rename",        [FS_LINK] = "link",
+        [FS_REMOVE] = "remove",        [FS_MAKE_FOLDER] = "make",
+        [FS_REMOVE_FOLDER] = "remove", [FS_SYNC_FILE] = "sync-file",
+        [FS_SYNC_ALL] = "sync-all",
     };
     if (call->size)
         return arena_printf(&disk->arena, "%s %s, %" PRIu64 " bytes at %" PRIu64, verbs[call->op],
@@ -284,8 +286,8 @@ static const char *describe(struct sim_disk *disk, const struct fs_call *call, c
 
 static bool needs_space(enum fs_op op)
 {
-    return op == FS_CREATE || op == FS_WRITE || op == FS_RESERVE || op == FS_CLONE ||
-           op == FS_MAKE_FOLDER || op == FS_LINK || op == FS_RENAME;
+    return op == FS_CREATE || op == FS_WRITE || op == FS_CLONE || op == FS_MAKE_FOLDER ||
+           op == FS_LINK || op == FS_RENAME;
 }
 
 static int64_t change_or_fail(struct sim_disk *disk, struct fs_call call, struct target target)

@@ -1,12 +1,11 @@
 #include "cli/args/invocation.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "cli/args/suggest.h"
 #include "cli/args/vendor_flags.h"
+#include "meta/text.h"
 #include "support/bytes.h"
 #include "support/path.h"
 
@@ -242,15 +241,6 @@ static bool check_options_fit(const struct invocation *invocation, struct error 
     return true;
 }
 
-/* Reads leading digits, and returns what follows them; NULL if there are none or too many. */
-static const char *read_digits(const char *text, uint64_t *out)
-{
-    char *end;
-    errno = 0;
-    *out = strtoull(text, &end, 10);
-    return isdigit((unsigned char)*text) && !errno ? end : NULL;
-}
-
 static bool parse_number(const struct invocation *invocation, enum option option, uint32_t lowest,
                          uint32_t *out, struct error *err)
 {
@@ -258,8 +248,7 @@ static bool parse_number(const struct invocation *invocation, enum option option
     if (!text)
         return true;
     uint64_t number;
-    const char *end = read_digits(text, &number);
-    if (!end || *end || number < lowest || number > UINT32_MAX)
+    if (!text_to_u64(text, &number) || number < lowest || number > UINT32_MAX)
         return error_set(err, CODE_USAGE, "--%s needs a number from %" PRIu32 " up, not \"%s\"",
                          option_info(option)->name, lowest, text);
     *out = (uint32_t)number;
@@ -268,20 +257,9 @@ static bool parse_number(const struct invocation *invocation, enum option option
 
 static bool parse_memory(const char *text, uint64_t *out, struct error *err)
 {
-    static const char units[] = "KMGT";
-    if (!text)
-        return true;
-    uint64_t number;
-    const char *end = read_digits(text, &number);
-    const char *unit = end && *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
-    bool ends_well =
-        end &&
-        (!*end || (unit && (!end[1] || !strcasecmp(end + 1, "B") || !strcasecmp(end + 1, "iB"))));
-    if (!ends_well || number > UINT64_MAX >> shift || number << shift < MEMORY_MIN)
+    if (text && (!text_to_size(text, out) || *out < MEMORY_MIN))
         return error_set(err, CODE_USAGE, "--use-memory needs a size of 1M or more, not \"%s\"",
                          text);
-    *out = number << shift;
     return true;
 }
 

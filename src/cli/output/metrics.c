@@ -82,26 +82,6 @@ static void print_metrics(struct sheet *sheet, const struct conclusion *result)
     gauge(sheet, "read_bytes", "How much it read.", (double)result->bytes_read);
 }
 
-static bool replace_file(const struct fs *fs, const char *path, const char *text, size_t size,
-                         struct error *err)
-{
-    /* The collector runs as another user, and reads only names that end in ".prom". */
-    struct owner owner = {geteuid(), getegid(), 0644};
-    struct path temporary;
-    struct file file = {0};
-    struct error ignored;
-    if (!path_format(&temporary, err, "%s.%ld.tmp", path, (long)getpid()))
-        return false;
-    bool ok = fs_remove(fs, temporary.text, err) &&
-              file_create(&file, fs, temporary.text, &owner, err) &&
-              file_write(&file, text, size, 0, err) && file_sync(&file, err) &&
-              fs_rename(fs, temporary.text, path, err);
-    file_close(&file);
-    if (!ok)
-        fs_remove(fs, temporary.text, &ignored);
-    return ok;
-}
-
 /* A collector rejects two files with the same labels, so a piped chain is named for its file. */
 static json_t *name_chain(const struct fs *fs, const char *base, const char *metrics_path)
 {
@@ -115,14 +95,8 @@ static json_t *name_chain(const struct fs *fs, const char *base, const char *met
 bool metrics_write(const struct fs *fs, const char *path, const struct conclusion *result,
                    struct error *err)
 {
-    struct stat status;
-    bool found;
-    if (!fs_stat(fs, path, &status, &found, err))
-        return false;
-    /* A rename would replace /dev/stdout itself. */
-    if (found && !S_ISREG(status.st_mode))
-        return error_set(err, CODE_DESTINATION, "--metrics: %s is not a regular file", path);
-
+    /* The collector runs as another user. */
+    struct owner owner = {geteuid(), getegid(), 0644};
     json_t *chain = name_chain(fs, result->invocation->paths.items[0], path);
     char *text = NULL;
     size_t size = 0;
@@ -132,7 +106,7 @@ bool metrics_write(const struct fs *fs, const char *path, const struct conclusio
         print_metrics(&sheet, result);
     if (sheet.out)
         ok = fclose(sheet.out) == 0 && ok;
-    ok = ok ? replace_file(fs, path, text, size, err) : error_no_memory(err);
+    ok = ok ? fs_replace_file(fs, path, text, size, &owner, err) : error_no_memory(err);
     free(text);
     json_decref(chain);
     return ok;

@@ -245,8 +245,7 @@ bool commit_describe(struct draft *draft, struct plan *plan, struct error *err)
 
 static bool stage_files(struct draft *draft, const struct owner *owner, struct error *err)
 {
-    uint8_t *buffer = aligned_alloc(HOLE_SIZE, COPY_BUFFER_SIZE);
-    bool ok = buffer || error_no_memory(err);
+    bool ok = true;
     vec_each (file, &draft->files) {
         struct path path;
         struct source source = {0};
@@ -254,10 +253,9 @@ static bool stage_files(struct draft *draft, const struct owner *owner, struct e
             ok = path_join(&path, draft->base, (*file)->path, err) &&
                  source_open_file(&source, &draft->fs, path.text, FILE_INSIDE, err) &&
                  path_join(&path, draft->base, staged_name(*file).text, err) &&
-                 write_copy(draft->real->fs, path.text, owner, &source, buffer, err);
+                 write_copy(draft->real->fs, path.text, owner, &source, NULL, err);
         source_close(&source);
     }
-    free(buffer);
     return ok;
 }
 

@@ -138,22 +138,12 @@ bool destination_check_empty(struct layout *layout, const struct run *run, struc
             check_contents(layout, fs, NULL, err));
 }
 
-static void nearest_folder(const struct fs *fs, const char *path, struct path *out)
-{
-    snprintf(out->text, sizeof out->text, "%s", path);
-    while (!fs_exists(fs, out->text) && !same_text(out->text, ".") && !same_text(out->text, "/")) {
-        struct path child = *out;
-        path_parent(out, child.text);
-    }
-}
-
 static bool check_outside_inputs(const struct destination *destination, const struct run *run,
                                  struct error *err)
 {
     const char *folder = layout_folder(destination->layout);
-    struct path nearest;
+    struct path nearest = fs_nearest(destination->fs, folder);
     struct path own;
-    nearest_folder(destination->fs, folder, &nearest);
     if (!fs_resolve(destination->fs, nearest.text, own.text, err))
         return false;
     for (size_t i = 0; i < run->chain.count; i++) {
@@ -227,7 +217,9 @@ static bool find_collisions(struct destination *destination, struct error *err)
     bool folder_is_new = false;
     /* First, so that a folder which stays stands for this file system. */
     const char *inside = layout_path(destination->layout, "x");
-    if (inside ? !survey_folder(destination, inside, err) : !error_no_memory(err))
+    if (!inside)
+        return error_no_memory(err);
+    if (!survey_folder(destination, inside, err))
         return false;
     for (size_t i = 0; i < destination->paths.count + destination->fence_count; i++) {
         const char *const *paths = destination->paths.items;
@@ -354,7 +346,8 @@ static bool make_folder_whole(const struct destination *destination, const char 
             fs_rename(destination->fs, draft.text, folder, err));
 }
 
-/* Folders above the destination are the caller's, and stay open to all. */
+/* Those that lead to `on_path_of`, before there is a fence; or with NULL, all. Folders above the
+ * destination are the caller's, and stay open to all. */
 static bool make_folders(const struct destination *destination, const char *on_path_of,
                          struct error *err)
 {
@@ -365,10 +358,12 @@ static bool make_folders(const struct destination *destination, const char *on_p
         struct owner owner = layout->folder_owner;
         if (starts_with(layout_folder(layout), folders[i]) && layout_folder(layout)[length] == '/')
             owner.mode = 0755;
-        if ((i == 0 || !same_text(folders[i], folders[i - 1])) &&
-            (!on_path_of || (starts_with(on_path_of, folders[i]) && on_path_of[length] == '/')) &&
-            !(on_path_of ? make_folder_whole(destination, folders[i], &owner, err)
-                         : fs_make_folder(destination->fs, folders[i], &owner, err)))
+        if (i && same_text(folders[i], folders[i - 1]))
+            continue;
+        if (!on_path_of && !fs_make_folder(destination->fs, folders[i], &owner, err))
+            return false;
+        if (on_path_of && starts_with(on_path_of, folders[i]) && on_path_of[length] == '/' &&
+            !make_folder_whole(destination, folders[i], &owner, err))
             return false;
     }
     return true;
