@@ -66,29 +66,16 @@ void verify_find_fallback(const struct chain *chain, const struct report *report
     }
 }
 
-/* An apply that runs meanwhile would make a good chain look damaged. */
-static bool lock_base(const struct fs *fs, const char *base, struct file *lock,
-                      struct report *report)
-{
-    struct error err;
-    return !fs_is_folder(fs, base) ||
-           (file_open(lock, fs, base, FILE_FOLDER, &err) && file_lock(lock, false, &err)) ||
-           report_failure(report, &(struct place){.backup = base}, &err);
-}
-
 void verify_chain(const struct context *context, const struct verify_request *request,
                   struct report *report, struct check_summary *checked)
 {
     enum replay_need need = request->without_keys ? REPLAY_WITHOUT_KEYS : REPLAY_JUDGED;
     struct chain chain = {0};
-    struct file lock = {0};
     *checked = (struct check_summary){0};
-    if ((!request->locks || lock_base(context->fs, request->paths[0], &lock, report)) &&
-        chain_open(&chain, context, request->paths, request->count, &request->chain, report)) {
+    if (chain_open(&chain, context, request->paths, request->count, &request->chain, report)) {
         check_members(&chain, chain.count, !request->quick, need, report, checked);
         if (report_count(report, SEVERITY_ERROR))
             verify_find_fallback(&chain, report, !request->quick, need, checked);
     }
     chain_close(&chain);
-    file_close(&lock);
 }

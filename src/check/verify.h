@@ -1,4 +1,4 @@
-/* The verify command, and the search for a backup to fall back on. */
+/* Checking a chain, and the search for a backup to fall back on. */
 #pragma once
 
 #include "check/summary.h"
@@ -10,7 +10,6 @@ struct verify_request {
     struct chain_options chain;
     bool quick;
     bool without_keys;
-    bool locks; /* keeps writers away from the base; not for a caller that is one */
 };
 
 /* Changes nothing. The chain is good if `report` has no error afterwards. */

@@ -1,17 +1,16 @@
 #include "cli/dispatch.h"
 
-#include "check/verify.h"
 #include "cli/machine.h"
 #include "cli/output/json.h"
 #include "cli/output/meter.h"
 #include "cli/output/metrics.h"
 #include "cli/output/text.h"
-#include "cli/output/units.h"
 #include "commands/decompress.h"
 #include "commands/inspect/inspect.h"
 #include "commands/repair/repair.h"
 #include "support/durable.h"
 #include "support/path.h"
+#include "support/units.h"
 
 static struct chain_options chain_options(const struct invocation *invocation)
 {
@@ -39,7 +38,7 @@ static struct prepare_request prepare_request(const struct invocation *invocatio
 static void run_apply(const struct context *context, struct conclusion *result)
 {
     struct prepare_request request = prepare_request(result->invocation);
-    prepare_apply(context, &request, &result->report, &result->outcome);
+    result->summary = command_apply(context, &request, &result->report, &result->outcome);
 }
 
 static void run_restore(const struct context *context, struct conclusion *result)
@@ -56,7 +55,7 @@ static void run_restore(const struct context *context, struct conclusion *result
         .move = given(invocation, OPTION_MOVE),
         .may_be_filled = given(invocation, OPTION_FORCE_NON_EMPTY),
     };
-    prepare_restore(context, &request, &result->report, &result->outcome);
+    result->summary = command_restore(context, &request, &result->report, &result->outcome);
 }
 
 static void run_verify(const struct context *context, struct conclusion *result)
@@ -68,9 +67,8 @@ static void run_verify(const struct context *context, struct conclusion *result)
         .chain = chain_options(invocation),
         .quick = given(invocation, OPTION_QUICK),
         .without_keys = given(invocation, OPTION_WITHOUT_KEYS),
-        .locks = true,
     };
-    verify_chain(context, &request, &result->report, &result->outcome.checked);
+    result->summary = command_verify(context, &request, &result->report, &result->outcome.checked);
 }
 
 static void run_repair(const struct context *context, struct conclusion *result)
@@ -86,7 +84,7 @@ static void run_repair(const struct context *context, struct conclusion *result)
         .undo = given(invocation, OPTION_UNDO),
         .without_keys = given(invocation, OPTION_WITHOUT_KEYS),
     };
-    repair_chain(context, &request, &result->report, &result->outcome);
+    result->summary = repair_chain(context, &request, &result->report, &result->outcome);
 }
 
 static bool write_html(const struct fs *fs, const char *path, struct conclusion *result,
@@ -116,6 +114,7 @@ static void run_inspect(const struct context *context, struct conclusion *result
         .page = invocation->page,
         .reads_pages = html != NULL,
     };
+    result->summary = (struct summary){.only_reads = true, .describes = true};
     result->description = inspect_describe(context, &request, &result->report);
     struct error err;
     if (html && result->description && !write_html(context->fs, html, result, &err)) {
@@ -133,8 +132,7 @@ static void run_decompress(const struct context *context, struct conclusion *res
         .key = invocation->values[OPTION_ENCRYPT_KEY],
         .remove_packed = given(invocation, OPTION_REMOVE_ORIGINAL),
     };
-    result->files_unpacked =
-        decompress_in_place(context, &request, &result->report, &result->outcome);
+    result->summary = decompress_in_place(context, &request, &result->report, &result->outcome);
 }
 
 /* A restore moves the spool itself, once it has read the option file. */

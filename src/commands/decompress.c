@@ -5,6 +5,7 @@
 #include "prepare/journal/journal.h"
 #include "prepare/writing.h"
 #include "support/path.h"
+#include "support/units.h"
 #include "support/workers.h"
 
 enum { CHECKPOINTS_FILE_MAX = 64 * 1024 };
@@ -155,9 +156,9 @@ static bool open_folder(struct decompression *run, const char *folder, struct er
     return store_open(&run->store, run->context, folder, err);
 }
 
-uint64_t decompress_in_place(const struct context *context,
-                             const struct decompress_request *request, struct report *report,
-                             struct outcome *outcome)
+struct summary decompress_in_place(const struct context *context,
+                                   const struct decompress_request *request, struct report *report,
+                                   struct outcome *outcome)
 {
     struct decompression run = {.context = context};
     struct error err;
@@ -171,10 +172,12 @@ uint64_t decompress_in_place(const struct context *context,
         report_left_packed(&run.store, prepared, report);
     else
         report_failure(report, NULL, &err);
-    uint64_t count = ok ? run.files.count : 0;
+    struct summary summary = {0};
+    say(&summary.if_good, "Unpacked %s in %s", phrase_counted(run.files.count, "file").text,
+        request->folder);
     vec_free(&run.files);
     store_close(&run.store);
     if (run.journal.context)
         journal_close(&run.journal);
-    return count;
+    return summary;
 }

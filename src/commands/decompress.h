@@ -2,7 +2,7 @@
  * ours needs that, but the scripts that were written for the vendor's tools do it. */
 #pragma once
 
-#include "prepare/prepare.h"
+#include "commands/commands.h"
 
 struct decompress_request {
     const char *folder;
@@ -11,7 +11,7 @@ struct decompress_request {
     bool remove_packed;
 };
 
-/* Never replaces a file. Returns how many it made. */
-uint64_t decompress_in_place(const struct context *context,
-                             const struct decompress_request *request, struct report *report,
-                             struct outcome *outcome);
+/* Never replaces a file. */
+struct summary decompress_in_place(const struct context *context,
+                                   const struct decompress_request *request, struct report *report,
+                                   struct outcome *outcome);

@@ -329,12 +329,17 @@ size_t report_count(const struct report *report, enum severity severity)
     return count;
 }
 
+size_t report_count_code(const struct report *report, enum code code)
+{
+    size_t count = 0;
+    vec_each (finding, &report->findings)
+        count += finding->fault.code == code;
+    return count;
+}
+
 bool report_has(const struct report *report, enum code code)
 {
-    vec_each (finding, &report->findings)
-        if (finding->fault.code == code)
-            return true;
-    return false;
+    return report_count_code(report, code) > 0;
 }
 
 bool report_has_error_of(const struct report *report, enum code_kind kind)

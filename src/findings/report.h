@@ -90,6 +90,7 @@ const char *fault_message(const struct fault *fault);
 void report_sort(struct report *report);
 
 size_t report_count(const struct report *report, enum severity severity);
+size_t report_count_code(const struct report *report, enum code code);
 bool report_has(const struct report *report, enum code code);
 bool report_has_error_of(const struct report *report, enum code_kind kind);
 

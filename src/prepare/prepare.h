@@ -1,5 +1,4 @@
-/* The commands that write a prepared chain: in place, into a new folder, or into a data directory.
- */
+/* What a run that writes a prepared chain is asked to do, and how far it got. */
 #pragma once
 
 #include "chain/chain.h"
@@ -50,8 +49,3 @@ struct outcome {
 };
 
 void outcome_free(struct outcome *outcome);
-
-void prepare_apply(const struct context *context, const struct prepare_request *request,
-                   struct report *report, struct outcome *outcome);
-void prepare_restore(const struct context *context, const struct restore_request *request,
-                     struct report *report, struct outcome *outcome);

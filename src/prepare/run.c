@@ -4,6 +4,13 @@
 #include "prepare/salvage.h"
 #include "tables/dictionary.h"
 
+void outcome_free(struct outcome *outcome)
+{
+    vec_free(&outcome->other_folders);
+    arena_free(&outcome->texts);
+    plan_free(&outcome->plan);
+}
+
 static bool refuse(struct run *run)
 {
     verify_find_fallback(&run->chain, run->report, !run->request->quick, REPLAY_NEEDED,

@@ -5,11 +5,11 @@
 #include "cli/args/invocation.h"
 #include "cli/machine.h"
 #include "cli/output/meter.h"
-#include "cli/output/units.h"
 #include "helpers/scratch.h"
 #include "support/bytes.h"
 #include "support/path.h"
 #include "support/printable.h"
+#include "support/units.h"
 
 TestSuite(cli, .fini = scratch_remove);
 

@@ -4,15 +4,15 @@
 #include <jansson.h>
 
 #include "cli/args/invocation.h"
-#include "prepare/prepare.h"
+#include "commands/commands.h"
 
 struct conclusion {
     const struct invocation *invocation;
     struct report report;
-    struct outcome outcome; /* verify fills only the summary */
-    json_t *description;    /* from inspect */
-    bool output_failed;     /* the file of --html could not be written */
-    uint64_t files_unpacked;
+    struct outcome outcome; /* verify fills only `checked` */
+    struct summary summary;
+    json_t *description; /* from inspect */
+    bool output_failed;  /* the file of --html could not be written */
     atomic_uint_least64_t bytes_read;
     double seconds;
 };
@@ -21,10 +21,6 @@ enum exit_code conclusion_exit_code(const struct conclusion *result);
 
 /* The exit code's word, but "inspected" for a run that only described, and "unsupported". */
 const char *conclusion_verdict(const struct conclusion *result);
-
-struct sentence {
-    char text[2 * PATH_MAX];
-};
 
 /* The verdict for people. It may hold any bytes. */
 struct sentence conclusion_sentence(const struct conclusion *result);
@@ -42,8 +38,6 @@ enum { BLIND_SPOTS_MAX = 4 };
 
 size_t conclusion_blind_spots(const struct conclusion *result,
                               struct blind_spot out[BLIND_SPOTS_MAX]);
-
-size_t conclusion_count(const struct conclusion *result, enum code code);
 
 /* "" if there is none. */
 const char *finding_hint(const struct finding *finding);

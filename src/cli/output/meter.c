@@ -4,8 +4,8 @@
 #include <sys/ioctl.h>
 #include <time.h>
 
-#include "cli/output/units.h"
 #include "support/bytes.h"
+#include "support/units.h"
 
 enum { BAR_WIDTH = 20, LINE_SIZE = 256, DEFAULT_COLUMNS = 80 };
 

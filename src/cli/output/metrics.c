@@ -46,7 +46,7 @@ static void print_findings(struct sheet *sheet, const struct conclusion *result)
     }
     declare(sheet, "findings_by_code", "Findings, for each code that has any.");
     for (enum code code = 0; code < CODE_COUNT; code++) {
-        size_t count = conclusion_count(result, code);
+        size_t count = report_count_code(&result->report, code);
         snprintf(labels, sizeof labels, ",code=\"%s\"", code_info(code)->text);
         if (count)
             sample(sheet, labels, (double)count);

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "cli/output/plan_summary.h"
-#include "cli/output/units.h"
 #include "commands/inspect/inspect.h"
 #include "findings/sql_name.h"
 #include "support/printable.h"
+#include "support/units.h"
 
 enum {
     FINDINGS_SHOWN = 5, /* of one code */

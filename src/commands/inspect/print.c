@@ -3,6 +3,7 @@
 #include "support/bytes.h"
 #include "support/path.h"
 #include "support/printable.h"
+#include "support/units.h"
 
 /* NULL past the end, or if there is no such list. */
 static const json_t *nth(const json_t *object, const char *list, size_t index)
@@ -17,14 +18,6 @@ static const json_t *look_up(const json_t *object, const char *field, size_t len
     const json_t *value = json_object_get(object, key);
     return json_is_false(value) || (json_is_object(value) && !json_object_size(value)) ? NULL
                                                                                        : value;
-}
-
-static void put_size(uint64_t size, FILE *out)
-{
-    const char *unit = "KMGTPE";
-    for (; size >= MIB; size /= KIB)
-        unit++;
-    fprintf(out, "%.1f %ciB", (double)size / KIB, *unit);
 }
 
 static void put_value(const json_t *value, FILE *out)
@@ -64,7 +57,7 @@ static void say(FILE *out, const json_t *object, const char *form)
             const char *unit = at + 1 + length;
             at += strcspn(at, "}");
             if (starts_with(unit, ":B"))
-                put_size((uint64_t)json_integer_value(value), out);
+                fputs(phrase_bytes((uint64_t)json_integer_value(value)).text, out);
             else
                 put_value(value, out);
             if (*unit == ':' && unit[1] != 'B')

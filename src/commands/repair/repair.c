@@ -8,6 +8,7 @@
 #include "commands/repair/pass.h"
 #include "commands/repair/undo.h"
 #include "support/path.h"
+#include "support/units.h"
 
 /* Each pass is a whole check. Real repairs take two to five. */
 enum { PASSES_MAX = 64 };
@@ -244,8 +245,37 @@ static bool take_paths(struct repair *repair, const struct context *context, str
                : error_set(err, CODE_NOT_A_BACKUP, "%s does not exist", base);
 }
 
-void repair_chain(const struct context *context, const struct repair_request *request,
-                  struct report *report, struct outcome *outcome)
+static struct summary summarize(const struct repair_request *request, const struct report *report,
+                                const struct outcome *outcome)
+{
+    struct summary summary = {.dry_run = request->dry_run};
+    bool done = outcome->change == CHANGE_DONE;
+    if (request->undo) {
+        say(&summary.if_good, request->dry_run ? "Would undo the last repair"
+                                               : "Undone: the files are as before the last repair");
+        summary.if_damaged = done ? "Undone, but not restorable" : "Not undone";
+        return summary;
+    }
+    size_t fixes = report_count_code(report, CODE_REPAIRED);
+    if (done)
+        summary.if_damaged = "Partly repaired, but not restorable";
+    else if (fixes)
+        summary.if_damaged = "Would repair a part, but not restorable";
+    if (fixes)
+        say(&summary.if_good, request->dry_run ? "Would repair %s" : "Repaired %s",
+            phrase_counted(fixes, "fault").text);
+    else
+        say(&summary.if_good, "Nothing to repair");
+    if (*outcome->checked.point.backup && !outcome->checked.lacked_keys &&
+        !(request->dry_run && fixes)) {
+        say(&summary.if_good, ": restorable");
+        say_point(&summary.if_good, &outcome->checked.point);
+    }
+    return summary;
+}
+
+struct summary repair_chain(const struct context *context, const struct repair_request *request,
+                            struct report *report, struct outcome *outcome)
 {
     struct repair repair = {.request = request, .context = *context};
     struct error err;
@@ -270,4 +300,5 @@ void repair_chain(const struct context *context, const struct repair_request *re
     vec_free(&repair.claims);
     vec_free(&repair.barred);
     arena_free(&repair.texts);
+    return summarize(request, report, outcome);
 }

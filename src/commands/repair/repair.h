@@ -1,7 +1,7 @@
 /* The repair command: fixes what can be proven right, and deletes nothing. */
 #pragma once
 
-#include "prepare/prepare.h"
+#include "commands/commands.h"
 
 struct repair_request {
     const char *const *paths;
@@ -16,5 +16,5 @@ struct repair_request {
 
 /* Reports each fix as CODE_REPAIRED, with its evidence, and then what a full verify still finds.
  * A dry run reports the fixes that it would make, and fills `outcome->plan`. */
-void repair_chain(const struct context *context, const struct repair_request *request,
-                  struct report *report, struct outcome *outcome);
+struct summary repair_chain(const struct context *context, const struct repair_request *request,
+                            struct report *report, struct outcome *outcome);

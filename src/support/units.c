@@ -1,4 +1,4 @@
-#include "cli/output/units.h"
+#include "support/units.h"
 
 #include <inttypes.h>
 #include <stdio.h>
