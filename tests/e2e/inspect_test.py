@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import subprocess
 import unittest
@@ -32,6 +33,18 @@ def life(space):
 
 def signs(backup):
     return {sign["sign"] for sign in backup.get("interrupted", {}).get("signs", [])}
+
+
+def redate(backup, year):
+    """Gives it the uuid of a backup that another run of the server ended in that year."""
+    info = backup / "xtrabackup_info"
+    ticks = (year - 1582) * 365 * 86400 * 10**7
+    time = f"{ticks & 0xFFFFFFFF:08x}-{ticks >> 32 & 0xFFFF:04x}-1{ticks >> 48:03x}"
+    info.write_text(re.sub("uuid = .*", f"uuid = {time}-8000-{year:012}", info.read_text()))
+
+
+def followed(report):
+    return [name(backup["path"]) for backup in report["sets"] if backup["in_chain"]]
 
 
 class Inspect(support.Case):
@@ -103,14 +116,56 @@ class Chains(Inspect):
         (pile / "deep/er").mkdir(parents=True)
         for backup, to in zip(ours.sets + other.sets, ("z", "deep/er/y", "x", "c", "b", "a")):
             backup.rename(pile / to)
+        redate(pile / "a", 2100)
         (pile / "notes.txt").write_text("not a backup")
         report = self.inspect(pile)
         self.assertEqual(
             {key: name(backup.get("parent")) for key, backup in report["by_name"].items()},
             {"z": None, "y": "z", "x": "y", "c": None, "b": "c", "a": "b"},
         )
-        self.assertEqual([name(s["path"]) for s in report["sets"] if s["in_chain"]], list("cba"))
+        self.assertEqual(followed(report), list("cba"))
         self.assertEqual(report["errors"], set())
+
+    def test_the_newest_backup_need_not_have_the_highest_lsn(self):
+        chain = self.chain("10.11/small")
+        support.copy_tree(chain.base, chain.folder / "restored")
+        redate(chain.folder / "restored", 2100)
+        report = self.inspect(chain.folder)
+        self.assertEqual(followed(report), ["restored"])
+        self.assertEqual(name(report["by_name"]["inc1"]["parent"]), "base")
+
+    def test_a_clock_that_was_set_back_does_not_cut_the_chain(self):
+        chain = self.chain("10.11/small")
+        redate(chain.incrementals[1], 2000)
+        self.assertEqual(followed(self.inspect(chain.folder)), ["base", "inc1", "inc2"])
+
+    def test_backups_that_are_not_followed_are_listed_without_a_spool(self):
+        for fixture in ("10.11/small_streams", "mariadb-10.4/compress", "pxb-2.4/stream"):
+            with self.subTest(fixture):
+                old, new = self.chain(fixture), self.chain("10.11/small")
+                streams = [path for path in old.sets if path.is_file()]
+                if streams:
+                    subprocess.run(["zstd", "-q1", "--rm", *streams], check=True)
+                paths = [f"{path}.zst" if path in streams else path for path in old.sets]
+                redate(new.base, 2100)
+                newest = new.base.rename(old.folder / "newest")
+                nowhere = {"env": {**os.environ, "TMPDIR": str(self.folder / "absent")}}
+                probed = self.succeed("inspect", old.folder, *new.keys, **nowhere)
+                opened = self.succeed("inspect", newest, *paths, *new.keys)
+                self.assertEqual(followed(probed.report), ["newest"])
+                self.assertEqual(probed.report["sets"], opened.report["sets"])
+                self.assertEqual(probed.findings(), opened.findings())
+                self.assertTrue(support.run("inspect", *paths, **nowhere).codes("error"))
+
+    def test_probed_streams_that_are_followed_are_read_whole(self):
+        chain = self.chain("10.11/small_streams")
+        subprocess.run(["zstd", "-q1", "--rm", *chain.sets], check=True)
+        words = [*chain.keys, "--table", "shop.busy", "--page", 3]
+        found = self.inspect(chain.folder, *words)
+        named = self.inspect(*(f"{path}.zst" for path in chain.sets), *words)
+        self.assertTrue(found["resolved"])
+        for key in ("sets", "tablespaces", "findings"):
+            self.assertEqual(found[key], named[key])
 
     def test_a_broken_chain_still_shows_what_its_sets_tell(self):
         chain = self.chain("10.11/small")
@@ -229,6 +284,22 @@ class Tables(Inspect):
             "  renamed to shop.a during inc1, at LSN 1551567\n",
             text,
         )
+
+
+class Text(unittest.TestCase):
+    def test_every_key_that_the_text_reads_is_one_that_the_description_has(self):
+        """print.c shows nothing for a key that is absent, so a mistyped one would go unseen."""
+        folder = support.PROJECT / "src/commands/inspect"
+        sources = {path.name: path.read_text() for path in folder.glob("*.c")}
+        printer = re.sub(r"/\*.*?\*/", "", sources.pop("print.c"), flags=re.S)
+        call = r'\b(?:%s)\(\s*[^,;"]+,\s*"(\w+)"'
+        written = set(re.findall(call % r"put\w*|append\w*", "".join(sources.values())))
+        in_forms = set(re.findall(r"\{(\w+)[:}]", printer))
+        in_code = set(re.findall(call % r"json_object_get|nth|is", printer))
+        in_code |= set(re.findall(r'say_each\(out, \w+, "(\w+)"', printer))
+        self.assertLessEqual({"path", "lsn"}, in_forms)
+        self.assertLessEqual({"sets", "in_chain", "signs"}, in_code)
+        self.assertEqual((in_forms | in_code) - written, set())
 
 
 class SingleFiles(Inspect):

@@ -29,7 +29,7 @@ bool backup_info_scan_log(struct inspection *inspection, struct backup_info *kno
     struct log_summary same_again;
     bool ok = open_log(known, &source, &header, err);
     if (ok) {
-        struct key_source *keys = &inspection->all.keys;
+        struct key_source *keys = &inspection->discovery.chain.keys;
         progress_begin(inspection->context, "reading a log", source.size);
         ok = index
                  ? redo_index_add(index, &input, keys, &same_again, err)
@@ -73,7 +73,7 @@ static void read_log(struct inspection *inspection, struct backup_info *known)
         return;
 
     const char *file = known->is_log ? NULL : backup->log_entry->path;
-    if (header.encrypted && !key_newest_version(&inspection->all.keys, LOG_KEY_ID)) {
+    if (header.encrypted && !key_newest_version(&inspection->discovery.chain.keys, LOG_KEY_ID)) {
         report_add(&inspection->aside, CODE_NOT_CHECKED,
                    &(struct place){backup->name, .file = file},
                    "the log was not read: it is encrypted with key id 1");
@@ -206,10 +206,12 @@ json_t *backup_info_describe(struct inspection *inspection, const struct backup_
     put_text(out, "state", state_name(known));
     put_text(out, "form", backup->store.form);
     put_if(out, "packed", backup->store.has_packed);
-    put(out, "in_chain", json_boolean(known->in_chain));
-    if (known->parent != NO_BACKUP) {
-        put_text(out, "parent", inspection->known.items[known->parent].backup->name);
-        put_text(out, "link", known->link);
+    put(out, "in_chain", json_boolean(known->found->in_chain));
+    if (known->found->parent) {
+        static const char *const links[] = {
+            [LINK_GAP] = "gap", [LINK_OVERLAP] = "overlap", [LINK_EXACT] = "exact"};
+        put_text(out, "parent", known->found->parent->member.backup.name);
+        put_text(out, "link", links[known->found->link]);
     }
     if (backup->store.kind != STORE_FILE &&
         (backup_has_checkpoints(backup) || backup->sound || backup->info_entry)) {

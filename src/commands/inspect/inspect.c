@@ -18,7 +18,7 @@ static bool has_selection(const struct inspect_request *request)
 /* A file that is no whole tablespace, or incrementals without a base, are no fault here. */
 static bool can_have_view(const struct inspection *inspection)
 {
-    const struct backup *base = &inspection->chain.members[0].backup;
+    const struct backup *base = &inspection->discovery.chain.members[0].backup;
     if (base->store.kind != STORE_FILE)
         return base->checkpoints.type != BACKUP_INCREMENTAL;
     const struct catalog *catalog = &inspection->known.items->catalog;
@@ -30,12 +30,12 @@ static void open_view(struct inspection *inspection)
 {
     inspection->has_view =
         can_have_view(inspection) &&
-        view_open(&inspection->view, &inspection->chain,
+        view_open(&inspection->view, &inspection->discovery.chain,
                   &(struct view_options){.need = REPLAY_OPTIONAL,
                                          .list_work_spaces = dictionary_list_work_spaces},
                   inspection->report);
     if (inspection->has_view)
-        inspection->all.keys.mode = inspection->view.keys.mode;
+        inspection->discovery.chain.keys.mode = inspection->view.keys.mode;
 }
 
 static void consult_view(struct inspection *inspection)
@@ -232,8 +232,9 @@ static void describe_keys(const struct inspection *inspection, json_t *out)
             json_object_set(counts, key, item);
             put_text(item, "id", key);
             put(item, "given",
-                json_boolean(space->format.crypt != CRYPT_KEYRING &&
-                             key_newest_version(&inspection->all.keys, space->format.key_id)));
+                json_boolean(
+                    space->format.crypt != CRYPT_KEYRING &&
+                    key_newest_version(&inspection->discovery.chain.keys, space->format.key_id)));
         }
         put(item, "tablespaces",
             json_integer(json_integer_value(json_object_get(item, "tablespaces")) + 1));
@@ -245,8 +246,15 @@ static json_t *describe(struct inspection *inspection)
 {
     struct error err;
     bool has_files = false;
-    vec_each (known, &inspection->known)
-        has_files |= known->backup->store.count > 0;
+    vec_each (found, &inspection->discovery.backups) {
+        const struct backup *backup = &found->member.backup;
+        if (!vec_push(&inspection->known, (struct backup_info){found, .backup = backup})) {
+            report_add(inspection->report, CODE_NO_MEMORY, NULL, "out of memory");
+            return NULL;
+        }
+        report_merge(&inspection->aside, &found->member.faults, NULL, NULL);
+        has_files |= backup->store.count > 0;
+    }
     if (!has_files) {
         report_aside(inspection);
         return NULL;
@@ -256,7 +264,7 @@ static json_t *describe(struct inspection *inspection)
     if (!inspection_is_of_file(inspection))
         open_view(inspection);
     vec_each (known, &inspection->known)
-        if (known->in_chain)
+        if (known->found->in_chain)
             backup_info_read(inspection, known);
     if (inspection_is_of_file(inspection))
         open_view(inspection);
@@ -280,7 +288,9 @@ json_t *inspect_describe(const struct context *context, const struct inspect_req
 {
     struct inspection inspection = {.context = context, .request = request, .report = report};
     report_init(&inspection.aside, report);
-    json_t *out = inspection_open_backups(&inspection) ? describe(&inspection) : NULL;
+    bool found = discovery_open(&inspection.discovery, context, request->paths, request->count,
+                                &request->chain, report);
+    json_t *out = found ? describe(&inspection) : NULL;
 
     dictionary_free(&inspection.dictionary);
     view_close(&inspection.view);
@@ -288,11 +298,10 @@ json_t *inspect_describe(const struct context *context, const struct inspect_req
         catalog_free(&known->catalog);
         file_op_list_free(&known->file_ops);
     }
-    chain_close(&inspection.all);
+    discovery_close(&inspection.discovery);
     vec_free(&inspection.known);
     vec_free(&inspection.histories);
     vec_free(&inspection.events);
-    arena_free(&inspection.arena);
     report_free(&inspection.aside);
     return out;
 }

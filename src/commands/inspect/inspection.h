@@ -4,21 +4,17 @@
  * is one, then adds what takes the whole chain to know. */
 #pragma once
 
+#include "chain/discover.h"
 #include "commands/inspect/inspect.h"
 #include "redo/scan/file_ops.h"
 #include "tables/dictionary.h"
 #include "view/reader.h"
 
-#define NO_BACKUP SIZE_MAX
-
 /* What one backup tells by itself. */
 struct backup_info {
-    const struct member *member;
-    const struct backup *backup;
-    size_t parent;    /* among the backups, or NO_BACKUP */
-    const char *link; /* to the parent: "exact", "overlap" or "gap" */
-    bool in_chain;    /* only then is the rest read */
-    bool is_log;      /* a log file with no backup around it */
+    const struct found_backup *found;
+    const struct backup *backup; /* that of `found`; the rest is read only if it is in the chain */
+    bool is_log;                 /* a log file with no backup around it */
     bool has_log;
     bool log_in_view; /* the view has scanned it; if not, `log` points into `file_ops` */
     const struct record_format *records; /* of its log */
@@ -61,9 +57,8 @@ struct inspection {
     struct report *report;
     struct report aside; /* of the backups alone; reported where the view has not said the same */
 
-    struct chain all;
-    VEC(struct backup_info) known; /* from oldest to newest */
-    struct chain chain;            /* borrows the members that are `in_chain` */
+    struct discovery discovery;
+    VEC(struct backup_info) known; /* in the order of the discovery */
     struct view view;
     struct dictionary dictionary; /* its indexes, if a tablespace was asked for */
     bool has_view;
@@ -71,11 +66,7 @@ struct inspection {
 
     VEC(struct space_history) histories; /* by space id */
     VEC(struct event) events;
-    struct arena arena;
 };
-
-/* Opens the backups at and below the paths, finds their parents, and picks the chain to follow. */
-bool inspection_open_backups(struct inspection *inspection);
 
 /* Adds the backup's log to `index`, or if that is NULL only fills `known->log`. After a fault,
  * either has the part before it. */

@@ -92,7 +92,7 @@ static void describe_deltas(const struct inspection *inspection, const struct ba
                  "the incremental again");
     size_t used = traces->used_deltas;
     /* One delta that is missing beside a base that no prepare has touched was simply lost. */
-    const struct backup *base = &inspection->chain.members[0].backup;
+    const struct backup *base = &inspection->discovery.chain.members[0].backup;
     if (!used || (used == 1 && backup_is_unprepared(base)))
         return;
     add_sign(out, "used-deltas",
@@ -115,12 +115,12 @@ static void describe_vendor_run(const struct inspection *inspection,
         describe_deltas(inspection, backup, &traces, out);
     /* A quiet server's backup has such a log too, but then that is no fault. */
     if (backup_is_unprepared(backup) && backup->log_entry &&
-        report_has(&known->member->faults, CODE_REDO_MISSING) && log_is_emptied(&backup->log))
+        report_has(&known->found->member.faults, CODE_REDO_MISSING) && log_is_emptied(&backup->log))
         add_sign(out, "emptied-log",
                  json_string("its log is emptied, but it is not marked as prepared"),
                  "the log's changes are only in the base that the prepare ran on, if anywhere: "
                  "keep that base, or copy the log again");
-    if (report_has(&known->member->faults, CODE_VENDOR_UNFINISHED))
+    if (report_has(&known->found->member.faults, CODE_VENDOR_UNFINISHED))
         add_sign(out, "stale-files",
                  json_string("InnoDB has the incremental, but the other files were not replaced"),
                  "the incremental still has them: try xbprepare repair on the two");

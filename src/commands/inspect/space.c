@@ -120,7 +120,8 @@ static void describe_copy(struct copy_reading *reading, const struct backup *bac
 
     struct stored_file file;
     struct error err;
-    bool ok = stored_file_open(&file, backup, copy, &inspection->all.keys, &reading->format, &err);
+    bool ok = stored_file_open(&file, backup, copy, &inspection->discovery.chain.keys,
+                               &reading->format, &err);
     put_number(item, "bytes", file.source.size);
     if (ok)
         put_number(item, "pages", file.slot_count);
