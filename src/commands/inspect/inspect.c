@@ -21,7 +21,7 @@ static bool can_have_view(const struct inspection *inspection)
     const struct backup *base = &inspection->discovery.chain.members[0].backup;
     if (base->store.kind != STORE_FILE)
         return base->checkpoints.type != BACKUP_INCREMENTAL;
-    const struct catalog *catalog = &inspection->known.items->catalog;
+    const struct catalog *catalog = &inspection->backups.items->catalog;
     return inspection_is_of_file(inspection) && catalog->copies.count &&
            catalog->copies.items->kind == COPY_WHOLE && catalog->copies.items->space != SPACE_NONE;
 }
@@ -70,9 +70,9 @@ struct first_faults {
 /* Whether the check of the chain has not told of this already. */
 static bool is_news(const struct fault *fault, const void *context)
 {
-    const struct first_faults *known = context;
-    for (size_t i = 0; i < known->count && fault->place.backup; i++) {
-        const struct fault *other = report_fault_at(known->report, i);
+    const struct first_faults *first = context;
+    for (size_t i = 0; i < first->count && fault->place.backup; i++) {
+        const struct fault *other = report_fault_at(first->report, i);
         if (other->code == fault->code && other->place.backup &&
             same_text(fault->place.backup, other->place.backup) &&
             (!fault->place.has_page || other->place.space == fault->place.space))
@@ -83,9 +83,9 @@ static bool is_news(const struct fault *fault, const void *context)
 
 static void report_aside(struct inspection *inspection)
 {
-    struct first_faults known = {inspection->report, inspection->report->findings.count};
+    struct first_faults first = {inspection->report, inspection->report->findings.count};
     report_sort(&inspection->aside);
-    report_merge(inspection->report, &inspection->aside, is_news, &known);
+    report_merge(inspection->report, &inspection->aside, is_news, &first);
     report_sort(inspection->report);
 }
 
@@ -115,10 +115,10 @@ static bool is_selected(const struct inspection *inspection, const struct space_
 {
     const struct inspect_request *request = inspection->request;
     if (request->table)
-        return history_had_name(inspection, history, request->table);
+        return space_history_had_name(inspection, history, request->table);
     if (request->has_space)
         return history->space == request->space;
-    return inspection_is_of_file(inspection) && !inspection->known.items->is_log;
+    return inspection_is_of_file(inspection) && !inspection->backups.items->is_log;
 }
 
 /* Reading them may add findings, so this goes before the list of all. Returns them by id. */
@@ -135,7 +135,7 @@ static json_t *describe_selected(struct inspection *inspection, json_t *out)
         put(details, key, item);
     }
     const struct inspect_request *request = inspection->request;
-    const struct backup_info *first = inspection->known.items;
+    const struct backup_facts *first = inspection->backups.items;
     if (json_object_size(details))
         return details;
 
@@ -195,7 +195,7 @@ static bool describe_spaces(struct inspection *inspection, json_t *out)
             continue;
         }
 
-        json_t *item = history_describe(inspection, history);
+        json_t *item = space_history_describe(inspection, history);
         const struct space *space = inspection_readable_space(inspection, history->space);
         if (space) {
             const struct space_file *last = &space->files[space->file_count - 1];
@@ -248,7 +248,7 @@ static json_t *describe(struct inspection *inspection)
     bool has_files = false;
     vec_each (found, &inspection->discovery.backups) {
         const struct backup *backup = &found->member.backup;
-        if (!vec_push(&inspection->known, (struct backup_info){found, .backup = backup})) {
+        if (!vec_push(&inspection->backups, (struct backup_facts){found, .backup = backup})) {
             report_add(inspection->report, CODE_NO_MEMORY, NULL, "out of memory");
             return NULL;
         }
@@ -263,9 +263,9 @@ static json_t *describe(struct inspection *inspection)
      * file has to be read to learn whether it can have one. */
     if (!inspection_is_of_file(inspection))
         open_view(inspection);
-    vec_each (known, &inspection->known)
-        if (known->found->in_chain)
-            backup_info_read(inspection, known);
+    vec_each (facts, &inspection->backups)
+        if (facts->found->in_chain)
+            backup_facts_read(inspection, facts);
     if (inspection_is_of_file(inspection))
         open_view(inspection);
     if (!inspection_trace_spaces(inspection, &err))
@@ -273,8 +273,8 @@ static json_t *describe(struct inspection *inspection)
     consult_view(inspection);
 
     json_t *out = json_object();
-    vec_each (known, &inspection->known)
-        append(out, "sets", backup_info_describe(inspection, known));
+    vec_each (facts, &inspection->backups)
+        append(out, "sets", backup_facts_describe(inspection, facts));
     put(out, "resolved", json_boolean(inspection->has_view));
     put(out, "pages_read", json_boolean(inspection->pages_read));
     describe_keys(inspection, out);
@@ -294,12 +294,12 @@ json_t *inspect_describe(const struct context *context, const struct inspect_req
 
     dictionary_free(&inspection.dictionary);
     view_close(&inspection.view);
-    vec_each (known, &inspection.known) {
-        catalog_free(&known->catalog);
-        file_op_list_free(&known->file_ops);
+    vec_each (facts, &inspection.backups) {
+        catalog_free(&facts->catalog);
+        file_op_list_free(&facts->file_ops);
     }
     discovery_close(&inspection.discovery);
-    vec_free(&inspection.known);
+    vec_free(&inspection.backups);
     vec_free(&inspection.histories);
     vec_free(&inspection.events);
     report_free(&inspection.aside);

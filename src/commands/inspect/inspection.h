@@ -11,7 +11,7 @@
 #include "view/reader.h"
 
 /* What one backup tells by itself. */
-struct backup_info {
+struct backup_facts {
     const struct found_backup *found;
     const struct backup *backup; /* that of `found`; the rest is read only if it is in the chain */
     bool is_log;                 /* a log file with no backup around it */
@@ -58,7 +58,7 @@ struct inspection {
     struct report aside; /* of the backups alone; reported where the view has not said the same */
 
     struct discovery discovery;
-    VEC(struct backup_info) known; /* in the order of the discovery */
+    VEC(struct backup_facts) backups; /* in the order of the discovery */
     struct view view;
     struct dictionary dictionary; /* its indexes, if a tablespace was asked for */
     bool has_view;
@@ -68,21 +68,22 @@ struct inspection {
     VEC(struct event) events;
 };
 
-/* Adds the backup's log to `index`, or if that is NULL only fills `known->log`. After a fault,
+/* Adds the backup's log to `index`, or if that is NULL only fills `facts->log`. After a fault,
  * either has the part before it. */
-bool backup_info_scan_log(struct inspection *inspection, struct backup_info *known,
-                          struct redo_index *index, struct error *err);
-void backup_info_read(struct inspection *inspection, struct backup_info *known);
-json_t *backup_info_describe(struct inspection *inspection, const struct backup_info *known);
+bool backup_facts_scan_log(struct inspection *inspection, struct backup_facts *facts,
+                           struct redo_index *index, struct error *err);
+void backup_facts_read(struct inspection *inspection, struct backup_facts *facts);
+json_t *backup_facts_describe(struct inspection *inspection, const struct backup_facts *facts);
 
 /* The traces of a prepare that stopped half-way, the vendor's or ours; NULL if there are none. */
-json_t *backup_info_describe_interruption(struct inspection *inspection,
-                                          const struct backup_info *known);
+json_t *backup_facts_describe_interruption(struct inspection *inspection,
+                                           const struct backup_facts *facts);
 
 bool inspection_trace_spaces(struct inspection *inspection, struct error *err);
-bool history_had_name(const struct inspection *inspection, const struct space_history *history,
-                      const char *table);
-json_t *history_describe(const struct inspection *inspection, const struct space_history *history);
+bool space_history_had_name(const struct inspection *inspection,
+                            const struct space_history *history, const char *table);
+json_t *space_history_describe(const struct inspection *inspection,
+                               const struct space_history *history);
 
 /* These two add to `out`: which files its pages come from, and all that --space and --page show. */
 void space_describe_sources(const struct inspection *inspection, const struct space *space,
@@ -101,6 +102,6 @@ static inline const struct space *inspection_readable_space(const struct inspect
 /* Whether the one path is a file other than a stream. */
 static inline bool inspection_is_of_file(const struct inspection *inspection)
 {
-    return inspection->known.count == 1 &&
-           inspection->known.items->backup->store.kind == STORE_FILE;
+    return inspection->backups.count == 1 &&
+           inspection->backups.items->backup->store.kind == STORE_FILE;
 }

@@ -54,10 +54,10 @@ static void describe_own_run(struct inspection *inspection, const struct backup 
 static const char *proper_name(const struct inspection *inspection, uint32_t space)
 {
     const char *name = NULL;
-    vec_each (known, &inspection->known) {
+    vec_each (facts, &inspection->backups) {
         size_t count;
         const struct space_copy *copy =
-            known->has_catalog ? catalog_find(&known->catalog, space, &count) : NULL;
+            facts->has_catalog ? catalog_find(&facts->catalog, space, &count) : NULL;
         if (copy && parked_space(copy->name) == SPACE_NONE)
             name = copy->name;
     }
@@ -105,9 +105,9 @@ static void describe_deltas(const struct inspection *inspection, const struct ba
 }
 
 static void describe_vendor_run(const struct inspection *inspection,
-                                const struct backup_info *known, json_t *out)
+                                const struct backup_facts *facts, json_t *out)
 {
-    const struct backup *backup = known->backup;
+    const struct backup *backup = facts->backup;
     struct vendor_traces traces = vendor_traces_find(backup);
     if (traces.parked)
         describe_parked(inspection, backup, traces.parked, out);
@@ -115,25 +115,25 @@ static void describe_vendor_run(const struct inspection *inspection,
         describe_deltas(inspection, backup, &traces, out);
     /* A quiet server's backup has such a log too, but then that is no fault. */
     if (backup_is_unprepared(backup) && backup->log_entry &&
-        report_has(&known->found->member.faults, CODE_REDO_MISSING) && log_is_emptied(&backup->log))
+        report_has(&facts->found->member.faults, CODE_REDO_MISSING) && log_is_emptied(&backup->log))
         add_sign(out, "emptied-log",
                  json_string("its log is emptied, but it is not marked as prepared"),
                  "the log's changes are only in the base that the prepare ran on, if anywhere: "
                  "keep that base, or copy the log again");
-    if (report_has(&known->found->member.faults, CODE_VENDOR_UNFINISHED))
+    if (report_has(&facts->found->member.faults, CODE_VENDOR_UNFINISHED))
         add_sign(out, "stale-files",
                  json_string("InnoDB has the incremental, but the other files were not replaced"),
                  "the incremental still has them: try xbprepare repair on the two");
 }
 
-json_t *backup_info_describe_interruption(struct inspection *inspection,
-                                          const struct backup_info *known)
+json_t *backup_facts_describe_interruption(struct inspection *inspection,
+                                           const struct backup_facts *facts)
 {
     json_t *out = json_object();
-    describe_own_run(inspection, known->backup, out);
+    describe_own_run(inspection, facts->backup, out);
     bool own = json_object_size(out);
     if (!own)
-        describe_vendor_run(inspection, known, out);
+        describe_vendor_run(inspection, facts, out);
     if (!json_object_size(out)) {
         json_decref(out);
         return NULL;

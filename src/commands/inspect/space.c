@@ -150,7 +150,7 @@ static void describe_copy(struct copy_reading *reading, const struct backup *bac
 }
 
 /* Leaves out the records before `from_lsn`, which an earlier log has shown. */
-static void describe_records(struct copy_reading *reading, struct backup_info *known,
+static void describe_records(struct copy_reading *reading, struct backup_facts *facts,
                              uint32_t space, uint64_t from_lsn)
 {
     struct inspection *inspection = reading->inspection;
@@ -161,27 +161,27 @@ static void describe_records(struct copy_reading *reading, struct backup_info *k
     bool ok = true;
 
     /* A view that failed may not have finished its index. */
-    if (!known->log_in_view || !inspection->has_view) {
+    if (!facts->log_in_view || !inspection->has_view) {
         index = own = redo_index_new(inspection->context);
         ok = own || error_no_memory(&err);
     }
     if (own) {
-        backup_info_scan_log(inspection, known, own, &err); /* its faults are reported already */
+        backup_facts_scan_log(inspection, facts, own, &err); /* its faults are reported already */
         ok = redo_index_finish(own, &err);
     }
-    from_lsn = max_u64(from_lsn, known->backup->log.checkpoint_lsn);
+    from_lsn = max_u64(from_lsn, facts->backup->log.checkpoint_lsn);
     if (!ok || !redo_index_read(index, &cursor, space, inspection->request->page, from_lsn,
-                                known->log.end_lsn, &err))
-        backup_report_failure(known->backup, NULL, &err, &inspection->aside);
+                                facts->log.end_lsn, &err))
+        backup_report_failure(facts->backup, NULL, &err, &inspection->aside);
 
     json_int_t count = json_integer_value(json_object_get(reading->page, "record_count"));
     vec_each (piece, &cursor.pieces) {
         if (++count > RECORDS_SHOWN)
             continue;
         char text[256];
-        known->records->describe(piece, text, sizeof text);
+        facts->records->describe(piece, text, sizeof text);
         json_t *item = append_object(reading->page, "records");
-        put_text(item, "set", known->backup->name);
+        put_text(item, "set", facts->backup->name);
         put_number(item, "lsn", piece->start_lsn);
         put_number(item, "end_lsn", piece->end_lsn);
         put_text(item, "types", text);
@@ -256,15 +256,15 @@ static bool describe_result(struct view_reader *reader, const struct space *spac
 static void name_indexes(const struct inspection *inspection, uint32_t space, json_t *indexes)
 {
     size_t count;
-    const struct dictionary_index *known =
+    const struct dictionary_index *named =
         dictionary_space_indexes(&inspection->dictionary, space, &count);
     for (size_t i = 0, k = 0; i < json_array_size(indexes); i++) {
         json_t *index = json_array_get(indexes, i);
         uint64_t id = (uint64_t)json_integer_value(json_object_get(index, "id"));
-        while (k < count && known[k].id < id)
+        while (k < count && named[k].id < id)
             k++;
-        if (k < count && known[k].id == id)
-            put_text(index, "name", known[k].name);
+        if (k < count && named[k].id == id)
+            put_text(index, "name", named[k].name);
     }
 }
 
@@ -298,18 +298,18 @@ void space_describe_fully(struct inspection *inspection, uint32_t id, json_t *ou
         describe_from_view(&reading);
     }
     uint64_t shown_lsn = 0;
-    vec_each (known, &inspection->known) {
-        const struct catalog *catalog = &known->catalog;
+    vec_each (facts, &inspection->backups) {
+        const struct catalog *catalog = &facts->catalog;
         size_t at;
         vec_lower_bound(at, &catalog->copies, i, catalog->copies.items[i].space < id);
-        for (; known->has_catalog && at < catalog->copies.count &&
+        for (; facts->has_catalog && at < catalog->copies.count &&
                catalog->copies.items[at].space == id;
              at++)
             if (catalog->copies.items[at].entry)
-                describe_copy(&reading, known->backup, &catalog->copies.items[at]);
-        if (reading.page && known->has_log)
-            describe_records(&reading, known, id, shown_lsn);
-        shown_lsn = max_u64(shown_lsn, known->log.end_lsn);
+                describe_copy(&reading, facts->backup, &catalog->copies.items[at]);
+        if (reading.page && facts->has_log)
+            describe_records(&reading, facts, id, shown_lsn);
+        shown_lsn = max_u64(shown_lsn, facts->log.end_lsn);
     }
     if (reading.format.physical_size)
         put(out, "format", describe_format(&reading.format));

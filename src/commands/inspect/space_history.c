@@ -9,8 +9,8 @@ struct tracing {
     struct space_history history;
     size_t backup;
     bool in_first_backup;
-    bool seen;          /* in this backup so far */
-    uint64_t known_lsn; /* the logs before this one reach here */
+    bool seen;           /* in this backup so far */
+    uint64_t logged_lsn; /* the logs before this one reach here */
     bool ok;
 };
 
@@ -47,7 +47,7 @@ static void follow_log(struct tracing *tracing, const struct catalog *catalog)
         const struct file_op *op = ops[i];
         bool dropped = tracing->history.event_count && !tracing->history.alive;
         bool before_creation = i + 1 < count && ops[i + 1]->kind == FILE_OP_CREATE;
-        if (op->lsn < tracing->known_lsn || op->kind == FILE_OP_INDEX_LOAD ||
+        if (op->lsn < tracing->logged_lsn || op->kind == FILE_OP_INDEX_LOAD ||
             (op->kind == FILE_OP_NAME && (tracing->seen || before_creation)) ||
             (dropped && op->kind != FILE_OP_CREATE))
             continue;
@@ -76,10 +76,10 @@ static const struct space_copy *find_copy(const struct catalog *catalog, uint32_
     return found ? &catalog->copies.items[first] : NULL;
 }
 
-static void follow_files(struct tracing *tracing, const struct backup_info *known,
+static void follow_files(struct tracing *tracing, const struct backup_facts *facts,
                          size_t last_backup)
 {
-    const struct space_copy *copy = find_copy(&known->catalog, tracing->history.space);
+    const struct space_copy *copy = find_copy(&facts->catalog, tracing->history.space);
     if (copy && !copy->dead) {
         observe(tracing, copy->name);
         return;
@@ -88,7 +88,7 @@ static void follow_files(struct tracing *tracing, const struct backup_info *know
         observe(tracing, copy->name);
     if (!tracing->history.alive)
         return;
-    bool is_complete = known->backup->sound && !known->backup->info.partial;
+    bool is_complete = facts->backup->sound && !facts->backup->info.partial;
     bool gone = copy || (!tracing->seen && tracing->backup > last_backup && is_complete);
     add_event(tracing, gone ? EVENT_DROPPED : EVENT_ABSENT, 0, NULL);
 }
@@ -101,15 +101,15 @@ static bool trace_history(struct inspection *inspection, uint32_t space, size_t 
         .in_first_backup = true,
         .ok = true,
     };
-    for (; tracing.backup < inspection->known.count; tracing.backup++) {
-        const struct backup_info *known = &inspection->known.items[tracing.backup];
-        if (!known->has_catalog)
+    for (; tracing.backup < inspection->backups.count; tracing.backup++) {
+        const struct backup_facts *facts = &inspection->backups.items[tracing.backup];
+        if (!facts->has_catalog)
             continue;
         tracing.seen = false;
-        follow_log(&tracing, &known->catalog);
-        if (known->backup->store.kind != STORE_FILE || find_copy(&known->catalog, space))
-            follow_files(&tracing, known, last_backup);
-        tracing.known_lsn = max_u64(tracing.known_lsn, known->log.end_lsn);
+        follow_log(&tracing, &facts->catalog);
+        if (facts->backup->store.kind != STORE_FILE || find_copy(&facts->catalog, space))
+            follow_files(&tracing, facts, last_backup);
+        tracing.logged_lsn = max_u64(tracing.logged_lsn, facts->log.end_lsn);
         tracing.in_first_backup = false;
     }
     return tracing.ok &&
@@ -175,13 +175,13 @@ bool inspection_trace_spaces(struct inspection *inspection, struct error *err)
 {
     VEC(struct mention) mentions = {0};
     bool ok = true;
-    for (uint32_t backup = 0; backup < inspection->known.count; backup++) {
-        const struct backup_info *known = &inspection->known.items[backup];
-        if (!known->has_catalog)
+    for (uint32_t backup = 0; backup < inspection->backups.count; backup++) {
+        const struct backup_facts *facts = &inspection->backups.items[backup];
+        if (!facts->has_catalog)
             continue;
-        vec_each (copy, &known->catalog.copies)
+        vec_each (copy, &facts->catalog.copies)
             ok = ok && vec_push(&mentions, (struct mention){copy->space, backup});
-        vec_each (op, &known->catalog.file_ops)
+        vec_each (op, &facts->catalog.file_ops)
             ok = ok && vec_push(&mentions, (struct mention){(*op)->space, backup});
     }
     vec_sort(&mentions, compare_mentions);
@@ -202,8 +202,8 @@ static bool is_named(const char *name, const char *wanted, const char *endings)
     return !*rest || starts_with(rest, "#P#") || starts_with(rest, "#p#") || strchr(endings, *rest);
 }
 
-bool history_had_name(const struct inspection *inspection, const struct space_history *history,
-                      const char *table)
+bool space_history_had_name(const struct inspection *inspection,
+                            const struct space_history *history, const char *table)
 {
     for (size_t i = 0; i < history->event_count; i++) {
         const char *name = inspection->events.items[history->first_event + i].name;
@@ -214,7 +214,8 @@ bool history_had_name(const struct inspection *inspection, const struct space_hi
     return false;
 }
 
-json_t *history_describe(const struct inspection *inspection, const struct space_history *history)
+json_t *space_history_describe(const struct inspection *inspection,
+                               const struct space_history *history)
 {
     static const char *const kinds[] = {
         [EVENT_PRESENT] = "present",     [EVENT_CREATED] = "created", [EVENT_RENAMED] = "renamed",
@@ -241,7 +242,7 @@ json_t *history_describe(const struct inspection *inspection, const struct space
         json_t *item = append_object(out, "life");
         put_text(item, "event", kinds[event->kind]);
         put_text(item, "when", event->during ? "during" : "before");
-        put_text(item, "set", inspection->known.items[event->backup].backup->name);
+        put_text(item, "set", inspection->backups.items[event->backup].backup->name);
         if (event->lsn)
             put_number(item, "lsn", event->lsn);
         put_text(item, "table", sql_name(event->name).text);

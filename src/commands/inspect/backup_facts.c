@@ -8,112 +8,112 @@ enum { FILE_OPS_SHOWN = 1000 };
 /* A log in blocks is filled up to the end of one. */
 enum { LOG_PADDING = 512 };
 
-static const struct store_entry *log_entry(const struct backup_info *known)
+static const struct store_entry *log_entry(const struct backup_facts *facts)
 {
-    return known->is_log ? known->backup->store.entries : known->backup->log_entry;
+    return facts->is_log ? facts->backup->store.entries : facts->backup->log_entry;
 }
 
-static bool open_log(const struct backup_info *known, struct source *source,
+static bool open_log(const struct backup_facts *facts, struct source *source,
                      struct log_header *header, struct error *err)
 {
-    return store_open_entry(&known->backup->store, log_entry(known), source, err) &&
+    return store_open_entry(&facts->backup->store, log_entry(facts), source, err) &&
            log_read_header(source, header, err);
 }
 
-bool backup_info_scan_log(struct inspection *inspection, struct backup_info *known,
-                          struct redo_index *index, struct error *err)
+bool backup_facts_scan_log(struct inspection *inspection, struct backup_facts *facts,
+                           struct redo_index *index, struct error *err)
 {
     struct source source = {0};
     struct log_header header;
-    struct log_input input = {&source, &header, .last_lsn = known->backup->checkpoints.last_lsn};
+    struct log_input input = {&source, &header, .last_lsn = facts->backup->checkpoints.last_lsn};
     struct log_summary same_again;
-    bool ok = open_log(known, &source, &header, err);
+    bool ok = open_log(facts, &source, &header, err);
     if (ok) {
         struct key_source *keys = &inspection->discovery.chain.keys;
         progress_begin(inspection->context, "reading a log", source.size);
         ok = index
                  ? redo_index_add(index, &input, keys, &same_again, err)
-                 : redo_scan(inspection->context, &input, keys, &known->file_ops, &known->log, err);
+                 : redo_scan(inspection->context, &input, keys, &facts->file_ops, &facts->log, err);
     }
     source_close(&source);
     return ok;
 }
 
 /* The view has scanned the logs that it needs, up to the first fault, which it has reported. */
-static bool take_log_from_view(const struct view *view, struct backup_info *known)
+static bool take_log_from_view(const struct view *view, struct backup_facts *facts)
 {
     for (size_t i = 0; i < view->backup_count; i++)
-        if (view->backups[i].backup->name == known->backup->name && view->backups[i].log.end_lsn) {
-            known->log = view->backups[i].log;
+        if (view->backups[i].backup->name == facts->backup->name && view->backups[i].log.end_lsn) {
+            facts->log = view->backups[i].log;
             return true;
         }
     return false;
 }
 
-static void read_log(struct inspection *inspection, struct backup_info *known)
+static void read_log(struct inspection *inspection, struct backup_facts *facts)
 {
-    const struct backup *backup = known->backup;
+    const struct backup *backup = facts->backup;
     struct source source = {0};
     struct log_header header = backup->log;
     struct error err;
     if (backup->store.kind == STORE_FILE && backup->store.count) {
-        known->is_log = true;
-        bool ok = open_log(known, &source, &header, &err);
+        facts->is_log = true;
+        bool ok = open_log(facts, &source, &header, &err);
         source_close(&source);
         /* A tablespace can begin with the code of an old log, but not with a creator's name. */
-        known->is_log =
+        facts->is_log =
             backup->log_entry || header.from_backup || (ok && header.state == LOG_READABLE);
-        if (known->is_log && !ok)
+        if (facts->is_log && !ok)
             backup_report_failure(backup, NULL, &err, &inspection->aside);
-        if (!known->is_log || !ok)
+        if (!facts->is_log || !ok)
             return;
     }
     if (header.state != LOG_READABLE || !header.from_backup ||
         (backup_has_checkpoints(backup) && !backup_is_unprepared(backup)))
         return;
 
-    const char *file = known->is_log ? NULL : backup->log_entry->path;
+    const char *file = facts->is_log ? NULL : backup->log_entry->path;
     if (header.encrypted && !key_newest_version(&inspection->discovery.chain.keys, LOG_KEY_ID)) {
         report_add(&inspection->aside, CODE_NOT_CHECKED,
                    &(struct place){backup->name, .file = file},
                    "the log was not read: it is encrypted with key id 1");
         return;
     }
-    known->has_log = true;
-    known->records = header.format.records();
-    known->log_in_view = take_log_from_view(&inspection->view, known);
-    bool ok = known->log_in_view || backup_info_scan_log(inspection, known, NULL, &err);
+    facts->has_log = true;
+    facts->records = header.format.records();
+    facts->log_in_view = take_log_from_view(&inspection->view, facts);
+    bool ok = facts->log_in_view || backup_facts_scan_log(inspection, facts, NULL, &err);
     /* With no checkpoints file to say where it should end, there is only its length. */
     if (ok && !backup->checkpoints.last_lsn &&
-        known->log.scanned_lsn + LOG_PADDING < header.size_lsn)
+        facts->log.scanned_lsn + LOG_PADDING < header.size_lsn)
         ok = error_set(&err, CODE_REDO_DAMAGED,
                        "it can be read up to LSN %" PRIu64 ", but is long enough for %" PRIu64,
-                       known->log.scanned_lsn, header.size_lsn);
+                       facts->log.scanned_lsn, header.size_lsn);
     if (!ok)
         backup_report_failure(backup, file, &err, &inspection->aside);
 }
 
-void backup_info_read(struct inspection *inspection, struct backup_info *known)
+void backup_facts_read(struct inspection *inspection, struct backup_facts *facts)
 {
-    const struct backup *backup = known->backup;
-    struct catalog *catalog = &known->catalog;
+    const struct backup *backup = facts->backup;
+    struct catalog *catalog = &facts->catalog;
     struct error err;
-    read_log(inspection, known);
-    known->has_catalog = catalog_read(catalog, backup, &known->log, &err) ||
+    read_log(inspection, facts);
+    facts->has_catalog = catalog_read(catalog, backup, &facts->log, &err) ||
                          backup_report_failure(backup, NULL, &err, &inspection->aside);
 
     struct space_copy *first = catalog->copies.count ? catalog->copies.items : NULL;
     bool has_system = first && first->space == SPACE_SYSTEM;
-    if (known->is_log)
+    if (facts->is_log)
         catalog->copies.count = 0;
     else if (backup->store.kind == STORE_FILE && has_system && is_ibd(first->name))
         first->space = SPACE_NONE; /* its page 0 is blank */
     else if (backup->store.kind != STORE_FILE &&
              !(backup_has_checkpoints(backup) ? first != NULL : has_system))
-        known->has_catalog = false; /* it is unreadable, and no proof that all was dropped */
+        facts->has_catalog = false; /* it is unreadable, and no proof that all was dropped */
 }
 
-static void describe_file_ops(const struct backup_info *known, json_t *out)
+static void describe_file_ops(const struct backup_facts *facts, json_t *out)
 {
     static const char *const names[] = {
         [FILE_OP_CREATE] = "create",         [FILE_OP_NAME] = "name",
@@ -123,9 +123,9 @@ static void describe_file_ops(const struct backup_info *known, json_t *out)
     };
     size_t count = 0;
     put(out, "file_operations", json_array());
-    for (size_t i = 0; i < known->log.file_op_count; i++) {
-        const struct file_op *op = &known->log.file_ops[i];
-        if (!known->is_log && (op->kind == FILE_OP_NAME || ++count > FILE_OPS_SHOWN))
+    for (size_t i = 0; i < facts->log.file_op_count; i++) {
+        const struct file_op *op = &facts->log.file_ops[i];
+        if (!facts->is_log && (op->kind == FILE_OP_NAME || ++count > FILE_OPS_SHOWN))
             continue;
         json_t *item = append_object(out, "file_operations");
         put_number(item, "lsn", op->lsn);
@@ -138,12 +138,12 @@ static void describe_file_ops(const struct backup_info *known, json_t *out)
         put_number(out, "file_operations_left_out", count - FILE_OPS_SHOWN);
 }
 
-static json_t *describe_log(const struct backup_info *known)
+static json_t *describe_log(const struct backup_facts *facts)
 {
     struct source source = {0};
     struct log_header header;
     struct error ignored;
-    bool ok = log_entry(known) && open_log(known, &source, &header, &ignored);
+    bool ok = log_entry(facts) && open_log(facts, &source, &header, &ignored);
     source_close(&source);
     if (!ok)
         return NULL;
@@ -154,10 +154,10 @@ static json_t *describe_log(const struct backup_info *known)
     put_if(out, "encrypted", header.encrypted);
     if (header.state == LOG_READABLE)
         put_number(out, "checkpoint_lsn", header.checkpoint_lsn);
-    if (known->has_log) {
-        put_number(out, "end_lsn", known->log.end_lsn);
-        put_number(out, "mini_transactions", known->log.mtr_count);
-        describe_file_ops(known, out);
+    if (facts->has_log) {
+        put_number(out, "end_lsn", facts->log.end_lsn);
+        put_number(out, "mini_transactions", facts->log.mtr_count);
+        describe_file_ops(facts, out);
     }
     return out;
 }
@@ -179,7 +179,7 @@ static uint64_t entry_size(const struct store *store, const struct store_entry *
     return size;
 }
 
-static const char *state_name(const struct backup_info *known)
+static const char *state_name(const struct backup_facts *facts)
 {
     static const char *const names[] = {
         [BACKUP_FULL] = "full",
@@ -189,29 +189,29 @@ static const char *state_name(const struct backup_info *known)
         [BACKUP_UNFINISHED] = "unfinished",
         [BACKUP_NONE] = "data-directory",
     };
-    const struct backup *backup = known->backup;
+    const struct backup *backup = facts->backup;
     if (backup->store.kind == STORE_FILE)
-        return known->is_log ? "log-file" : "file";
+        return facts->is_log ? "log-file" : "file";
     if (!backup_has_checkpoints(backup) && !backup->sound)
         return "unknown";
     return backup_has_checkpoints(backup) && backup->server_ran ? "used"
                                                                 : names[backup->checkpoints.type];
 }
 
-json_t *backup_info_describe(struct inspection *inspection, const struct backup_info *known)
+json_t *backup_facts_describe(struct inspection *inspection, const struct backup_facts *facts)
 {
-    const struct backup *backup = known->backup;
+    const struct backup *backup = facts->backup;
     json_t *out = json_object();
     put_text(out, "path", backup->name);
-    put_text(out, "state", state_name(known));
+    put_text(out, "state", state_name(facts));
     put_text(out, "form", backup->store.form);
     put_if(out, "packed", backup->store.has_packed);
-    put(out, "in_chain", json_boolean(known->found->in_chain));
-    if (known->found->parent) {
+    put(out, "in_chain", json_boolean(facts->found->in_chain));
+    if (facts->found->parent) {
         static const char *const links[] = {
             [LINK_GAP] = "gap", [LINK_OVERLAP] = "overlap", [LINK_EXACT] = "exact"};
-        put_text(out, "parent", known->found->parent->member.backup.name);
-        put_text(out, "link", links[known->found->link]);
+        put_text(out, "parent", facts->found->parent->member.backup.name);
+        put_text(out, "link", links[facts->found->link]);
     }
     if (backup->store.kind != STORE_FILE &&
         (backup_has_checkpoints(backup) || backup->sound || backup->info_entry)) {
@@ -240,7 +240,7 @@ json_t *backup_info_describe(struct inspection *inspection, const struct backup_
         bytes += entry_size(&backup->store, &backup->store.entries[i]);
     put_number(out, "files", backup->store.count);
     put_number(out, "bytes", bytes);
-    put(out, "log", describe_log(known));
-    put(out, "interrupted", backup_info_describe_interruption(inspection, known));
+    put(out, "log", describe_log(facts));
+    put(out, "interrupted", backup_facts_describe_interruption(inspection, facts));
     return out;
 }
