@@ -131,7 +131,10 @@ bool check_view(struct view *view, const struct check_options *options,
     filter_free(&checking.filter);
     vec_free(&checking.levels.all);
     transactions_free(&checking.transactions);
-    dictionary_free(&checking.dictionary);
+    if (options->dictionary)
+        *options->dictionary = checking.dictionary;
+    else
+        dictionary_free(&checking.dictionary);
     leftovers_free(&checking.leftovers);
 
     checked->full = checking.full;

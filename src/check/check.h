@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/summary.h"
-#include "view/reader.h"
+#include "tables/dictionary.h"
 
 /* Lets a writer share the check's one pass over the pages. */
 struct page_sink {
@@ -19,6 +19,9 @@ struct check_options {
     bool salvage; /* errors that leaving a table out would remove do not stop the sink */
     const struct page_sink
         *sink; /* may be NULL; gets nothing once the chain is sure to be refused */
+    /* If not NULL, it gets the dictionary that the check read, or stays empty. The caller frees it.
+     */
+    struct dictionary *dictionary;
 };
 
 /* Fills all of `checked` but its fallback. False if the surroundings failed, which is reported. */

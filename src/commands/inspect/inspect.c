@@ -49,10 +49,14 @@ static void consult_view(struct inspection *inspection)
     struct check_summary checked;
     if (full || (!has_selection(request) && !request->has_page))
         inspection->pages_read =
-            check_view(view, &(struct check_options){.full = full}, &checked) && full;
+            check_view(view,
+                       &(struct check_options){.full = full, .dictionary = &inspection->dictionary},
+                       &checked) &&
+            full;
 
-    /* Only the names of indexes come from it, so it may well fail. */
-    if (has_selection(request) && view_has_dictionary(view)) {
+    /* If no check has read it: only the names of indexes are wanted, so it may well fail. */
+    if (has_selection(request) && view_has_dictionary(view) &&
+        !inspection->dictionary.indexes.count) {
         struct view_reader reader;
         struct error ignored;
         if (view_reader_init(&reader, view, &ignored) &&

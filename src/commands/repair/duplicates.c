@@ -60,8 +60,7 @@ static bool settle(struct repair_pass *pass, const struct view_backup *member,
     }
 
     struct duplicate duplicates[2] = {{.copy = &copies[0]}, {.copy = &copies[1]}};
-    return pass_read_dictionary(pass, err) &&
-           duplicate_compare(&pass->view, (size_t)(member - pass->view.backups), duplicates, err) &&
+    return duplicate_compare(&pass->view, (size_t)(member - pass->view.backups), duplicates, err) &&
            decide(pass, member, &duplicates[0], &duplicates[1], err);
 }
 

@@ -59,8 +59,6 @@ static bool list_absentees(struct matching *matching, struct error *err)
     bool is_last = member->backup == view_last(&pass->view);
     size_t count;
     bool ok = true;
-    if (is_last && !pass_read_dictionary(pass, err))
-        return false;
 
     vec_each (copy, &before->copies) {
         bool lives = is_last ? !pass->tables.count || pass_table_in(pass, copy->space)

@@ -109,8 +109,6 @@ static bool list_misnamed(struct naming *naming, struct error *err)
     fault_each (fault, &pass->found) {
         if (fault->code != CODE_FILE_MISNAMED || repair_is_barred(pass->repair, &fault->place))
             continue;
-        if (!pass_read_dictionary(pass, err))
-            return false;
         size_t count;
         const struct dictionary_table *table = pass_table_in(pass, fault->place.space);
         const struct space_copy *copy = catalog_find(last, fault->place.space, &count);

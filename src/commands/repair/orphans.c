@@ -41,8 +41,7 @@ bool repair_orphans(struct repair_pass *pass, struct error *err)
 {
     fault_each (fault, &pass->found)
         if ((fault->code == CODE_ORPHAN_FILE || fault->code == CODE_FILE_UNIDENTIFIED) &&
-            (!pass_read_dictionary(pass, err) ||
-             (pass->tables.count && !set_aside(pass, fault, err))))
+            pass->tables.count && !set_aside(pass, fault, err))
             return false;
     return true;
 }

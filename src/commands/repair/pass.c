@@ -7,6 +7,35 @@
 #include "commands/repair/page_source.h"
 #include "support/path.h"
 
+static int compare_spaces(const void *a, const void *b)
+{
+    return compare_u64((*(const struct dictionary_table *const *)a)->space,
+                       (*(const struct dictionary_table *const *)b)->space);
+}
+
+/* It may be out of date if the system tablespace has a fault, or the base is between two states. */
+static bool dictionary_is_doubtful(const struct repair_pass *pass)
+{
+    fault_each (fault, &pass->found)
+        if (fault->is_error &&
+            (fault->code == CODE_PAGE_FUTURE || (fault->place.has_space && !fault->place.table)))
+            return true;
+    return false;
+}
+
+/* A repair goes by the dictionary only if it is beyond doubt which of its rows are committed. */
+static bool trust_dictionary(struct repair_pass *pass, const struct check_summary *checked,
+                             struct error *err)
+{
+    if (!pass->checked || !checked->commit.known || dictionary_is_doubtful(pass))
+        dictionary_free(&pass->dictionary);
+    vec_each (table, &pass->dictionary.tables)
+        if (!vec_push(&pass->tables, table))
+            return error_no_memory(err);
+    vec_sort(&pass->tables, compare_spaces);
+    return true;
+}
+
 bool pass_open(struct repair_pass *pass, struct repair *repair)
 {
     const struct repair_request *request = repair->request;
@@ -23,7 +52,12 @@ bool pass_open(struct repair_pass *pass, struct repair *repair)
                   &(struct view_options){.need = REPLAY_OPTIONAL,
                                          .list_work_spaces = dictionary_list_work_spaces},
                   &pass->found) &&
-        check_view(&pass->view, &(struct check_options){.full = true}, &checked);
+        check_view(&pass->view,
+                   &(struct check_options){.full = true, .dictionary = &pass->dictionary},
+                   &checked);
+    struct error err;
+    if (!trust_dictionary(pass, &checked, &err))
+        report_failure(&pass->found, NULL, &err);
     report_sort(&pass->found);
     return !report_has_error_of(&pass->found, KIND_SURROUNDINGS) &&
            !report_has_error_of(&pass->found, KIND_USAGE);
@@ -63,49 +97,6 @@ size_t pass_backup_of(const struct repair_pass *pass, const struct fault *fault)
         if (fault_is_in(fault, pass->view.backups[i].backup))
             return i;
     return SIZE_MAX;
-}
-
-/* The dictionary */
-
-static int compare_spaces(const void *a, const void *b)
-{
-    return compare_u64((*(const struct dictionary_table *const *)a)->space,
-                       (*(const struct dictionary_table *const *)b)->space);
-}
-
-/* It may be out of date if the system tablespace has a fault, or the base is between two states. */
-static bool dictionary_is_doubtful(const struct repair_pass *pass)
-{
-    fault_each (fault, &pass->found)
-        if (fault->is_error &&
-            (fault->code == CODE_PAGE_FUTURE || (fault->place.has_space && !fault->place.table)))
-            return true;
-    return false;
-}
-
-bool pass_read_dictionary(struct repair_pass *pass, struct error *err)
-{
-    if (pass->dictionary_read || !pass->checked || !view_has_dictionary(&pass->view))
-        return true;
-    pass->dictionary_read = true;
-    if (dictionary_is_doubtful(pass))
-        return true;
-
-    struct view_reader reader;
-    struct transactions transactions = {0};
-    bool ok = view_reader_init(&reader, &pass->view, err) &&
-              transactions_read(&transactions, &reader, err) &&
-              dictionary_read_tables(&pass->dictionary, &reader, &transactions, err);
-    transactions_free(&transactions);
-    view_reader_free(&reader);
-    if (!ok)
-        return error_is_damage(err) || err->code == CODE_KEY_MISSING;
-
-    vec_each (table, &pass->dictionary.tables)
-        if (!vec_push(&pass->tables, table))
-            return error_no_memory(err);
-    vec_sort(&pass->tables, compare_spaces);
-    return true;
 }
 
 const struct dictionary_table *pass_table_in(const struct repair_pass *pass, uint32_t space)

@@ -34,8 +34,7 @@ struct repair_pass {
 
     VEC(struct page_source) page_sources; /* once a proof has needed them */
     bool history_known;
-    bool dictionary_read;
-    struct dictionary dictionary;
+    struct dictionary dictionary;                /* as the check read it; empty if it is in doubt */
     VEC(const struct dictionary_table *) tables; /* by space id */
 };
 
@@ -54,9 +53,6 @@ bool pass_found(const struct repair_pass *pass, enum code code, const struct bac
 
 /* The index in the view of the backup that a fault names, or SIZE_MAX. */
 size_t pass_backup_of(const struct repair_pass *pass, const struct fault *fault);
-
-/* Reads the dictionary at the end of the chain. It stays empty if it cannot be read. */
-bool pass_read_dictionary(struct repair_pass *pass, struct error *err);
 
 /* The one table that the dictionary has in a space, if its row is settled; or NULL. */
 const struct dictionary_table *pass_table_in(const struct repair_pass *pass, uint32_t space);
