@@ -58,31 +58,10 @@ bool stored_read(struct stored *stored, uint32_t number, uint8_t *page, struct e
            source_read(&stored->source, page, stored->page_size, offset, err);
 }
 
-static bool parse_format(const struct backup *backup, const uint8_t *page, size_t size, uint32_t id,
-                         struct space_format *out, struct error *err)
-{
-    struct space_format format;
-    struct page_result result;
-    if (size < PAGE_SIZE_MIN ||
-        !space_format_parse(page, backup->producer.dialect, backup->config.page_size, &format) ||
-        format.physical_size > size || !get_be32(page + FSP_AT_SIZE))
-        return true;
-    format.id = id;
-    struct page_codec *codec = page_codec_new(NULL);
-    bool ok = codec ? page_decode(codec, &format, 0, page, &result, err) : error_no_memory(err);
-    if (ok && result.state == PAGE_SOUND) {
-        space_format_read_crypt(&format, result.plain);
-        *out = format;
-    }
-    if (codec)
-        page_codec_free(codec);
-    return ok;
-}
-
 bool stored_read_format(const struct backup *backup, const struct space_copy *copy, uint32_t id,
                         struct space_format *out, struct error *err)
 {
-    *out = (struct space_format){0};
+    *out = (struct space_format){.id = id};
     if (!copy || !copy->entry || (copy->kind == COPY_DELTA && !copy->page_size))
         return true;
     struct source source;
@@ -92,8 +71,11 @@ bool stored_read_format(const struct backup *backup, const struct space_copy *co
     uint8_t page[PAGE_SIZE_MAX];
     uint64_t offset = min_u64(copy->kind == COPY_DELTA ? copy->page_size : 0, source.size);
     size_t size = min_u64(source.size - offset, sizeof page);
-    bool ok = source_read(&source, page, size, offset, err) &&
-              parse_format(backup, page, size, id, out, err);
+    bool ok = source_read(&source, page, size, offset, err);
+    /* A page 0 that gives no size is a stub, whose flags need not be the table's. */
+    if (ok && size >= PAGE_SIZE_MIN && get_be32(page + FSP_AT_SIZE))
+        ok = page_decode_format(page, size, backup->producer.dialect, backup->config.page_size, out,
+                                err);
     source_close(&source);
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "meta/identify.h"
 
 #include "delta/delta.h"
+#include "innodb/page/codec.h"
 #include "meta/delta_meta.h"
 #include "support/path.h"
 
@@ -43,9 +44,7 @@ static bool identify_by_pages(const struct source *source, struct space_copy *co
         return true;
     if (!source_read(source, head, sizeof head, copy->page_size, err))
         return false;
-    /* A full_crc32 page that is encrypted or compressed hides its id, unless it is page 0. */
-    bool hidden = page_number(head) != 0 && get_be32(head) != 0 && get_be32(head) < 0x100;
-    if (!hidden && !(page_type(head) & 0x8000) && get_be32(head + PAGE_AT_SPACE) != SPACE_SYSTEM)
+    if (!page_hides_id(NULL, head) && get_be32(head + PAGE_AT_SPACE) != SPACE_SYSTEM)
         copy->space = get_be32(head + PAGE_AT_SPACE);
     return true;
 }

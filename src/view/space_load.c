@@ -285,9 +285,8 @@ static bool read_doublewrite(struct view *view, struct view_reader *reader, stru
         return false;
 
     /* If the page is damaged, the usual place keeps that one fault from looking like hundreds. */
-    uint32_t extent = space_extent_pages(&system->format);
     if (!page->plain) {
-        view->doublewrite = (struct doublewrite){{extent, 2 * extent}, extent, {0}};
+        view->doublewrite = doublewrite_as_usual(&system->format);
         return read_blank_pages(view, reader, PAGE_FIRST_INODES, 0, err);
     }
     const uint8_t *header = page->plain + view->page_size - DOUBLEWRITE_FROM_END;
@@ -295,7 +294,7 @@ static bool read_doublewrite(struct view *view, struct view_reader *reader, stru
         return true;
     view->doublewrite = (struct doublewrite){
         {get_be32(header + DOUBLEWRITE_BLOCKS), get_be32(header + DOUBLEWRITE_BLOCKS + 4)},
-        extent,
+        space_extent_pages(&system->format),
         {0}};
     return read_blank_pages(view, reader, get_be32(header + DOUBLEWRITE_INODE_PAGE),
                             get_be16(header + DOUBLEWRITE_INODE_OFFSET), err);

@@ -88,6 +88,19 @@ struct doublewrite {
     VEC(uint32_t) blank; /* in use, and yet all zero */
 };
 
+/* Where servers put it: in the second and third extent. For when no header says. */
+static inline struct doublewrite doublewrite_as_usual(const struct space_format *format)
+{
+    uint32_t extent = space_extent_pages(format);
+    return (struct doublewrite){{extent, 2 * extent}, extent, {0}};
+}
+
+static inline bool doublewrite_has(const struct doublewrite *area, uint32_t space, uint32_t number)
+{
+    return space == SPACE_SYSTEM && (number - area->blocks[0] < area->block_pages ||
+                                     number - area->blocks[1] < area->block_pages);
+}
+
 /* What it means that a log cannot be replayed, for want of a key or of its format. */
 enum replay_need {
     REPLAY_NEEDED,       /* an error, and there is no view */

@@ -68,12 +68,12 @@ static bool count_stored(struct copy_reading *reading, struct stored_file *file,
         struct stored_page page;
         if (!(ok = stored_file_read(file, slot, &page, err)))
             break;
-        census_add(&census, page.number, page.state, page.result.plain);
+        census_add(&census, page.number, page.result.state, page.result.plain);
         place.page = page.number;
-        if (page.state >= PAGE_DAMAGED)
+        if (page.result.state >= PAGE_DAMAGED)
             report_add(&reading->inspection->aside,
-                       page.state == PAGE_MISFILED ? CODE_PAGE_MISFILED : CODE_PAGE_DAMAGED, &place,
-                       "page %" PRIu32 ", which may or may not be needed: %s", page.number,
+                       page.result.state == PAGE_MISFILED ? CODE_PAGE_MISFILED : CODE_PAGE_DAMAGED,
+                       &place, "page %" PRIu32 ", which may or may not be needed: %s", page.number,
                        page.result.why);
     }
     census_finish(&census, out);
@@ -96,10 +96,10 @@ static bool describe_stored_page(struct copy_reading *reading, struct stored_fil
     put_text(item, "set", place->backup);
     put_text(item, "file", place->file);
     put_number(item, "offset", page.offset);
-    put_text(item, "state", page_state_name(page.state));
-    put_text(item, "why", page.state >= PAGE_DAMAGED ? page.result.why : NULL);
+    put_text(item, "state", page_state_name(page.result.state));
+    put_text(item, "why", page.result.state >= PAGE_DAMAGED ? page.result.why : NULL);
     put_if(item, "encrypted", page.result.encrypted);
-    if (page.state != PAGE_EMPTY)
+    if (page.result.state != PAGE_EMPTY)
         put(item, "header",
             describe_header(page.result.plain ? page.result.plain : file->bytes,
                             page.result.plain));

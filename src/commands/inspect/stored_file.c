@@ -42,19 +42,14 @@ bool stored_file_read(struct stored_file *file, uint32_t slot, struct stored_pag
     if (!load_slot(file, slot, out, err) ||
         !page_decode(file->codec, &file->format, out->number, file->bytes, &out->result, err))
         return false;
-    out->state = out->result.state;
-    if (out->state != PAGE_SOUND)
-        out->result.plain = NULL;
 
-    if (file->format.id == SPACE_NONE && out->state == PAGE_MISFILED &&
+    if (file->format.id == SPACE_NONE && out->result.state == PAGE_MISFILED &&
         page_number(file->bytes) == out->number)
-        out->state = PAGE_SOUND; /* there is no id to hold against it */
+        out->result.state = PAGE_SOUND; /* there is no id to hold against it */
 
-    /* The doublewrite buffer is taken to be where it usually is. */
-    uint32_t extent = space_extent_pages(&file->format);
-    if (file->format.id == SPACE_SYSTEM && out->state >= PAGE_DAMAGED && out->number >= extent &&
-        out->number < 3 * extent)
-        out->state = PAGE_EXEMPT;
+    struct doublewrite area = doublewrite_as_usual(&file->format);
+    if (out->result.state >= PAGE_DAMAGED && doublewrite_has(&area, file->format.id, out->number))
+        out->result.state = PAGE_EXEMPT;
     return true;
 }
 
@@ -88,12 +83,6 @@ static bool find_first_page(struct stored_file *file, struct error *err)
     return true;
 }
 
-/* In the full_crc32 layout, the space id is encrypted or compressed with the rest. */
-static bool hides_id(const struct space_format *format, const uint8_t *page)
-{
-    return format->full_crc32 && (get_be32(page) || page_type(page) & 0x8000);
-}
-
 /* How many of the first pages are intact if the file has this format. */
 static bool try_format(struct stored_file *file, struct space_format format, unsigned *score,
                        struct error *err)
@@ -108,14 +97,14 @@ static bool try_format(struct stored_file *file, struct space_format format, uns
             return false;
         if (page_number(file->bytes) != page.number || all_zero(file->bytes, PAGE_HEAD_SIZE))
             continue;
-        bool tries_id = file->format.id == SPACE_NONE && !hides_id(&format, file->bytes);
+        bool tries_id = file->format.id == SPACE_NONE && !page_hides_id(&format, file->bytes);
         if (tries_id)
             file->format.id = get_be32(file->bytes + PAGE_AT_SPACE);
         if (!stored_file_read(file, slot, &page, err))
             return false;
-        if (tries_id && page.state >= PAGE_DAMAGED)
+        if (tries_id && page.result.state >= PAGE_DAMAGED)
             file->format.id = SPACE_NONE;
-        *score += page_is_intact(page.state);
+        *score += page_is_intact(page.result.state);
     }
     return true;
 }
@@ -155,8 +144,7 @@ static bool read_format(struct stored_file *file, const struct backup *backup,
 {
     for (uint32_t size = PAGE_SIZE_MIN; size <= PAGE_SIZE_MAX; size *= 2) {
         uint64_t offset = file->is_delta ? size : 0;
-        struct space_format format;
-        struct page_result result;
+        struct space_format format = {.id = SPACE_NONE};
         if (offset + size > file->source.size)
             break;
         if (!source_read(&file->source, file->bytes, size, offset, err))
@@ -164,12 +152,9 @@ static bool read_format(struct stored_file *file, const struct backup *backup,
         enum dialect dialect = backup->store.kind == STORE_FILE
                                    ? space_format_guess_dialect(file->bytes, size)
                                    : backup->producer.dialect;
-        if (!space_format_parse(file->bytes, dialect, 0, &format) || format.physical_size != size)
-            continue;
-        if (!page_decode(file->codec, &format, 0, file->bytes, &result, err))
+        if (!page_decode_format(file->bytes, size, dialect, 0, &format, err))
             return false;
-        if (result.state == PAGE_SOUND) {
-            space_format_read_crypt(&format, result.plain);
+        if (format.physical_size == size) {
             *out = format;
             break;
         }

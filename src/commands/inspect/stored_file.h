@@ -20,7 +20,6 @@ struct stored_file {
 struct stored_page {
     uint32_t number;
     uint64_t offset;
-    enum page_state state;
     struct page_result result;
 };
 

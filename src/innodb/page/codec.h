@@ -53,6 +53,16 @@ void page_codec_free(struct page_codec *codec);
 bool page_decode(struct page_codec *codec, const struct space_format *format, uint32_t number,
                  const uint8_t *stored, struct page_result *out, struct error *err);
 
+/* The format that a stored page 0 gives, of which `size` bytes are there. `*out` has the space's
+ * id, or SPACE_NONE to take the page's own, and stays as it is unless the page is sound by its own
+ * flags. `logical_size` is as for space_format_parse(). */
+bool page_decode_format(const uint8_t *page0, size_t size, enum dialect dialect,
+                        uint32_t logical_size, struct space_format *out, struct error *err);
+
+/* In the full_crc32 layout, a stored page's space id is encrypted or compressed with the rest.
+ * `format` is NULL if it is not known. */
+bool page_hides_id(const struct space_format *format, const uint8_t *stored);
+
 /* Turns a plain page, whose LSN is already set, into its stored form, in place. A PAGE_COMPRESSED
  * page is compressed again where its tablespace's algorithm is built in. Fails with
  * CODE_KEY_MISSING rather than leave a page of an encrypted tablespace in clear. */

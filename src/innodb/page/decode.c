@@ -363,3 +363,22 @@ bool page_decode(struct page_codec *codec, const struct space_format *format, ui
         out->unverified = false;
     return !d.failed;
 }
+
+bool page_decode_format(const uint8_t *page0, size_t size, enum dialect dialect,
+                        uint32_t logical_size, struct space_format *out, struct error *err)
+{
+    struct space_format format;
+    struct page_result result;
+    if (size < PAGE_SIZE_MIN || !space_format_parse(page0, dialect, logical_size, &format) ||
+        format.physical_size > size)
+        return true;
+    format.id = out->id == SPACE_NONE ? format.id : out->id;
+    struct page_codec *codec = page_codec_new(NULL); /* page 0 is never encrypted */
+    bool ok = codec ? page_decode(codec, &format, 0, page0, &result, err) : error_no_memory(err);
+    if (ok && result.state == PAGE_SOUND) {
+        space_format_read_crypt(&format, result.plain);
+        *out = format;
+    }
+    page_codec_free(codec);
+    return ok;
+}

@@ -79,3 +79,12 @@ uint32_t page_stored_size(const struct space_format *format, const uint8_t *stor
     bool fits = stored_shape_read(format, page_number(stored), stored, &shape);
     return fits ? shape.size : format->physical_size;
 }
+
+bool page_hides_id(const struct space_format *format, const uint8_t *stored)
+{
+    /* The older layout has a checksum in place of the key version, and that is seldom so small. */
+    uint32_t version = page_number(stored) ? get_be32(stored + FULL_AT_KEY_VERSION) : 0;
+    bool encrypted = version && (format || version <= UINT8_MAX);
+    return (!format || format->full_crc32) &&
+           (encrypted || page_type(stored) & STORED_FULL_COMPRESSED);
+}
