@@ -201,7 +201,7 @@ static bool trace_file(struct view *view, struct space *space, struct space_file
             file->deltas[file->delta_count++] = layer;
     }
 
-    /* Older records could lack a change that is only in a copy that is not used, or not there. */
+    /* Across a gap in the logs only a delta shows what changed; see the example in view.h. */
     space->absent_lsn = file->whole.copy     ? view->backups[file->whole.backup].floor_lsn
                         : absent != SIZE_MAX ? view->backups[absent].unbroken_lsn
                                              : view->backups[space->first_backup].unbroken_lsn;

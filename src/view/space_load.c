@@ -184,10 +184,10 @@ static bool load_space(struct view *view, struct view_reader *reader, struct spa
         struct space_file *file = &space->files[i];
         const struct space_layer *culprit;
         file->first_page = first_page;
-        if ((!check_delta_sizes(space, file, &culprit, err) ||
-             !(i + 1 < space->file_count ? size_fixed_file : size_last_file)(view, space, file,
-                                                                             err)) &&
-            !break_space(view, space, culprit, err))
+        bool sized = check_delta_sizes(space, file, &culprit, err) &&
+                     (i + 1 < space->file_count ? size_fixed_file(view, space, file, err)
+                                                : size_last_file(view, space, file, err));
+        if (!sized && !break_space(view, space, culprit, err))
             return false;
         first_page += file->page_count;
     }

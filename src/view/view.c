@@ -221,17 +221,22 @@ static bool list_work_spaces(struct view *view, const struct view_options *optio
     return true;
 }
 
+/* Each step needs what the ones before it have found. */
 static bool build(struct view *view, const struct view_options *options)
 {
     struct report *report = view->report;
     struct error err;
+    /* What the user has accepted decides the severity of every later finding. */
     if (!accepted_load(&view->chain->members[0].backup, view->context->fs, report, &err))
         return report_failure(report, NULL, &err);
+    /* Logs come before catalogs, since their records create, rename and delete files. */
     if (!select_backups(view, options->members ? options->members : view->chain->count) ||
         !decide_replay(view) || !read_logs(view) || !read_catalogs(view))
         return false;
     view->end_lsn = find_end_lsn(view);
 
+    /* From here on a page can be located and replayed. The system tablespace gives the page size
+     * that the others must have. Its later pages may be encrypted, so its key comes next. */
     if (!view_trace_spaces(view, &err))
         return report_failure(report, NULL, &err);
     if (!view_load_system_space(view))
@@ -239,9 +244,13 @@ static bool build(struct view *view, const struct view_options *options)
     if (!view_try_keys(view, 0, 1, &err) || !view_load_system_facts(view, &err) ||
         !list_work_spaces(view, options, &err))
         return report_failure(report, NULL, &err);
-    return view_load_other_spaces(view) &&
-           ((view_try_keys(view, 1, view->spaces.count, &err) && view_judge_keys(view, &err)) ||
-            report_failure(report, NULL, &err));
+    /* Those facts explain a page 0 that is missing. Each page 0 names its space's key, and a key is
+     * wrong only if it decrypts none of its spaces, so the verdict on keys is last. */
+    if (!view_load_other_spaces(view))
+        return false;
+    if (!view_try_keys(view, 1, view->spaces.count, &err) || !view_judge_keys(view, &err))
+        return report_failure(report, NULL, &err);
+    return true;
 }
 
 bool view_open(struct view *view, const struct chain *chain, const struct view_options *options,

@@ -2,7 +2,26 @@
  * are called, and where each page comes from. It is read-only, and every command is a reader of it.
  *
  * A page's image is its copy in the newest delta that has it, or else in the space's newest whole
- * file. Its records are those from the checkpoint of the image's backup on, from whichever log. */
+ * file. Its records are those from the checkpoint of the image's backup on, from whichever log.
+ *
+ * The LSN bounds, for a base and two incrementals whose logs cover these LSNs:
+ *
+ *              log         floor_lsn   end_lsn   unbroken_lsn
+ *     base     100..150       100        150         100
+ *     inc1     300..380       300        380         300     no log has 150..300
+ *     inc2     350..420       350        420         300     its log overlaps that of inc1
+ *
+ * - A page that is in inc1's delta gets the records from 300 on. Older changes were on the disk
+ *   before inc1 began, so they are in the image; records that its own LSN covers are skipped.
+ * - A page that is in no delta gets those from 100 on. The gap is harmless: had the page changed in
+ *   it, inc1 would have a copy.
+ * - A page with no image must be initialised by a record, and no later change may be missing. So
+ *   its records begin at its space's `absent_lsn`. With a whole file in the base that is 100, as
+ * the deltas vouch for the gap. If inc2 is the first to know of the space, it is inc2's
+ *   `unbroken_lsn`, 300: a page that the base's log initialised could have changed in the gap
+ * unseen.
+ * - If the space was truncated at 360, that is its own `floor_lsn`, and no older record counts.
+ * - The view's `end_lsn` is 420. A page with a higher LSN is from a time that no backup covers. */
 #pragma once
 
 #include <stdatomic.h>
