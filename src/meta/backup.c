@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "meta/text.h"
+#include "store/cache.h"
 #include "support/crc.h"
 #include "support/path.h"
 
@@ -219,7 +220,8 @@ static size_t probed_size(const char *path)
 static bool open_store(struct backup *backup, const struct context *context, const char *path,
                        const struct backup_options *options, struct error *err)
 {
-    bool ok = store_probe(&backup->store, context, path, options->probe ? probed_size : NULL, err);
+    bool ok = options->probe ? store_probe(&backup->store, context, path, probed_size, err)
+                             : store_reopen(&backup->store, context, path, err);
     if (backup->store.path)
         backup->name = backup->store.path;
     return ok &&

@@ -9,8 +9,10 @@ struct store_state {
     struct arena arena;
     size_t capacity; /* of the store's entries */
     VEC(struct store_content *) contents;
-    head_rule *head_size; /* NULL unless it probes */
-    uint64_t head_bytes;  /* the most that the heads so far can take */
+    head_rule *head_size;  /* NULL unless it probes */
+    uint64_t head_bytes;   /* the most that the heads so far can take */
+    const char *cached_as; /* the path by which the context's cache knows it, or NULL */
+    bool is_loan;          /* of the cache, which owns its extras and parts */
 };
 
 /* An empty content for the file `path`, which lasts as long as the store. NULL if memory ran out.

@@ -93,6 +93,10 @@ bool store_has_part(const struct store *store, const char *path)
 
 void store_close(struct store *store)
 {
+    if (store->state && !store->state->is_loan) {
+        vec_free(&store->extras);
+        vec_free(&store->parts);
+    }
     if (store->state) {
         vec_each (content, &store->state->contents)
             content_free(*content);
@@ -100,8 +104,6 @@ void store_close(struct store *store)
         arena_free(&store->state->arena);
         free(store->state);
     }
-    vec_free(&store->extras);
-    vec_free(&store->parts);
     free(store->entries);
     *store = (struct store){0};
 }

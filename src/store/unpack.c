@@ -1,4 +1,5 @@
 /* Files that are compressed or encrypted one by one. */
+#include "store/cache.h"
 #include "store/decoder.h"
 #include "store/listing.h"
 #include "support/path.h"
@@ -44,10 +45,16 @@ static bool plan_job(struct unpacking *unpacking, size_t index)
         return false;
     if (store_find(store, job.plain_path))
         return true;
-    job.content = listing_new_content(store, job.plain_path, CONTENT_SPOOL);
+    const struct store *kept = store_find_kept(store);
+    const struct store_entry *earlier = kept ? store_find(kept, job.plain_path) : NULL;
+    const char *origin = earlier ? store_entry_packed_path(earlier) : NULL;
+    job.is_unpacked = origin && same_text(origin, path);
+    job.content = job.is_unpacked ? earlier->content
+                                  : listing_new_content(store, job.plain_path, CONTENT_SPOOL);
     if (!job.content)
         return false;
-    job.content->origin = path;
+    if (!job.is_unpacked)
+        job.content->origin = path;
     return vec_push(&unpacking->jobs, job);
 }
 
@@ -138,6 +145,8 @@ static bool run_job(void *context, unsigned worker, size_t index, struct error *
     const struct store *store = unpacking->store;
     struct job *job = &unpacking->jobs.items[index];
     const struct store_entry *entry = &store->entries[job->entry];
+    if (job->is_unpacked)
+        return true;
 
     /* A frame of lz4 or zstd need not have a checksum of its own. */
     struct source source;
@@ -175,6 +184,8 @@ bool store_unpack(struct store *store, const uint8_t *key, size_t key_size, stru
     if (ok && unpacking.jobs.count > 0) {
         ok = workers_run(store->context->threads, unpacking.jobs.count, run_job, &unpacking, err);
         list_unpacked(&unpacking);
+        if (store->state->contents.count && !store_keep(store, err))
+            ok = false;
     }
     vec_free(&unpacking.jobs);
     return ok;

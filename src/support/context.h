@@ -7,6 +7,7 @@
 #include "support/spool.h"
 
 struct report;
+struct store_cache;
 
 struct progress {
     void (*begin)(struct progress *progress, const char *phase, uint64_t total_bytes);
@@ -23,8 +24,9 @@ struct context {
     unsigned threads; /* each may hold three files open */
     uint64_t memory;  /* the budget, in bytes */
     struct spool *spool;
-    struct progress *progress; /* these two may be NULL */
+    struct progress *progress; /* these three may be NULL */
     struct listener *listener;
+    struct store_cache *stores;
 };
 
 static inline void progress_begin(const struct context *context, const char *phase, uint64_t total)

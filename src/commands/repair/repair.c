@@ -7,6 +7,7 @@
 #include "commands/repair/commit.h"
 #include "commands/repair/pass.h"
 #include "commands/repair/undo.h"
+#include "store/cache.h"
 #include "support/path.h"
 #include "support/units.h"
 
@@ -277,12 +278,15 @@ static struct summary summarize(const struct repair_request *request, const stru
 struct summary repair_chain(const struct context *context, const struct repair_request *request,
                             struct report *report, struct outcome *outcome)
 {
-    struct repair repair = {.request = request, .context = *context};
+    struct store_cache stores = {0};
+    struct context real = *context;
+    real.stores = &stores;
+    struct repair repair = {.request = request, .context = real};
     struct error err;
     report_init(&repair.fixes, report);
     report_init(&repair.refusals, NULL);
     if (take_paths(&repair, context, &err)) {
-        draft_init(&repair.draft, context, repair.paths[0]);
+        draft_init(&repair.draft, &real, repair.paths[0]);
         repair.context.fs = &repair.draft.fs;
         snprintf(outcome->destination, sizeof outcome->destination, "%s", repair.paths[0]);
         run(&repair, report, outcome);
@@ -292,6 +296,7 @@ struct summary repair_chain(const struct context *context, const struct repair_r
 
     for (size_t i = 0; i < repair.donor_count; i++)
         backup_close(&repair.donors[i]);
+    store_cache_free(&stores);
     free(repair.donors);
     free(repair.paths);
     draft_free(&repair.draft);
