@@ -352,6 +352,14 @@ static void check_log(struct opening *opening)
     }
 }
 
+static bool was_moved(const struct store *store)
+{
+    struct path path;
+    struct error ignored;
+    return path_join(&path, store->path, RECEIPT_FILE, &ignored) &&
+           fs_exists(store->context->fs, path.text);
+}
+
 /* Without a checkpoints file: a broken backup, a data directory, a single file, or none of them. */
 static void check_plain_files(struct opening *opening)
 {
@@ -364,7 +372,10 @@ static void check_plain_files(struct opening *opening)
         store_find(&backup->store, "ibdata1.meta") || store_find(&backup->store, "ibdata1.delta")) {
         error_format(&opening->err, CODE_CHECKPOINTS, 0, "it is missing%s",
                      backup->info_entry ? "" : ", as is the info file: the backup did not finish");
-        if (!backup->info_entry)
+        if (was_moved(&backup->store))
+            opening->err.hint = "restore --move has moved this backup into a data directory: use "
+                                "that directory, or another copy of the backup";
+        else if (!backup->info_entry)
             opening->err.hint = "nothing can finish a backup that was killed: use an earlier one, "
                                 "or copy this one again if it is whole elsewhere";
         fault(opening, file.text);

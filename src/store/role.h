@@ -6,6 +6,7 @@
 
 /* Where xbprepare keeps its own state inside a base. No store lists it. */
 #define STATE_FOLDER ".xbprepare"
+#define RECEIPT_FILE STATE_FOLDER "/moved" /* restore --move has emptied the base */
 
 enum file_role {
     ROLE_STRAY,      /* unknown to us: never read or removed, and copied unless it is a leftover */

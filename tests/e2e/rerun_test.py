@@ -23,11 +23,14 @@ class Rerun(support.Case):
 
     def assert_refused(self, words, code="destination", status=3):
         before = support.snapshot(self.folder)
-        self.refuse(status, code, *words)
+        result = self.refuse(status, code, *words)
         self.assertEqual(support.snapshot(self.folder), before)
+        return result
 
     def assert_not_moved(self, words):
-        self.assert_refused(words, "checkpoints", 1)
+        errors = self.assert_refused(words, "checkpoints", 1).findings("error")
+        (hint,) = (error["hint"] for error in errors if error["code"] == "checkpoints")
+        self.assertIn("restore --move has moved this backup", hint)
 
     def run_server(self, chain):
         try:

@@ -11,7 +11,6 @@
 #include "support/crc.h"
 
 /* docs/stored-formats.md describes it. */
-#define RECEIPT_FILE STATE_FOLDER "/moved"
 #define RECEIPT_HEADER "xbprepare moved, format 1, %016" PRIx64
 #define RECEIPT_END "end"
 #define RECEIPT_SIZE_MAX GIB
