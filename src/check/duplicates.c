@@ -98,8 +98,7 @@ bool duplicate_compare(const struct view *view, size_t backup, struct duplicate 
                                        &contest->format, err));
     }
     ok = ok && compare_pages(contest, err);
-    if (contest->codec)
-        page_codec_free(contest->codec);
+    page_codec_free(contest->codec);
     free(contest);
     return ok;
 }

@@ -45,6 +45,7 @@ static bool plan_job(struct unpacking *unpacking, size_t index)
         return false;
     if (store_find(store, job.plain_path))
         return true;
+    /* An earlier opening of this backup may have unpacked the file already. */
     const struct store *kept = store_find_kept(store);
     const struct store_entry *earlier = kept ? store_find(kept, job.plain_path) : NULL;
     const char *origin = earlier ? store_entry_packed_path(earlier) : NULL;

@@ -79,8 +79,7 @@ static bool compare_pages(const struct view *view, struct page_source *page_sour
         for (uint32_t i = 0; ok && space->state == SPACE_READABLE && i < space->file_count; i++)
             ok = compare_file(&comparison, space, &space->files[i], err);
     view_reader_free(&comparison.reader);
-    if (comparison.codec)
-        page_codec_free(comparison.codec);
+    page_codec_free(comparison.codec);
     return ok;
 }
 

@@ -139,8 +139,7 @@ static bool pages_are_of(struct matching *matching, const struct space_copy *cop
                          (result.state == PAGE_LOCKED && !format.full_crc32));
     }
     stored_close(&stored);
-    if (codec)
-        page_codec_free(codec);
+    page_codec_free(codec);
     return ok;
 }
 

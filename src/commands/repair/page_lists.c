@@ -43,8 +43,7 @@ static bool read_numbers(struct listing *listing, struct error *err)
                         get_be32(page + PAGE_AT_SPACE) == SPACE_SYSTEM || result.encrypted);
         listing->numbers[at] = belongs ? page_number(page) - listing->first_page : PAGE_NONE;
     }
-    if (codec)
-        page_codec_free(codec);
+    page_codec_free(codec);
     return ok;
 }
 
@@ -185,10 +184,11 @@ static bool rebuild(struct listing *listing, struct error *err)
         return error_no_memory(err);
 
     bool changed = false;
-    if (!find_first_page(listing, err) ||
-        (!listing->obstructed &&
-         (!read_numbers(listing, err) || !check_numbers(listing, lists, err))) ||
-        (!listing->obstructed && !write_lists(listing, lists, &changed, err)))
+    if (!find_first_page(listing, err))
+        return false;
+    if (!listing->obstructed && !(read_numbers(listing, err) && check_numbers(listing, lists, err)))
+        return false;
+    if (!listing->obstructed && !write_lists(listing, lists, &changed, err))
         return false;
     if (changed)
         pass_fixed(listing->pass, listing->place,

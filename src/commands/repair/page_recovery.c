@@ -95,8 +95,7 @@ void recovery_close(struct page_recovery *recovery)
         stored_close(&source_file->stored);
     vec_free(&recovery->source_files);
     stored_close(&recovery->remains);
-    if (recovery->codec)
-        page_codec_free(recovery->codec);
+    page_codec_free(recovery->codec);
     redo_cursor_free(&recovery->cursor);
     replay_scratch_free(&recovery->scratch);
     explicit_bzero(recovery->page, sizeof recovery->page);

@@ -127,8 +127,7 @@ void page_sources_free(struct repair_pass *pass)
         if (!page_source->outsider)
             continue;
         catalog_free(&page_source->outsider->catalog);
-        if (page_source->outsider->redo)
-            redo_index_free(page_source->outsider->redo);
+        redo_index_free(page_source->outsider->redo);
         free(page_source->outsider);
     }
     vec_free(&pass->page_sources);

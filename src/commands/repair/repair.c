@@ -68,13 +68,15 @@ static bool run_passes(struct repair *repair, struct report *report)
         struct repair_pass pass;
         struct error err;
         size_t edits = repair->draft.edits;
-        bool ok = pass_open(&pass, repair);
-        if (!ok)
-            report_merge(report, &pass.found, is_of_surroundings, NULL);
-        ok = ok && (run_kinds(&pass, &err) || report_failure(report, NULL, &err));
+        bool opened = pass_open(&pass, repair);
+        bool ok = opened && run_kinds(&pass, &err);
         bool done = repair->draft.edits == edits;
         if (ok && done)
-            ok = end_passes(&pass, &err) || report_failure(report, NULL, &err);
+            ok = end_passes(&pass, &err);
+        if (!opened)
+            report_merge(report, &pass.found, is_of_surroundings, NULL);
+        else if (!ok)
+            report_failure(report, NULL, &err);
         pass_close(&pass);
         if (!ok || done)
             return ok;
@@ -84,6 +86,7 @@ static bool run_passes(struct repair *repair, struct report *report)
     return false;
 }
 
+/* A fix that did not make its table whole is barred, and the draft begins again without it. */
 static bool draft_fixes(struct repair *repair, struct report *report)
 {
     const struct context *real = repair->draft.real;
@@ -147,6 +150,14 @@ static bool finish(struct journal *journal, struct outcome *outcome, struct erro
     return ok;
 }
 
+static bool commit(struct repair *repair, struct journal *journal, struct outcome *outcome,
+                   struct error *err)
+{
+    if (repair->request->dry_run)
+        return commit_describe(&repair->draft, &outcome->plan, err);
+    return commit_begin(&repair->draft, journal, err) && finish(journal, outcome, err);
+}
+
 static void fix(struct repair *repair, struct journal *journal, struct report *report,
                 struct outcome *outcome)
 {
@@ -155,9 +166,7 @@ static void fix(struct repair *repair, struct journal *journal, struct report *r
     if (!open_donors(repair, report) || !draft_fixes(repair, report))
         return;
     bool dry_run = repair->request->dry_run;
-    if (repair->draft.edits && !(dry_run ? commit_describe(&repair->draft, &outcome->plan, &err)
-                                         : commit_begin(&repair->draft, journal, &err) &&
-                                               finish(journal, outcome, &err))) {
+    if (repair->draft.edits && !commit(repair, journal, outcome, &err)) {
         report_failure(report, NULL, &err);
         return;
     }
@@ -220,8 +229,10 @@ static void run(struct repair *repair, struct report *report, struct outcome *ou
 static bool take_paths(struct repair *repair, const struct context *context, struct error *err)
 {
     const struct repair_request *request = repair->request;
-    if (!request->count || !(repair->paths = calloc(request->count, sizeof *repair->paths)))
-        return request->count ? error_no_memory(err) : error_set(err, CODE_USAGE, "name a backup");
+    if (!request->count)
+        return error_set(err, CODE_USAGE, "name a backup");
+    if (!(repair->paths = calloc(request->count, sizeof *repair->paths)))
+        return error_no_memory(err);
     for (size_t i = 0; i < request->count; i++) {
         repair->paths[i] = request->paths[i];
         if (same_text(request->paths[i], "-"))

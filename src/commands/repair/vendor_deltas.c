@@ -84,8 +84,7 @@ static bool find_trace(struct repair_pass *pass, const struct space_copy *delta,
             *trace = page_lsn(page);
     }
     stored_close(&stored);
-    if (codec)
-        page_codec_free(codec);
+    page_codec_free(codec);
     return ok;
 }
 
