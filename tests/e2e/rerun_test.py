@@ -102,6 +102,7 @@ class Rerun(support.Case):
         chain, fresh = self.chain("10.11/small"), self.chain("10.11/small")
         words = self.restore(chain, "--move")
         first = self.succeed(*words).report
+        self.assertFalse((chain.base / "xtrabackup_info").samefile(self.data / "xtrabackup_info"))
         self.assertEqual(self.succeed(*words).report["restore_point"], first["restore_point"])
         self.assert_not_moved(self.restore(chain, "--move", sets=chain.sets[:2]))
 

@@ -76,7 +76,8 @@ static bool locate_file(void *context, unsigned worker, size_t index, struct out
     /* The fence has these names until destination_publish(). */
     if (file->kind == RESULT_LOG || file->kind == RESULT_CHECKPOINTS)
         return destination_draft(path, &out->path, err);
-    if (file->entry && !try_link(copying, file->store, file->entry, path, &linked, err))
+    if (move_takes(file, file->entry) &&
+        !try_link(copying, file->store, file->entry, path, &linked, err))
         return false;
     return linked || path_format(&out->path, err, "%s", path);
 }

@@ -81,7 +81,12 @@ struct names {
     VEC(const char *) all;
 };
 
-/* Leftovers, lost tables and the notes of the backup's position stay. */
+bool move_takes(const struct result_file *file, const struct store_entry *entry)
+{
+    return file && entry && file->kind != RESULT_CONFIG && entry->role != ROLE_POSITION;
+}
+
+/* Leftovers and lost tables stay. */
 static bool list_moved(const struct run *run, const struct result *result, struct names *names)
 {
     const struct backup *base = view_base(&run->view);
@@ -92,8 +97,7 @@ static bool list_moved(const struct run *run, const struct result *result, struc
                         vec_push(&names->all, space->files[i].whole.copy->entry->path));
     for (size_t i = 0; i < base->store.count; i++) {
         const struct store_entry *entry = &base->store.entries[i];
-        const struct result_file *file = result_find(result, entry->path);
-        if (file && file->kind != RESULT_CONFIG && entry->role != ROLE_POSITION)
+        if (move_takes(result_find(result, entry->path), entry))
             ok = ok && vec_push(&names->all, entry->path);
     }
     return ok;

@@ -14,6 +14,10 @@ struct move {
 
 struct move move_of(struct run *run, const struct layout *layout);
 
+/* Whether the base's `entry` leaves it as `file`. The notes of the backup's position stay, and so
+ * they must be copied: a link would give them the server's owner. Either may be NULL. */
+bool move_takes(const struct result_file *file, const struct store_entry *entry);
+
 /* `run` has the prepared base open, and `lock` is its folder. */
 bool move_empty_base(const struct move *move, const struct run *run,
                      const struct destination *destination, const struct result *result,
