@@ -103,9 +103,9 @@ static bool run_checks(struct checking *checking, struct error *err)
         !read_dictionary(checking, err))
         return false;
     check_copies(checking);
-    return check_tables(checking, err) && check_table_files(checking, err) &&
-           check_deltas(checking, err) && check_pages(checking, err) &&
-           (!checks_trees(checking) || check_trees(checking, err));
+    return check_unsafe_replay(checking, err) && check_tables(checking, err) &&
+           check_table_files(checking, err) && check_deltas(checking, err) &&
+           check_pages(checking, err) && (!checks_trees(checking) || check_trees(checking, err));
 }
 
 bool check_view(struct view *view, const struct check_options *options,

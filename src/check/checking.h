@@ -37,6 +37,9 @@ bool check_tables(struct checking *checking, struct error *err);
 
 void check_copies(const struct checking *checking);
 
+/* The tables that a log of MySQL 8 says too little about. */
+bool check_unsafe_replay(struct checking *checking, struct error *err);
+
 /* The last backup's files that are not InnoDB's. */
 bool check_table_files(struct checking *checking, struct error *err);
 

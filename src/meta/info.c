@@ -67,14 +67,23 @@ void info_parse(char *text, struct info *out)
     out->has_lsns = out->whole && has_from && has_to;
 }
 
-unsigned info_tool_version(const struct info *info)
+static unsigned parse_version(const char *at)
 {
     unsigned version = 0;
-    const char *at = info->tool_version;
     for (int part = 0; part < 3; part++) {
         char *end;
         version = version * 100 + (unsigned)(strtoul(at, &end, 10) % 100);
         at = end + (*end == '.');
     }
     return version;
+}
+
+unsigned info_tool_version(const struct info *info)
+{
+    return parse_version(info->tool_version);
+}
+
+unsigned info_server_version(const struct info *info)
+{
+    return parse_version(info->server_version);
 }

@@ -26,5 +26,6 @@ struct info {
 /* `text` may be NULL. */
 void info_parse(char *text, struct info *out);
 
-/* The tool's version as 100213 for 10.2.13, or 0. */
+/* A version as 100213 for 10.2.13, or 0. */
 unsigned info_tool_version(const struct info *info);
+unsigned info_server_version(const struct info *info);

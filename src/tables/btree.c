@@ -6,19 +6,9 @@
 
 enum { LEVELS_MAX = 64 };
 
-/* Records */
+#define SDI_INDEX UINT64_MAX /* its pages have a type of their own */
 
-/* The record must lie in the heap, and each of its fields must end after the one before. */
-static bool is_whole(const struct index_page *page, uint32_t origin)
-{
-    struct rec_size size;
-    if (!redundant_rec_size(page, origin, &size))
-        return false;
-    for (unsigned field = 1; field < redundant_field_count(page->bytes + origin); field++)
-        if (redundant_field_end(page, origin, field) < redundant_field_end(page, origin, field - 1))
-            return false;
-    return true;
-}
+/* Records */
 
 /* The list must be as long as the page's header says, so a loop in it comes to an end too. */
 bool record_next(struct record *record, struct error *err)
@@ -29,33 +19,31 @@ bool record_next(struct record *record, struct error *err)
     if (record->number++ == count)
         return record_is_end(record) || error_set(err, CODE_DICTIONARY_DAMAGED,
                                                   "it has more than its %" PRIu32 " rows", count);
-    if (!is_whole(page, record->origin))
+    if (!fields_of_rec(page, record->layout, record->origin, &record->fields))
         return error_set(err, CODE_DICTIONARY_DAMAGED,
                          "row %" PRIu32 " of %" PRIu32 " cannot be read", record->number, count);
-    record->field_count = redundant_field_count(page->bytes + record->origin);
     record->deleted = *rec_flags(page, record->origin) & REC_INFO_DELETED;
     return true;
 }
 
-bool record_first(struct record *record, uint8_t *page, uint32_t size, struct error *err)
+bool record_first(struct record *record, uint8_t *page, uint32_t size,
+                  const struct rec_layout *layout, struct error *err)
 {
-    *record = (struct record){.origin = REDUNDANT_INFIMUM};
-    if (!index_open(&record->page, page, size, false))
+    *record =
+        (struct record){.layout = layout, .origin = layout ? COMPACT_INFIMUM : REDUNDANT_INFIMUM};
+    if (!index_open(&record->page, page, size, layout != NULL))
         return error_set(err, CODE_DICTIONARY_DAMAGED, "its header is not that of a page of rows");
-    if (index_get(&record->page, INDEX_AT_REC_COUNT) > size / REDUNDANT_FIXED_SIZE)
+    if (index_get(&record->page, INDEX_AT_REC_COUNT) > size / record->page.fixed_size)
         return error_set(err, CODE_DICTIONARY_DAMAGED, "it counts more rows than fit in it");
     return record_next(record, err);
 }
 
 struct record_field record_field(const struct record *record, unsigned field)
 {
-    const struct index_page *page = &record->page;
-    if (field >= record->field_count ||
-        page->bytes[redundant_entry(page, record->origin, field)] & REDUNDANT_NULL)
-        return (struct record_field){page->bytes, 0};
-    uint32_t start = field ? redundant_field_end(page, record->origin, field - 1) : 0;
-    return (struct record_field){page->bytes + record->origin + start,
-                                 redundant_field_end(page, record->origin, field) - start};
+    if (field >= record->fields.count || record->fields.fields[field].null)
+        return (struct record_field){record->page.bytes, 0};
+    const struct field *found = &record->fields.fields[field];
+    return (struct record_field){record->page.bytes + record->origin + found->start, found->size};
 }
 
 bool record_number(const struct record *record, unsigned field, uint32_t size, uint64_t *out)
@@ -87,13 +75,15 @@ static bool enter_page(struct btree_cursor *cursor, uint32_t number, uint32_t pr
         cursor->level = get_be16(page + INDEX_AT_LEVEL);
         cursor->index = get_be64(page + INDEX_AT_ID);
     }
-    if (page_type(page) != PAGE_TYPE_BTREE || cursor->level >= LEVELS_MAX ||
+    unsigned type = cursor->index == SDI_INDEX ? PAGE_TYPE_SDI : PAGE_TYPE_BTREE;
+    if (page_type(page) != type || cursor->level >= LEVELS_MAX ||
         get_be16(page + INDEX_AT_LEVEL) != cursor->level ||
         get_be64(page + INDEX_AT_ID) != cursor->index ||
         get_be32(page + PAGE_AT_PREVIOUS) != previous)
         return error_set(err, CODE_DICTIONARY_DAMAGED,
                          "page %" PRIu32 " is not the next one of its tree", number);
-    return record_first(&cursor->record, page, cursor->space->format.physical_size, err) ||
+    return record_first(&cursor->record, page, cursor->space->format.physical_size, cursor->layout,
+                        err) ||
            wrap_page(cursor, err);
 }
 
@@ -102,7 +92,7 @@ static bool enter_first_child(struct btree_cursor *cursor, struct error *err)
 {
     struct record *record = &cursor->record;
     uint64_t child = PAGE_NONE;
-    if (!record_is_end(record) && !record_number(record, record->field_count - 1, 4, &child))
+    if (!record_is_end(record) && !record_number(record, record->fields.count - 1, 4, &child))
         return error_set(err, CODE_DICTIONARY_DAMAGED,
                          "page %" PRIu32 ": its first row names no page",
                          cursor->page->image.number);
@@ -127,9 +117,9 @@ static bool leave_ended_leaves(struct btree_cursor *cursor, struct error *err)
 }
 
 bool btree_open(struct btree_cursor *cursor, struct view_reader *reader, const struct space *space,
-                uint32_t root, struct error *err)
+                uint32_t root, const struct rec_layout *layout, struct error *err)
 {
-    *cursor = (struct btree_cursor){.reader = reader, .space = space};
+    *cursor = (struct btree_cursor){.reader = reader, .space = space, .layout = layout};
     bool ok = enter_page(cursor, root, PAGE_NONE, err);
     while (ok && cursor->level)
         ok = enter_first_child(cursor, err);

@@ -1,8 +1,8 @@
-/* Reads the records of a B-tree in the order of their keys. It knows the REDUNDANT format, which
- * needs no column definitions and is that of InnoDB's SYS_ tables. */
+/* Reads the records of a B-tree in the order of their keys. A compact tree needs its layout. For
+ * the REDUNDANT format, which is that of InnoDB's SYS_ tables, the layout is NULL. */
 #pragma once
 
-#include "innodb/record/index_page.h"
+#include "innodb/record/fields.h"
 #include "view/reader.h"
 
 /* A place in the list of records of one plain page. */
@@ -10,7 +10,8 @@ struct record {
     struct index_page page;
     uint32_t origin; /* that of the supremum after the last one */
     uint32_t number; /* from 1 */
-    uint32_t field_count;
+    const struct rec_layout *layout;
+    struct rec_fields fields;
     bool deleted;
 };
 
@@ -20,7 +21,8 @@ struct record_field {
 };
 
 /* These two fail with CODE_DICTIONARY_DAMAGED. */
-bool record_first(struct record *record, uint8_t *page, uint32_t size, struct error *err);
+bool record_first(struct record *record, uint8_t *page, uint32_t size,
+                  const struct rec_layout *layout, struct error *err);
 bool record_next(struct record *record, struct error *err);
 
 static inline bool record_is_end(const struct record *record)
@@ -36,6 +38,7 @@ bool record_number(const struct record *record, unsigned field, uint32_t size, u
 struct btree_cursor {
     struct view_reader *reader;
     const struct space *space;
+    const struct rec_layout *layout;
     const struct page *page; /* pinned */
     uint64_t index;
     unsigned level;
@@ -45,7 +48,7 @@ struct btree_cursor {
 /* Goes to the first record. These two also fail with CODE_KEY_MISSING. The cursor must be closed in
  * any case, and the reader may be used for other pages until then. */
 bool btree_open(struct btree_cursor *cursor, struct view_reader *reader, const struct space *space,
-                uint32_t root, struct error *err);
+                uint32_t root, const struct rec_layout *layout, struct error *err);
 bool btree_next(struct btree_cursor *cursor, struct error *err);
 
 static inline void btree_close(struct btree_cursor *cursor)

@@ -62,7 +62,7 @@ static const char *keep_name(const struct reading *reading, struct record_field 
 static bool add_table(const struct reading *reading, const struct record *row, struct error *err)
 {
     uint64_t transaction, id, type, flags, space;
-    if (row->field_count > SYS_FIELDS_MAX || !record_field(row, TABLE_NAME).size ||
+    if (row->fields.count > SYS_FIELDS_MAX || !record_field(row, TABLE_NAME).size ||
         !record_number(row, TABLE_TRANSACTION, 6, &transaction) ||
         !record_number(row, TABLE_ID, 8, &id) || !record_number(row, TABLE_TYPE, 4, &type) ||
         !record_number(row, TABLE_FLAGS, 4, &flags) || !record_number(row, TABLE_SPACE, 4, &space))
@@ -87,7 +87,7 @@ static bool add_index(const struct reading *reading, const struct record *row, s
 {
     struct record_field name = record_field(row, INDEX_NAME);
     uint64_t table, id, transaction, type, space, root;
-    if (row->field_count > SYS_FIELDS_MAX || !name.size ||
+    if (row->fields.count > SYS_FIELDS_MAX || !name.size ||
         !record_number(row, INDEX_TABLE, 8, &table) || !record_number(row, INDEX_ID, 8, &id) ||
         !record_number(row, INDEX_TRANSACTION, 6, &transaction) ||
         !record_number(row, INDEX_TYPE, 4, &type) || !record_number(row, INDEX_SPACE, 4, &space) ||
@@ -130,7 +130,7 @@ static bool read_rows(const struct reading *reading, struct view_reader *reader,
     if (!view_need_page(reader, system, PAGE_DICTIONARY, CODE_DICTIONARY_DAMAGED, &header, err))
         return false;
     struct btree_cursor cursor;
-    bool ok = btree_open(&cursor, reader, system, get_be32(header->plain + root_at), err);
+    bool ok = btree_open(&cursor, reader, system, get_be32(header->plain + root_at), NULL, err);
     while (ok && !record_is_end(&cursor.record))
         ok = add(reading, &cursor.record, err)
                  ? btree_next(&cursor, err)

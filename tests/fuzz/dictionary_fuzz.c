@@ -12,9 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static bool read_rows(uint8_t *page, struct error *err)
 {
     struct record row;
-    bool ok = record_first(&row, page, SIZE, err);
+    bool ok = record_first(&row, page, SIZE, NULL, err);
     for (; ok && !record_is_end(&row); ok = record_next(&row, err))
-        for (unsigned i = 0; i <= row.field_count; i++) {
+        for (unsigned i = 0; i <= row.fields.count; i++) {
             struct record_field field = record_field(&row, i);
             uint64_t number;
             if (field.bytes < page || field.bytes + field.size > page + SIZE)

@@ -21,7 +21,7 @@ static bool find_untouched(uint8_t page[SIZE], uint64_t *space, struct error *er
 {
     enum { NAME = 0, SPACE = 9 };
     struct record row;
-    bool ok = record_first(&row, page, SIZE, err);
+    bool ok = record_first(&row, page, SIZE, NULL, err);
     for (; ok && !record_is_end(&row); ok = record_next(&row, err)) {
         struct record_field name = record_field(&row, NAME);
         if (name.size == strlen("shop/untouched") &&

@@ -9,6 +9,10 @@ enum { PAGE_SIZE_MIN = 1024, PAGE_SIZE_DEFAULT = 16384, PAGE_SIZE_MAX = 65536 };
 #define SPACE_NONE UINT32_C(0xFFFFFFFF)
 #define SPACE_SYSTEM UINT32_C(0)
 
+/* MySQL 8 has this many undo tablespaces at most, and 400,000 ids for each. */
+enum { UNDO_NUMBERS_8 = 127 };
+#define SPACE_FIRST_UNDO_8 (UINT32_C(0xFFFFFFF0) - UNDO_NUMBERS_8 * 400000)
+
 enum page_offset {
     PAGE_AT_NUMBER = 4,
     PAGE_AT_PREVIOUS = 8,

@@ -199,6 +199,13 @@ bool redo_index_finish(struct redo_index *index, struct error *err)
     return record_store_finish(&index->store, &index->page_map, err);
 }
 
+uint32_t redo_index_next_space(const struct redo_index *index, uint32_t space)
+{
+    const struct page_map *page_map = &index->page_map;
+    size_t at = page_map_find(page_map, page_key(space, 0));
+    return at == page_map->page_count ? SPACE_NONE : (uint32_t)(page_map->pages[at].key >> 32);
+}
+
 uint32_t redo_index_next_page(const struct redo_index *index, uint32_t space, uint32_t page)
 {
     const struct page_map *page_map = &index->page_map;

@@ -66,6 +66,9 @@ bool redo_check_locked(const struct context *context, const struct log_input *in
 /* Ends the adding. All that follows needs this first, and is thread-safe. */
 bool redo_index_finish(struct redo_index *index, struct error *err);
 
+/* The first space, from `space` on, that has records; or SPACE_NONE. */
+uint32_t redo_index_next_space(const struct redo_index *index, uint32_t space);
+
 /* The first page of a space, from `page` on, that has records; or PAGE_NONE. */
 uint32_t redo_index_next_page(const struct redo_index *index, uint32_t space, uint32_t page);
 

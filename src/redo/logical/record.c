@@ -30,7 +30,6 @@ enum {
 enum { METADATA_CORRUPT_INDEXES = 1, METADATA_COUNTER = 2, WIDE_NUMBER_MARK = 0xFF };
 
 #define LENGTH_NULL UINT32_MAX
-#define SPACE_FIRST_UNDO_8 (UINT32_C(0xFFFFFFF0) - 127 * 400000)
 
 static void require(struct record_parser *in, bool condition)
 {

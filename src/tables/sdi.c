@@ -1,0 +1,153 @@
+#include "tables/sdi.h"
+
+#include <zlib.h>
+
+#include "tables/btree.h"
+#include "view/page_fault.h"
+
+enum sdi_field { SDI_KIND = 0, SDI_PLAIN_SIZE = 4, SDI_PACKED_SIZE, SDI_PACKED, SDI_FIELDS };
+
+enum {
+    SDI_KIND_TABLE = 1,
+    SDI_KEY_FIELDS = 2,
+    SDI_SIZE_MAX = 64 * MIB,
+    SDI_ROOT_AFTER_DESCRIPTORS = 119, /* on page 0, behind the key info and a version */
+
+    POSITION_MASK = 0xFFFF, /* above it is where a key stores a prefix of the column */
+
+    BLOB_POINTER_AT_PAGE = 4,
+    PAGE_TYPE_SDI_BLOB = 18,
+    BLOB_AT_SIZE = 38,
+    BLOB_AT_NEXT = 42,
+    BLOB_AT_BYTES = 46,
+};
+
+static bool damaged(struct error *err)
+{
+    return error_set(err, CODE_DICTIONARY_DAMAGED, "a table's description cannot be read");
+}
+
+/* Every page must add a byte, so a chain that runs in a circle ends too. */
+static bool read_blob(const struct btree_cursor *cursor, uint32_t number, uint8_t *out, size_t size,
+                      struct error *err)
+{
+    PINNED_PAGE(page);
+    uint32_t room = cursor->space->format.physical_size - BLOB_AT_BYTES;
+    while (size > 0) {
+        if (!view_need_page(cursor->reader, cursor->space, number, CODE_DICTIONARY_DAMAGED, &page,
+                            err))
+            return false;
+        uint32_t part = get_be32(page->plain + BLOB_AT_SIZE);
+        if (page_type(page->plain) != PAGE_TYPE_SDI_BLOB || part == 0 || part > min_u64(size, room))
+            return damaged(err);
+        memcpy(out, page->plain + BLOB_AT_BYTES, part);
+        out += part;
+        size -= part;
+        number = get_be32(page->plain + BLOB_AT_NEXT);
+    }
+    return true;
+}
+
+/* The field has the first bytes, and if that is not all, a pointer to the rest. */
+static bool read_packed(const struct btree_cursor *cursor, uint8_t *out, size_t size,
+                        struct error *err)
+{
+    struct record_field field = record_field(&cursor->record, SDI_PACKED);
+    size_t pointer_size = cursor->record.fields.fields[SDI_PACKED].external ? BLOB_POINTER_SIZE : 0;
+    size_t local = field.size - pointer_size;
+    if (field.size < pointer_size || local > size || (!pointer_size && local < size))
+        return damaged(err);
+    memcpy(out, field.bytes, local);
+    return !pointer_size || read_blob(cursor, get_be32(field.bytes + local + BLOB_POINTER_AT_PAGE),
+                                      out + local, size - local, err);
+}
+
+static bool add_table(const struct btree_cursor *cursor, json_t *tables, struct error *err)
+{
+    uint64_t plain_size, packed_size;
+    if (!record_number(&cursor->record, SDI_PLAIN_SIZE, sizeof(uint32_t), &plain_size) ||
+        !record_number(&cursor->record, SDI_PACKED_SIZE, sizeof(uint32_t), &packed_size) ||
+        plain_size > SDI_SIZE_MAX || packed_size > SDI_SIZE_MAX)
+        return damaged(err);
+    uint8_t *plain = malloc(plain_size + packed_size + 1);
+    if (!plain)
+        return error_no_memory(err);
+
+    uint8_t *packed = plain + plain_size;
+    uLongf size = plain_size;
+    json_t *document = NULL;
+    bool ok = read_packed(cursor, packed, packed_size, err);
+    /* Some numbers in it do not fit a signed integer, and a default value may hold a NUL. */
+    if (ok && uncompress(plain, &size, packed, packed_size) == Z_OK)
+        document = json_loadb((char *)plain, size, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+    if (ok && json_array_append(tables, json_object_get(document, "dd_object")) != 0)
+        ok = damaged(err);
+    json_decref(document);
+    free(plain);
+    return ok;
+}
+
+bool sdi_read_tables(struct view_reader *reader, const struct space *space, json_t **tables,
+                     struct error *err)
+{
+    static const uint8_t codes[] = {0x80, 4,    0x80, 8,    0x80, 6,    0x80,
+                                    7,    0x80, 4,    0x80, 4,    0xFF, 0xFF};
+    static const struct rec_layout layout = {
+        .codes = codes, .count = SDI_FIELDS, .core_count = SDI_FIELDS, .key_count = SDI_KEY_FIELDS};
+    *tables = json_array();
+    if (!*tables)
+        return error_no_memory(err);
+    if (space->format.zip)
+        return error_set(err, CODE_UNSUPPORTED,
+                         "the descriptions in a compressed tablespace are not read");
+
+    PINNED_PAGE(header);
+    if (!view_need_page(reader, space, 0, CODE_DICTIONARY_DAMAGED, &header, err))
+        return false;
+    uint32_t root_at = space_descriptors_end(&space->format) + SDI_ROOT_AFTER_DESCRIPTORS;
+    struct btree_cursor cursor;
+    bool ok = btree_open(&cursor, reader, space, get_be32(header->plain + root_at), &layout, err);
+    while (ok && !record_is_end(&cursor.record)) {
+        uint64_t kind;
+        record_number(&cursor.record, SDI_KIND, sizeof(uint32_t), &kind);
+        if (kind == SDI_KIND_TABLE && !cursor.record.deleted)
+            ok = add_table(&cursor, *tables, err);
+        ok = ok && btree_next(&cursor, err);
+    }
+    btree_close(&cursor);
+    return ok;
+}
+
+/* The first index lists the columns in the order in which the log numbers them. */
+bool sdi_has_moved_column(const json_t *table)
+{
+    static const char position_key[] = "physical_pos=";
+    const json_t *columns = json_object_get(table, "columns");
+    const json_t *clustered = json_array_get(json_object_get(table, "indexes"), 0);
+    const json_t *elements = json_object_get(clustered, "elements");
+    unsigned long highest = 0;
+    for (size_t i = 0; i < json_array_size(elements); i++) {
+        double number =
+            json_number_value(json_object_get(json_array_get(elements, i), "column_opx"));
+        if (number < 0 || number >= (double)json_array_size(columns))
+            continue;
+        const json_t *column = json_array_get(columns, (size_t)number);
+        const char *data = json_string_value(json_object_get(column, "se_private_data"));
+        const char *found = data ? strstr(data, position_key) : NULL;
+        if (!found || strstr(data, "version_added=") || strstr(data, "version_dropped="))
+            continue;
+        /* A column of which the key has only a prefix comes twice, but states one position. */
+        bool is_prefix_of_key = false;
+        for (size_t later = i + 1; later < json_array_size(elements); later++)
+            is_prefix_of_key |=
+                number ==
+                json_number_value(json_object_get(json_array_get(elements, later), "column_opx"));
+        if (is_prefix_of_key)
+            continue;
+        unsigned long position = strtoul(found + sizeof position_key - 1, NULL, 10) & POSITION_MASK;
+        if (position < highest)
+            return true;
+        highest = position;
+    }
+    return false;
+}
