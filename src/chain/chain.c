@@ -87,41 +87,55 @@ static bool is_opened_part(const struct chain *chain, const char *path)
     return false;
 }
 
+void member_open(struct member *member, const struct context *context,
+                 const struct backup_options *options, struct report *report)
+{
+    report_init(&member->faults, report);
+    backup_open(&member->backup, context, member->path, options, &member->faults);
+}
+
+void member_close(struct member *member)
+{
+    backup_close(&member->backup);
+    report_free(&member->faults);
+}
+
+bool chain_open_members(struct chain *chain, const char *const *paths, size_t count,
+                        struct backup_options options, struct report *report, struct error *err)
+{
+    if (count == 0 || count > CHAIN_BACKUPS_MAX)
+        return error_set(err, CODE_USAGE, "a chain has 1 to %d backups", CHAIN_BACKUPS_MAX);
+    if (!(chain->members = calloc(count, sizeof *chain->members)))
+        return error_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        if (is_opened_part(chain, paths[i]))
+            continue;
+        struct member *member = &chain->members[chain->count];
+        *member = (struct member){.path = paths[i], .given = chain->count++};
+        member_open(member, chain->context, &options, report);
+        options.base = paths[0];
+    }
+    return true;
+}
+
 bool chain_open(struct chain *chain, const struct context *context, const char *const *paths,
                 size_t count, const struct chain_options *options, struct report *report)
 {
     struct error err;
     struct backup_options backup_options;
     *chain = (struct chain){.context = context};
-    if (count == 0 || count > CHAIN_BACKUPS_MAX) {
-        report_add(report, CODE_USAGE, NULL, "a chain has 1 to %d backups", CHAIN_BACKUPS_MAX);
-        return false;
-    }
-    chain->members = calloc(count, sizeof *chain->members);
-    if (chain->members ? !chain_backup_options(context, options, &backup_options, &err)
-                       : !error_no_memory(&err))
-        return report_failure(report, NULL, &err);
-
-    for (size_t i = 0; i < count; i++) {
-        if (is_opened_part(chain, paths[i]))
-            continue;
-        struct member *member = &chain->members[chain->count];
-        member->given = chain->count++;
-        report_init(&member->faults, report);
-        backup_open(&member->backup, context, paths[i], &backup_options, &member->faults);
-        backup_options.base = paths[0];
-    }
+    bool ok = chain_backup_options(context, options, &backup_options, &err) &&
+              chain_open_members(chain, paths, count, backup_options, report, &err);
     chain_backup_options_free(&backup_options);
-    qsort(chain->members + 1, chain->count - 1, sizeof *chain->members, compare_members);
-    return chain_load_keys(chain, options, &err) || report_failure(report, NULL, &err);
+    if (ok)
+        qsort(chain->members + 1, chain->count - 1, sizeof *chain->members, compare_members);
+    return (ok && chain_load_keys(chain, options, &err)) || report_failure(report, NULL, &err);
 }
 
 void chain_close(struct chain *chain)
 {
-    for (size_t i = 0; i < chain->count; i++) {
-        backup_close(&chain->members[i].backup);
-        report_free(&chain->members[i].faults);
-    }
+    for (size_t i = 0; i < chain->count; i++)
+        member_close(&chain->members[i]);
     free(chain->members);
     key_file_free(chain->keys.file);
     *chain = (struct chain){0};

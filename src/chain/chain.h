@@ -14,7 +14,8 @@ struct chain_options {
 struct member {
     struct backup backup;
     struct report faults; /* of the backup alone; they count only if the view needs the backup */
-    size_t given;         /* its place on the command line */
+    const char *path;
+    size_t given; /* its place on the command line */
 };
 
 struct chain {
@@ -29,6 +30,13 @@ struct chain {
 bool chain_open(struct chain *chain, const struct context *context, const char *const *paths,
                 size_t count, const struct chain_options *options, struct report *report);
 void chain_close(struct chain *chain);
+
+/* The parts of those two, for chain/discover.c. The members stay in the order of the paths. */
+bool chain_open_members(struct chain *chain, const char *const *paths, size_t count,
+                        struct backup_options options, struct report *report, struct error *err);
+void member_open(struct member *member, const struct context *context,
+                 const struct backup_options *options, struct report *report);
+void member_close(struct member *member);
 
 /* Reads --decrypt-key-file into `options`, for backup_open(). Release it with the next function. */
 bool chain_backup_options(const struct context *context, const struct chain_options *options,

@@ -87,8 +87,6 @@ static bool find_paths(struct search *search, const char *const *paths, size_t c
         if (search->paths.count == before && !vec_push(&search->paths, paths[i]))
             return error_no_memory(err);
     }
-    if (search->paths.count > CHAIN_BACKUPS_MAX)
-        return error_set(err, CODE_USAGE, "a chain has 1 to %d backups", CHAIN_BACKUPS_MAX);
     if (!search->went_below)
         return true;
 
@@ -202,44 +200,26 @@ static void pick_chain(struct discovery *discovery, bool went_below)
     }
 }
 
-static void open_member(const struct search *search, struct member *member,
-                        struct backup_options options, struct report *report)
-{
-    options.base = member->given ? search->paths.items[0] : NULL;
-    report_init(&member->faults, report);
-    backup_open(&member->backup, search->context, search->paths.items[member->given], &options,
-                &member->faults);
-}
-
-static void close_member(struct member *member)
-{
-    backup_close(&member->backup);
-    report_free(&member->faults);
-}
-
 /* Backups that were named are most likely a chain, so they are not probed first. */
 static bool open_all(const struct search *search, struct backup_options options,
                      struct report *report, struct error *err)
 {
     struct discovery *discovery = search->discovery;
-    discovery->chain.members = calloc(search->paths.count, sizeof *discovery->chain.members);
-    if (!discovery->chain.members || !vec_reserve(&discovery->backups, search->paths.count))
-        return error_no_memory(err);
+    struct chain *chain = &discovery->chain;
     options.probe = search->went_below && search->paths.count > 1;
-    for (size_t i = 0; i < search->paths.count; i++) {
-        /* The first part of a split stream has brought in the others. */
-        bool is_opened = false;
-        vec_each (other, &discovery->backups)
-            is_opened |= store_has_part(&other->member.backup.store, search->paths.items[i]);
-        if (is_opened)
-            continue;
-        struct found_backup found = {.member.given = i};
-        open_member(search, &found.member, options, report);
-        if (search->went_below && found.member.backup.store.kind == STORE_FILE)
-            close_member(&found.member); /* a compressed dump, say */
+    if (!vec_reserve(&discovery->backups, search->paths.count))
+        return error_no_memory(err);
+    if (!chain_open_members(chain, search->paths.items, search->paths.count, options, report, err))
+        return false;
+    for (size_t i = 0; i < chain->count; i++) {
+        struct member *member = &chain->members[i];
+        if (search->went_below && member->backup.store.kind == STORE_FILE)
+            member_close(member); /* a compressed dump, say */
         else
-            discovery->backups.items[discovery->backups.count++] = found;
+            discovery->backups.items[discovery->backups.count++] =
+                (struct found_backup){.member = *member};
     }
+    chain->count = 0;
     vec_sort(&discovery->backups, compare_found);
     return true;
 }
@@ -255,8 +235,9 @@ static void gather_chain(const struct search *search, struct backup_options opti
         if (!found->in_chain)
             continue;
         if (member->backup.store.has_heads) {
-            close_member(member);
-            open_member(search, member, options, report);
+            options.base = member->given ? search->paths.items[0] : NULL;
+            member_close(member);
+            member_open(member, search->context, &options, report);
         }
         bool is_base = backup_has_checkpoints(&member->backup) ? !is_incremental(&member->backup)
                                                                : member->given == 0;
@@ -296,7 +277,7 @@ bool discovery_open(struct discovery *discovery, const struct context *context,
 void discovery_close(struct discovery *discovery)
 {
     vec_each (found, &discovery->backups)
-        close_member(&found->member);
+        member_close(&found->member);
     discovery->chain.count = 0;
     chain_close(&discovery->chain);
     vec_free(&discovery->backups);
