@@ -9,6 +9,7 @@ bool view_reader_init(struct view_reader *reader, const struct view *view, struc
 {
     *reader = (struct view_reader){
         .view = view,
+        .replayer.records = view->records,
         .last_backup = view->backup_count - 1,
         .codec = page_codec_new(&view->keys),
         .image_bytes = malloc(PAGE_SIZE_MAX),
@@ -20,8 +21,7 @@ void view_reader_free(struct view_reader *reader)
 {
     if (reader->codec)
         page_codec_free(reader->codec);
-    redo_cursor_free(&reader->cursor);
-    replay_scratch_free(&reader->scratch);
+    replayer_free(&reader->replayer);
     source_close(&reader->source);
     free(reader->batch_bytes);
     free(reader->batch_pages);
@@ -119,31 +119,18 @@ static bool read_records(struct view_reader *reader, const struct space *space,
     uint64_t ceiling = reader->last_backup + 1 < view->backup_count
                            ? view->backups[reader->last_backup].end_lsn
                            : UINT64_MAX;
-    return redo_index_read(view->redo, &reader->cursor, space->id, image->number,
+    return redo_index_read(view->redo, &reader->replayer.cursor, space->id, image->number,
                            max_u64(floor, space->floor_lsn), ceiling, err);
-}
-
-static struct redo_selection select_records(const struct view_reader *reader, uint64_t image_lsn)
-{
-    if (!reader->cursor.pieces.count)
-        return (struct redo_selection){0};
-    return reader->view->records->select(reader->cursor.pieces.items, reader->cursor.pieces.count,
-                                         image_lsn);
-}
-
-static bool initialises(struct redo_selection selection)
-{
-    return selection.count && selection.pieces[0].kind == PIECE_INIT;
 }
 
 static bool apply_records(struct view_reader *reader, const struct space *space, struct page *page,
                           struct redo_selection selection, struct error *err)
 {
     size_t size = space->format.physical_size;
-    if (!initialises(selection) && page->plain && page->plain != page->bytes)
+    if (!selection_initialises(selection) && page->plain && page->plain != page->bytes)
         memcpy(page->bytes, page->plain, size);
-    if (reader->view->records->apply(&reader->scratch, &space->format, page->image.number,
-                                     selection, page->bytes, err)) {
+    if (replayer_apply(&reader->replayer, &space->format, page->image.number, selection,
+                       page->bytes, err)) {
         page->state = PAGE_SOUND;
         page->replayed = true;
         page->unverified = false;
@@ -169,20 +156,22 @@ static bool replay(struct view_reader *reader, const struct space *space, struct
 
     /* An image that the log starts afresh does not matter, whatever state it is in; unless the
      * page may have been filled since without logging. */
-    struct redo_selection selection = select_records(reader, page->image_lsn);
-    if (initialises(selection) && !space->partly_unlogged)
+    struct redo_selection selection =
+        replayer_select(&reader->replayer, page->image.layer ? page->bytes : NULL);
+    if (selection_initialises(selection) && !space->partly_unlogged)
         return apply_records(reader, space, page, selection, err);
     if (!judge_image(reader, space, page, err))
         return false;
 
-    if (page->state == PAGE_LOCKED && !initialises(selection)) {
+    if (page->state == PAGE_LOCKED && !selection_initialises(selection)) {
         page->needs_key = selection.count;
         return true;
     }
     if (!page_is_intact(page->state)) {
-        selection = select_records(reader, 0);
-        if (!initialises(selection) || (space->partly_unlogged && page->state >= PAGE_DAMAGED))
+        /* The image's LSN means nothing then, so any record that starts the page will do. */
+        if (space->partly_unlogged && page->state >= PAGE_DAMAGED)
             return true;
+        selection = replayer_select(&reader->replayer, NULL);
     }
     return !selection.count || apply_records(reader, space, page, selection, err);
 }
@@ -492,7 +481,5 @@ uint32_t view_next_changed(const struct view *view, const struct space *space,
 
 bool view_is_doublewrite(const struct view *view, const struct space *space, uint32_t number)
 {
-    const struct doublewrite *area = &view->doublewrite;
-    return space->id == SPACE_SYSTEM && (number - area->blocks[0] < area->block_pages ||
-                                         number - area->blocks[1] < area->block_pages);
+    return doublewrite_has(&view->doublewrite, space->id, number);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "innodb/page/codec.h"
+#include "view/replayer.h"
 #include "view/view.h"
 
 /* Where a page is stored. */
@@ -73,8 +74,7 @@ struct view_reader {
     bool reports;       /* view_need_page() makes a finding of a damaged page */
 
     struct page_codec *codec;
-    struct redo_cursor cursor;
-    struct replay_scratch scratch;
+    struct replayer replayer;
     struct source source;
     const struct space_copy *open_copy;
     uint8_t *batch_bytes;

@@ -96,8 +96,7 @@ void recovery_close(struct page_recovery *recovery)
     vec_free(&recovery->source_files);
     stored_close(&recovery->remains);
     page_codec_free(recovery->codec);
-    redo_cursor_free(&recovery->cursor);
-    replay_scratch_free(&recovery->scratch);
+    replayer_free(&recovery->replayer);
     explicit_bzero(recovery->page, sizeof recovery->page);
 }
 
@@ -285,20 +284,18 @@ static bool replay(struct attempt *attempt, const struct page_source *page_sourc
                    struct error *err)
 {
     struct page_recovery *recovery = attempt->recovery;
-    const struct record_format *records = page_source->backup->log.format.records();
-    if (!redo_index_read(page_source->redo, &recovery->cursor, recovery->space, attempt->number,
-                         page_source->current_lsn, to_lsn, err))
+    recovery->replayer.records = page_source->backup->log.format.records();
+    if (!redo_index_read(page_source->redo, &recovery->replayer.cursor, recovery->space,
+                         attempt->number, page_source->current_lsn, to_lsn, err))
         return false;
-    struct redo_selection selection = {0};
-    if (recovery->cursor.pieces.count)
-        selection = records->select(recovery->cursor.pieces.items, recovery->cursor.pieces.count,
-                                    attempt->has_version ? page_lsn(recovery->page) : 0);
-    if (!selection.count || (!attempt->has_version && selection.pieces->kind != PIECE_INIT))
+    struct redo_selection selection =
+        replayer_select(&recovery->replayer, attempt->has_version ? recovery->page : NULL);
+    if (!selection.count)
         return true;
     if (!make_plain(attempt, err))
         return false;
     attempt->has_version = attempt->is_plain = attempt->replayed = true;
-    return records->apply(&recovery->scratch, &recovery->format, attempt->number, selection,
+    return replayer_apply(&recovery->replayer, &recovery->format, attempt->number, selection,
                           recovery->page, err);
 }
 

@@ -39,8 +39,7 @@ struct page_recovery {
     struct stored remains; /* see recovery_use_remains() */
 
     struct page_codec *codec;
-    struct redo_cursor cursor;
-    struct replay_scratch scratch;
+    struct replayer replayer;
 
     /* The outcome of the last recovery_page() */
     bool found;
