@@ -63,7 +63,7 @@ static bool check_length(uint64_t size, uint64_t needed, struct error *err)
 
 static bool open_log(void *context, uint32_t number, struct source *source, struct error *err)
 {
-    const struct view *view = context;
+    const struct view *view = *(const struct view **)context;
     const struct backup *backup = view_last(view);
     const struct store_entry *entry = store_find(&backup->store, aria_log_name(number).text);
     if (!entry)
@@ -159,7 +159,8 @@ bool read_aria_log(const struct checking *checking, struct aria_log *log, struct
     if (!backup->aria.last_log)
         return true;
 
-    struct aria_log_files files = {open_log, checking->view};
+    const struct view *view = checking->view;
+    struct aria_log_files files = {open_log, &view};
     if (aria_log_read(log, &backup->aria, &files, err) && check_end(checking->view, log, err) &&
         check_gap(backup, log, err)) {
         check_named_tables(checking, log);

@@ -97,6 +97,8 @@ static bool read_dictionary(struct checking *checking, struct error *err)
 /* The quick checks come first, so that the sink gets nothing of a chain that they refuse. */
 static bool run_checks(struct checking *checking, struct error *err)
 {
+    if (!checking->marks)
+        return error_no_memory(err);
     checking->reader.reports = true;
     if (!filter_read(&checking->filter, &view_last(checking->view)->info, err) ||
         !read_known_faults(checking, err) || !check_stand_ins(checking->view, err) ||
@@ -108,7 +110,7 @@ static bool run_checks(struct checking *checking, struct error *err)
            check_pages(checking, err) && (!checks_trees(checking) || check_trees(checking, err));
 }
 
-bool check_view(struct view *view, const struct check_options *options,
+bool check_view(const struct view *view, const struct check_options *options,
                 struct check_summary *checked)
 {
     struct checking checking = {
@@ -116,10 +118,12 @@ bool check_view(struct view *view, const struct check_options *options,
         .report = view->report,
         .options = options,
         .checked = checked,
+        .marks = calloc(view->spaces.count, sizeof *checking.marks),
         .full = options->full || options->salvage || base_has_own_changes(view),
     };
     checked->commit = (struct commit_position){0};
     checked->pages_checked = checked->pages_replayed = 0;
+    checked->keeps_logs = false;
     checked->prepared = view_is_prepared(view);
     checked->backups = view->backup_count;
     checked->spaces = view->spaces.count;
@@ -127,6 +131,7 @@ bool check_view(struct view *view, const struct check_options *options,
     struct error err;
     bool ok = view_reader_init(&checking.reader, view, &err) && run_checks(&checking, &err);
     view_reader_free(&checking.reader);
+    free(checking.marks);
     vec_free(&checking.suspects);
     filter_free(&checking.filter);
     vec_free(&checking.levels.all);

@@ -25,5 +25,5 @@ struct check_options {
 };
 
 /* Fills all of `checked` but its fallback. False if the surroundings failed, which is reported. */
-bool check_view(struct view *view, const struct check_options *options,
+bool check_view(const struct view *view, const struct check_options *options,
                 struct check_summary *checked);

@@ -9,13 +9,21 @@
 #include "meta/filter.h"
 #include "tables/leftovers.h"
 
+/* What the checks met in one space. Many threads set these. */
+struct space_marks {
+    atomic_bool damaged;    /* a page in use is not right */
+    atomic_bool has_locked; /* there is no key for some page */
+    atomic_bool needs_key;  /* and the log has records for such a page */
+};
+
 struct checking {
-    struct view *view;
+    const struct view *view;
     struct report *report;
     const struct check_options *options;
     struct check_summary *checked;
     bool full;
     struct view_reader reader; /* for the main thread */
+    struct space_marks *marks; /* in the order of the view's spaces */
     VEC(uint32_t) suspects;    /* sorted ids of the spaces that even a quick check reads whole */
 
     struct filter filter; /* of the last backup */
@@ -31,6 +39,12 @@ struct checking {
     struct leftovers leftovers;
     struct levels levels; /* of the index pages in use, if the trees are checked */
 };
+
+static inline struct space_marks *marks_of(const struct checking *checking,
+                                           const struct space *space)
+{
+    return &checking->marks[space - checking->view->spaces.items];
+}
 
 /* The dictionary against the tablespaces and the .frm files. */
 bool check_tables(struct checking *checking, struct error *err);
@@ -64,7 +78,7 @@ bool read_known_faults(struct checking *checking, struct error *err);
 bool check_deltas(struct checking *checking, struct error *err);
 
 /* Reports the page list if it is the reason why `image`, a sound page `actual`, is misfiled. */
-bool report_wrong_entry(const struct view *view, const struct space *space,
+bool report_wrong_entry(const struct checking *checking, const struct space *space,
                         const struct image *image, uint32_t actual);
 
 /* The one pass over the pages, which also feeds the sink. */

@@ -39,20 +39,20 @@ static bool is_entry_for(const struct space *space, const struct image *image, u
            fits_list(index, position, actual - first_page);
 }
 
-bool report_wrong_entry(const struct view *view, const struct space *space,
+bool report_wrong_entry(const struct checking *checking, const struct space *space,
                         const struct image *image, uint32_t actual)
 {
     if (!is_entry_for(space, image, actual))
         return false;
-    struct place place = view_place(view, space, image->layer);
-    report_add(view->report, CODE_DELTA_DAMAGED, &place,
+    struct place place = view_place(checking->view, space, image->layer);
+    report_add(checking->report, CODE_DELTA_DAMAGED, &place,
                "it lists page %" PRIu32 " where it stores page %" PRIu32, image->number, actual);
-    ((struct space *)space)->damaged = true;
+    marks_of(checking, space)->damaged = true;
     return true;
 }
 
-static bool check_entry(struct view_reader *reader, const struct space *space,
-                        const struct image *image, struct error *err)
+static bool check_entry(const struct checking *checking, struct view_reader *reader,
+                        const struct space *space, const struct image *image, struct error *err)
 {
     const struct view *view = reader->view;
     uint8_t head[PAGE_AT_BODY];
@@ -72,7 +72,7 @@ static bool check_entry(struct view_reader *reader, const struct space *space,
     if (!view_decode_image(reader, space, image, actual, &page, err))
         return false;
     if (page.state == PAGE_SOUND || page.state == PAGE_LOCKED)
-        report_wrong_entry(view, space, image, actual);
+        report_wrong_entry(checking, space, image, actual);
     return true;
 }
 
@@ -123,7 +123,7 @@ static bool run_task(void *context, unsigned worker, size_t number, struct error
         uint32_t page = index->pages[at];
         bool at_gap = (page && fits_list(index, at, page - 1)) || fits_list(index, at, page + 1);
         if (at_gap && !is_swept(reader->view, task, image.number) &&
-            !check_entry(reader, task->space, &image, err))
+            !check_entry(work->checking, reader, task->space, &image, err))
             return false;
     }
     for (uint32_t at = task->first; at < end && work->checking->full; at++) {

@@ -55,7 +55,7 @@ static bool judge_fault(const struct checking *checking, struct view_reader *rea
         return true;
 
     if (page->state == PAGE_MISFILED && !page->has_records &&
-        report_wrong_entry(view, space, &page->image, page_number(page->bytes)))
+        report_wrong_entry(checking, space, &page->image, page_number(page->bytes)))
         return true;
 
     /* An unfinished statement explains a page that was not written yet, but no bad checksum. */
@@ -70,6 +70,7 @@ static bool judge_fault(const struct checking *checking, struct view_reader *rea
     } else if (!blank || use == USE_IN_USE ||
                (use == USE_UNKNOWN && number == space_descriptor_page(&space->format, number))) {
         view_report_page(view, space, page);
+        marks_of(checking, space)->damaged = true;
     }
 
     /* The older log does not say that it frees a page, so records for it need not fit. */
@@ -128,7 +129,8 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
 {
     struct pass *pass = context;
     const struct view *view = pass->checking->view;
-    struct space *space = (struct space *)batch->space;
+    const struct space *space = batch->space;
+    struct space_marks *marks = marks_of(pass->checking, space);
     struct tally *tally = &pass->tallies[worker];
     bool trees = checks_trees(pass->checking);
 
@@ -138,10 +140,10 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
         tally->checked += page->state != PAGE_ABSENT;
         tally->replayed += page->replayed;
         tally->unverified += page->unverified && page->state == PAGE_SOUND;
-        if ((page->state == PAGE_LOCKED || page->needs_key) && !space->has_locked)
-            space->has_locked = true;
-        if (page->needs_key && !space->needs_key)
-            space->needs_key = pass->lacks_key = true;
+        if ((page->state == PAGE_LOCKED || page->needs_key) && !marks->has_locked)
+            marks->has_locked = true;
+        if (page->needs_key && !marks->needs_key)
+            marks->needs_key = pass->lacks_key = true;
         if (page->state >= PAGE_ABSENT && !judge_fault(pass->checking, reader, space, page, err))
             return false;
         if (page->image.layer && page->image.layer != &batch->file->whole &&
@@ -166,14 +168,15 @@ struct keyless {
     char ids[160];
 };
 
-static struct keyless list_keyless(const struct view *view, bool needed)
+static struct keyless list_keyless(const struct checking *checking, bool needed)
 {
     enum { SHOWN = 12 };
     struct keyless list = {0};
     uint32_t seen[SHOWN];
     size_t shown = 0;
-    vec_each (space, &view->spaces) {
-        if (!(needed ? space->needs_key : space->has_locked))
+    vec_each (space, &checking->view->spaces) {
+        const struct space_marks *marks = marks_of(checking, space);
+        if (!(needed ? marks->needs_key : marks->has_locked))
             continue;
         if (!list.count++)
             list.first = space->files[0].name;
@@ -194,7 +197,7 @@ static struct keyless list_keyless(const struct view *view, bool needed)
 static void report_keyless(const struct checking *checking, bool needed)
 {
     const struct chain *chain = checking->view->chain;
-    struct keyless list = list_keyless(checking->view, needed);
+    struct keyless list = list_keyless(checking, needed);
     if (!list.count)
         return;
 

@@ -188,7 +188,7 @@ static bool check_rows(struct checking *checking, bool *claimed, struct error *e
                        "an open transaction was dropping it; it has no file to come back to");
         bool leftover = leftovers_have_table(&checking->leftovers, table);
         if (leftover && !space && redo_index_next_page(view->redo, table->space, 0) != PAGE_NONE)
-            checking->view->kept.needed = true;
+            checking->checked->keeps_logs = true;
         if (table->uncommitted || leftover)
             continue;
         if (space || table->discarded)

@@ -177,7 +177,9 @@ static bool check_space(void *context, unsigned worker, size_t number, struct er
     const struct forest *forest = context;
     const struct space *space = &forest->checking->view->spaces.items[number];
     struct visit visit = {.forest = forest, .reader = &forest->readers[worker]};
-    if (space->state != SPACE_READABLE || space->damaged || space->has_locked)
+    const struct space_marks *marks = marks_of(forest->checking, space);
+    /* A tree with a page missing would only repeat that fault. */
+    if (space->state != SPACE_READABLE || marks->damaged || marks->has_locked)
         return true;
     if (!forest->checking->has_dictionary)
         return check_found_trees(&visit, space, UINT64_MAX, err);

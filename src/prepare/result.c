@@ -184,7 +184,7 @@ static void add_kept_logs(struct listing *listing)
 }
 
 bool result_list(struct result *result, const struct view *view,
-                 const struct commit_position *commit, struct error *err)
+                 const struct check_summary *checked, struct error *err)
 {
     struct listing listing = {result, view, view_last(view), false};
     result_free(result);
@@ -193,10 +193,10 @@ bool result_list(struct result *result, const struct view *view,
         add_stored_state(&listing);
     } else {
         add_new_state(&listing);
-        add_positions(&listing, commit);
+        add_positions(&listing, checked ? &checked->commit : NULL);
     }
-    add_accepted(&listing, !commit);
-    if (!commit || view->kept.needed || view_is_prepared(view))
+    add_accepted(&listing, !checked);
+    if (!checked || checked->keeps_logs || view_is_prepared(view))
         add_kept_logs(&listing);
     if (listing.last->has_aria)
         add_bytes(&listing, RESULT_OTHER, ARIA_CONTROL, listing.last->aria.bytes,

@@ -29,10 +29,10 @@ struct result {
     struct arena arena;
 };
 
-/* `commit` may be NULL for the names alone: then every file that it could give rise to is listed.
+/* `checked` may be NULL for the names alone: then every file that it could give rise to is listed.
  */
 bool result_list(struct result *result, const struct view *view,
-                 const struct commit_position *commit, struct error *err);
+                 const struct check_summary *checked, struct error *err);
 void result_free(struct result *result);
 
 /* NULL if there is none. */

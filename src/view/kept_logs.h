@@ -21,7 +21,6 @@ struct kept_logs {
     VEC(struct kept_log) own; /* those that were kept for this very base, the oldest first */
     VEC(const char *) names;  /* of all that the folder has */
     uint64_t end_lsn;         /* 0 unless they were read */
-    bool needed;              /* a check found an ALTER running at the view's end */
 };
 
 /* Lists the base's. If incrementals follow, adds them to the index, which must still be empty. */

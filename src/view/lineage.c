@@ -209,13 +209,14 @@ static bool trace_file(struct view *view, struct space *space, struct space_file
     return true;
 }
 
-static void follow_file_records(const struct view *view, const struct log_summary *log)
+static void follow_file_records(struct view *view, const struct log_summary *log)
 {
     for (size_t i = 0; i < log->file_op_count; i++) {
         const struct file_op *op = &log->file_ops[i];
-        struct space *space = view_find_space(view, op->space);
-        if (!space)
+        const struct space *live = view_find_space(view, op->space);
+        if (!live)
             continue;
+        struct space *space = &view->spaces.items[live - view->spaces.items];
         space->shrunk |= op->kind == FILE_OP_SHRINK;
         space->partly_unlogged |= op->kind == FILE_OP_INDEX_LOAD || op->kind == FILE_OP_TRUNCATE;
         if (op->kind == FILE_OP_TRUNCATE)

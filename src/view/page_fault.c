@@ -62,7 +62,6 @@ void view_report_page(const struct view *view, const struct space *space, const 
     struct place place = view_place(view, space, page->image.layer);
     place.has_page = true;
     place.page = page->image.number;
-    ((struct space *)space)->damaged = true;
 
     if (page_is_blank(page->state))
         report_lost(view, space, page, &place);

@@ -14,7 +14,7 @@ static int compare_spaces(const void *a, const void *b)
     return compare_u64(((const struct space *)a)->id, ((const struct space *)b)->id);
 }
 
-struct space *view_find_space(const struct view *view, uint32_t id)
+const struct space *view_find_space(const struct view *view, uint32_t id)
 {
     return vec_search(&view->spaces, &(struct space){.id = id}, compare_spaces);
 }

@@ -63,13 +63,10 @@ struct space {
     uint32_t size;         /* FSP_SIZE */
     uint32_t free_limit;
     struct space_format format;
-    uint64_t floor_lsn;     /* its older records are void: it was truncated or discarded */
-    uint64_t absent_lsn;    /* the oldest records that are safe for a page with no image */
-    bool shrunk;            /* its files end at `size`, however long they were */
-    bool partly_unlogged;   /* an index was built without logging its pages */
-    atomic_bool damaged;    /* a check found a page in use that is not right */
-    atomic_bool has_locked; /* a check met a page that it had no key for */
-    atomic_bool needs_key;  /* and the log has records for such a page */
+    uint64_t floor_lsn;   /* its older records are void: it was truncated or discarded */
+    uint64_t absent_lsn;  /* the oldest records that are safe for a page with no image */
+    bool shrunk;          /* its files end at `size`, however long they were */
+    bool partly_unlogged; /* an index was built without logging its pages */
 };
 
 /* The tablespaces of the tables that an ALTER was building when a backup ended, which is one reason
@@ -169,7 +166,7 @@ bool view_open(struct view *view, const struct chain *chain, const struct view_o
 void view_close(struct view *view);
 
 /* NULL if it is not alive. */
-struct space *view_find_space(const struct view *view, uint32_t id);
+const struct space *view_find_space(const struct view *view, uint32_t id);
 
 static inline const struct backup *view_base(const struct view *view)
 {

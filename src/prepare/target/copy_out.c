@@ -91,7 +91,7 @@ static bool copy_the_rest(struct copying *copying, struct error *err)
         if (path && salvage_leaves_out(run, space) && !fs_remove(copying->fs, path, err))
             return false;
     }
-    if (!result_list(result, &run->view, &run->outcome->checked.commit, err))
+    if (!result_list(result, &run->view, &run->outcome->checked, err))
         return false;
     if (!(copying->result_paths = calloc(result->files.count, sizeof *copying->result_paths)))
         return error_no_memory(err);
