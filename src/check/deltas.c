@@ -71,7 +71,7 @@ static bool check_entry(const struct checking *checking, struct view_reader *rea
     struct page_result page;
     if (!view_decode_image(reader, space, image, actual, &page, err))
         return false;
-    if (page.state == PAGE_SOUND || page.state == PAGE_LOCKED)
+    if (page_is_intact(page.state))
         report_wrong_entry(checking, space, image, actual);
     return true;
 }

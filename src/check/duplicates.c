@@ -26,7 +26,7 @@ static bool read_page(struct contest *contest, struct side *side, uint32_t numbe
     if (!stored_read(&side->stored, number, side->page, err) ||
         !page_decode(contest->codec, &contest->format, number, side->page, &result, err))
         return false;
-    bool sound = result.state == PAGE_SOUND || result.state == PAGE_LOCKED;
+    bool sound = page_is_intact(result.state);
     side->lsn = sound ? page_lsn(side->page) : 0;
     side->damaged = !sound && result.state != PAGE_EMPTY;
     if (side->lsn > contest->member->end_lsn) {

@@ -117,7 +117,7 @@ static bool note_index_page(const struct checking *checking, struct tally *tally
                             const struct page *page, struct error *err)
 {
     enum page_use use = USE_FREE;
-    if (space_format_is_index_type(&space->format, page_type(page->head)) &&
+    if (page_is_index(page->head, space->id) &&
         !leftovers_page_use(&checking->leftovers, reader, space, page->image.number, &use, err))
         return false;
     return use != USE_IN_USE || levels_add_page(&tally->levels, space->id, page->head) ||

@@ -32,6 +32,17 @@ bool vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 #define vec_sort(vec, compare) \
     ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 
+/* Also drops each element that equals the one before it. */
+#define vec_sort_unique(vec, compare)                                                 \
+    do {                                                                              \
+        size_t kept_ = 0;                                                             \
+        vec_sort(vec, compare);                                                       \
+        for (size_t at_ = 0; at_ < (vec)->count; at_++)                               \
+            if (!kept_ || compare(&(vec)->items[kept_ - 1], &(vec)->items[at_]) != 0) \
+                (vec)->items[kept_++] = (vec)->items[at_];                            \
+        (vec)->count = kept_;                                                         \
+    } while (0)
+
 /* `key` points to an element with the fields that `compare` reads. NULL if there is none. */
 #define vec_search(vec, key, compare) \
     ((vec)->count ? bsearch(key, (vec)->items, (vec)->count, sizeof *(vec)->items, compare) : NULL)

@@ -34,16 +34,6 @@ static int compare_changes(const void *left, const void *right)
     return a->table != b->table ? compare_u64(a->table, b->table) : a->empties - b->empties;
 }
 
-static void sort_changes(struct transactions *transactions)
-{
-    size_t kept = 0;
-    vec_sort(&transactions->changes, compare_changes);
-    vec_each (change, &transactions->changes)
-        if (!kept || compare_changes(&transactions->changes.items[kept - 1], change) != 0)
-            transactions->changes.items[kept++] = *change;
-    transactions->changes.count = kept;
-}
-
 /* Repeats go whenever the list is full, so that it grows with the tables and not with the rows. */
 static bool add_change(void *context, struct undo_change change, struct error *err)
 {
@@ -52,7 +42,7 @@ static bool add_change(void *context, struct undo_change change, struct error *e
     /* A prepared transaction may yet be committed, and then its load stays. */
     change.empties &= !scan->prepared;
     if (out->changes.count == out->changes.capacity) {
-        sort_changes(out);
+        vec_sort_unique(&out->changes, compare_changes);
         if (!vec_reserve(&out->changes, 2 * out->changes.count))
             return error_no_memory(err);
     }
@@ -169,24 +159,14 @@ static int compare_transactions(const void *a, const void *b)
     return compare_u64(((const struct transaction *)a)->id, ((const struct transaction *)b)->id);
 }
 
-/* Older servers keep two undo logs for a transaction. */
-static void drop_repeats(struct transactions *transactions)
-{
-    size_t kept = 0;
-    vec_sort(&transactions->open, compare_transactions);
-    vec_each (transaction, &transactions->open)
-        if (!kept || transactions->open.items[kept - 1].id != transaction->id)
-            transactions->open.items[kept++] = *transaction;
-    transactions->open.count = kept;
-}
-
 bool transactions_read(struct transactions *out, struct view_reader *reader, struct error *err)
 {
     *out = (struct transactions){0};
     struct scan scan = {.out = out, .reader = reader};
     bool ok = read_segments(&scan, err);
-    drop_repeats(out);
-    sort_changes(out);
+    /* Older servers keep two undo logs for a transaction. */
+    vec_sort_unique(&out->open, compare_transactions);
+    vec_sort_unique(&out->changes, compare_changes);
     if (ok) {
         out->commit = scan.commit.position;
         out->commit.known = true;

@@ -19,8 +19,7 @@ bool view_reader_init(struct view_reader *reader, const struct view *view, struc
 
 void view_reader_free(struct view_reader *reader)
 {
-    if (reader->codec)
-        page_codec_free(reader->codec);
+    page_codec_free(reader->codec);
     replayer_free(&reader->replayer);
     source_close(&reader->source);
     free(reader->batch_bytes);

@@ -36,15 +36,6 @@ static size_t find_type(const uint8_t *page)
     return at;
 }
 
-static bool is_index_page(const uint8_t *page)
-{
-    unsigned type = page_type(page);
-    /* MySQL 8 has the number of MariaDB's instant root for a blob, which has no segments. */
-    return type == PAGE_TYPE_BTREE || type == PAGE_TYPE_RTREE || type == PAGE_TYPE_SDI ||
-           (type == PAGE_TYPE_INSTANT_ROOT &&
-            get_be32(page + INDEX_AT_LEAF_SEGMENT) == get_be32(page + PAGE_AT_SPACE));
-}
-
 const char *page_state_name(enum page_state state)
 {
     static const char *const names[] = {
@@ -90,7 +81,7 @@ void census_add(struct census *census, uint32_t number, enum page_state state, c
     census->highest_lsn = max_u64(census->highest_lsn, page_lsn(head));
     if (page_lsn(head) && (!census->lowest_lsn || page_lsn(head) < census->lowest_lsn))
         census->lowest_lsn = page_lsn(head);
-    if (is_index_page(head))
+    if (page_is_index(head, get_be32(head + PAGE_AT_SPACE)))
         count_index_page(census, number, head);
 }
 

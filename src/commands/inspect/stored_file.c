@@ -192,8 +192,7 @@ bool stored_file_open(struct stored_file *file, const struct backup *backup,
 void stored_file_close(struct stored_file *file)
 {
     source_close(&file->source);
-    if (file->codec)
-        page_codec_free(file->codec);
+    page_codec_free(file->codec);
     free(file->list);
     free(file->bytes);
 }

@@ -36,8 +36,7 @@ static bool read_numbers(struct listing *listing, struct error *err)
         ok = source_read(&listing->source, listing->page, size, delta_offset(size, at), err) &&
              page_decode(codec, &listing->format, page_number(page), page, &result, err);
         /* An older page has no business here: it was written over the one that has. */
-        bool belongs = ok && (result.state == PAGE_SOUND || result.state == PAGE_LOCKED) &&
-                       page_lsn(page) >= lsns->from_lsn &&
+        bool belongs = ok && page_is_intact(result.state) && page_lsn(page) >= lsns->from_lsn &&
                        page_number(page) >= listing->first_page &&
                        (listing->format.id != SPACE_SYSTEM ||
                         get_be32(page + PAGE_AT_SPACE) == SPACE_SYSTEM || result.encrypted);

@@ -180,8 +180,7 @@ static bool looks_like_stub(struct page_recovery *recovery, uint64_t birth, bool
             return false;
         if (result.state == PAGE_EMPTY || (number == 0 && is_made_up_header(recovery->page)))
             continue;
-        *is_stub = (result.state == PAGE_SOUND || result.state == PAGE_LOCKED) &&
-                   page_lsn(recovery->page) > birth;
+        *is_stub = page_is_intact(result.state) && page_lsn(recovery->page) > birth;
         if (!*is_stub)
             break;
     }
@@ -426,7 +425,7 @@ static bool try_stored(struct attempt *attempt, const struct page_source *page_s
     source_close(&stored->source);
     if (!ok || result.state == PAGE_EMPTY)
         return ok;
-    if ((result.state != PAGE_SOUND && result.state != PAGE_LOCKED) || result.unverified) {
+    if (!page_is_intact(result.state) || result.unverified) {
         if (page_source->outsider)
             conclude(attempt, UNUSABLE, "the page in %s cannot be used: %s", name,
                      result.unverified ? "it has no checksum" : result.why);

@@ -80,7 +80,7 @@ static bool find_trace(struct repair_pass *pass, const struct space_copy *delta,
             page_lsn(page) > view->backups[1].end_lsn)
             continue;
         ok = page_decode(codec, &format, first_page + at, page, &result, err);
-        if (ok && (result.state == PAGE_SOUND || result.state == PAGE_LOCKED))
+        if (ok && page_is_intact(result.state))
             *trace = page_lsn(page);
     }
     stored_close(&stored);

@@ -221,9 +221,3 @@ struct space_format space_format_candidate(unsigned layout, uint32_t size, enum 
         .crypt = CRYPT_MARIADB,
     };
 }
-
-bool space_format_is_index_type(const struct space_format *format, unsigned type)
-{
-    return type == PAGE_TYPE_BTREE || type == PAGE_TYPE_RTREE ||
-           type == (format->dialect == DIALECT_MARIADB ? PAGE_TYPE_INSTANT_ROOT : PAGE_TYPE_SDI);
-}

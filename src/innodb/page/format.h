@@ -41,8 +41,6 @@ enum dialect space_format_guess_dialect(const uint8_t *page0, size_t size);
 enum { FORMAT_CANDIDATES = 10 };
 struct space_format space_format_candidate(unsigned layout, uint32_t size, enum dialect dialect);
 
-bool space_format_is_index_type(const struct space_format *format, unsigned type);
-
 /* The `enum compression` that changed pages get. */
 unsigned space_compression(const struct space_format *format);
 

@@ -83,6 +83,14 @@ static inline unsigned page_type(const uint8_t *page)
     return get_be16(page + PAGE_AT_TYPE);
 }
 
+static inline bool page_is_index(const uint8_t *page, uint32_t space)
+{
+    unsigned type = page_type(page);
+    /* MySQL 8 has the number of MariaDB's instant root for a blob, which names no segments. */
+    return type == PAGE_TYPE_BTREE || type == PAGE_TYPE_RTREE || type == PAGE_TYPE_SDI ||
+           (type == PAGE_TYPE_INSTANT_ROOT && get_be32(page + INDEX_AT_LEAF_SEGMENT) == space);
+}
+
 static inline bool page_size_is_valid(uint64_t size)
 {
     return size >= PAGE_SIZE_MIN && size <= PAGE_SIZE_MAX && (size & (size - 1)) == 0;
