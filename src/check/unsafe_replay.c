@@ -163,7 +163,7 @@ static bool check_undo_spaces(struct checking *checking, struct error *err)
 {
     const struct view *view = checking->view;
     const struct backup *last = view_last(view);
-    struct redo_cursor *cursor = &checking->reader.cursor;
+    struct redo_cursor *cursor = &checking->reader.replayer.cursor;
     for (uint32_t id = redo_index_next_space(view->redo, SPACE_FIRST_UNDO_8);
          id < last->log.format.first_reserved_space;
          id = redo_index_next_space(view->redo, id + 1)) {
