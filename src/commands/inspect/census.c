@@ -150,7 +150,7 @@ json_t *describe_header(const uint8_t *page, bool decoded)
         put_number(out, "size", get_be32(page + FSP_AT_SIZE));
         put_number(out, "free_limit", get_be32(page + FSP_AT_FREE_LIMIT));
     }
-    if (!is_index_page(page))
+    if (!page_is_index(page, get_be32(page + PAGE_AT_SPACE)))
         return out;
     if (get_be32(page + PAGE_AT_PREVIOUS) != PAGE_NONE)
         put_number(out, "previous", get_be32(page + PAGE_AT_PREVIOUS));
