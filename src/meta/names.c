@@ -9,7 +9,7 @@
 struct file_name file_name_of(const char *path, size_t length, const char *suffix)
 {
     struct file_name name;
-    length = strnlen(path, min_u64(length, PATH_IN_BACKUP_MAX));
+    length = strnlen(path, min_u64(length, NAME_STEM_MAX));
     memcpy(name.text, path, length);
     snprintf(name.text + length, sizeof name.text - length, "%s", suffix);
     return name;

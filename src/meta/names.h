@@ -18,9 +18,10 @@
 #define PARTITION_MARK "#P#"
 #define PARKED_PREFIX "xtrabackup_tmp#"
 
-/* Has room for any path of a backup and any suffix, so a name that was cut is no file's. */
+/* Has room for a suffix after any path of a backup, even one that its last part makes too long. */
+enum { NAME_STEM_MAX = PATH_IN_BACKUP_MAX + NAME_MAX + 1 };
 struct file_name {
-    char text[PATH_IN_BACKUP_MAX + 64];
+    char text[NAME_STEM_MAX + 64];
 };
 
 /* The first `length` bytes of `path`, and then `suffix`. */
