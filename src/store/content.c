@@ -7,7 +7,8 @@
 enum {
     ZERO_BLOCK = 64 * KIB, /* smaller gaps would save little and cost a piece each */
     WRITE_MAX = MIB,
-    SPACE_KEPT_FREE = 64 * MIB,
+    SPACE_KEPT_FREE_MAX = 64 * MIB,
+    SPACE_KEPT_FREE_SHARE = 8,
     SPACE_TEST_INTERVAL = 4 * MIB,
     SUM_BUFFER = 256 * KIB,
 };
@@ -81,20 +82,42 @@ bool content_put(struct store_content *content, struct source_piece piece, struc
             error_no_memory(err));
 }
 
-/* Whoever writes across a multiple of the interval tests the space up to the next one. */
+/* A server may be using the same disk, so some of it is kept free: a share of what is spooled, so
+ * that a small backup needs only a small disk. */
+static uint64_t space_kept_free(uint64_t spooled)
+{
+    return min_u64(spooled / SPACE_KEPT_FREE_SHARE, SPACE_KEPT_FREE_MAX);
+}
+
+/* Whoever writes across a multiple of the interval tests the space. */
 static bool test_space(const struct spool *spool, const struct source_piece *written,
                        struct error *err)
 {
-    if (written->at > 0 &&
-        written->at / SPACE_TEST_INTERVAL == (written->at + written->size) / SPACE_TEST_INTERVAL)
+    if (written->at / SPACE_TEST_INTERVAL == (written->at + written->size) / SPACE_TEST_INTERVAL)
         return true;
     uint64_t free_bytes;
     if (!fs_free_space(spool->fs, spool->folder, &free_bytes, err))
         return false;
-    return free_bytes >= SPACE_KEPT_FREE + 2 * SPACE_TEST_INTERVAL ||
-           error_set(err, CODE_NO_SPACE,
-                     "unpacking would fill %s, which has %" PRIu64 " MiB left (--tmpdir moves it)",
-                     spool->folder, free_bytes / MIB);
+    return free_bytes >= space_kept_free(written->at) ||
+           error_set(err, CODE_NO_SPACE, "unpacking would fill %s (--tmpdir moves it)",
+                     spool->folder);
+}
+
+void content_tell_space(const struct spool *spool, const struct unpacked_share *share,
+                        struct error *err)
+{
+    if (err->code != CODE_NO_SPACE)
+        return;
+    uint64_t written = spool->size - share->spooled_before;
+    double growth = share->read ? (double)written / (double)share->read : 1;
+    uint64_t unread = share->total - min_u64(share->read, share->total);
+    /* Too little may have been written to tell by, and files seldom shrink when unpacked. */
+    double rest = (double)unread * (growth > 1 ? growth : 1);
+    uint64_t needed =
+        spool->size + (rest < (double)CONTENT_SIZE_MAX ? (uint64_t)rest : CONTENT_SIZE_MAX);
+    error_append(err, "; the backups up to this one need %s %" PRIu64 " MiB there",
+                 share->total ? "about" : "more than",
+                 (needed + space_kept_free(needed)) / MIB + 1);
 }
 
 /* The length of the leading blocks that are all zero, or of those that are not. */

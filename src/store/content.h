@@ -43,6 +43,17 @@ bool content_put(struct store_content *content, struct source_piece piece, struc
 bool content_spool(struct store_content *content, struct spool *spool, uint64_t start,
                    const uint8_t *bytes, size_t size, struct error *err);
 
+/* How far the unpacking of a backup had come. */
+struct unpacked_share {
+    uint64_t spooled_before;
+    uint64_t read;  /* of its packed bytes */
+    uint64_t total; /* 0 for a pipe */
+};
+
+/* If `err` is for lack of space, adds an estimate of what is needed. */
+void content_tell_space(const struct spool *spool, const struct unpacked_share *share,
+                        struct error *err);
+
 /* Lets the content reach `size`, with zeros. */
 bool content_extend(struct store_content *content, uint64_t size, struct error *err);
 

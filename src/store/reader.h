@@ -49,6 +49,14 @@ static inline void reader_consume(struct reader *reader, size_t size)
     reader->position += size;
 }
 
+/* How many bytes of its file a stack has consumed. Takes NULL too. */
+static inline uint64_t reader_file_position(const struct reader *stack)
+{
+    while (stack && stack->input)
+        stack = stack->input;
+    return stack ? stack->position : 0;
+}
+
 /* Makes `size` bytes available, or all that are left. Earlier reader_bytes() become void. */
 bool reader_fill(struct reader *reader, size_t size, struct error *err);
 /* Likewise, but fewer is an error. */

@@ -39,7 +39,7 @@ static bool list_other(struct store *store, const struct reader *reader, bool is
     bool is_empty = reader_available(reader) == 0;
     if (!is_file)
         return is_empty ? error_set(err, CODE_STREAM_CUT, "it is empty")
-                        : error_set(err, CODE_NOT_A_BACKUP, "it is neither an xbstream nor a tar");
+                        : error_set(err, CODE_NOT_A_BACKUP, "it is not an xbstream or a tar");
     if (!is_named_as_backup_file(store) && !parts_refuse_later(store, err))
         return false;
     if (is_named_as_stream(store->path))
@@ -95,10 +95,16 @@ static bool list_from(struct store *store, struct reader **stack, const struct s
 static bool list_open(struct store *store, struct reader *stack, const struct source *source,
                       const char *name, struct error *err)
 {
-    bool ok = stack ? list_from(store, &stack, source, err) : error_no_memory(err);
+    struct spool *spool = store->context->spool;
+    struct unpacked_share share = {spool->size, .total = source ? source->size : parts_size(store)};
+    /* What comes through a pipe may have been decrypted on its way. */
+    bool ok = stack ? source || store->parts.count || spool_seal(spool, err) : error_no_memory(err);
+    ok = ok && list_from(store, &stack, source, err);
+    share.read = reader_file_position(stack);
     reader_close(stack);
     if (ok)
         return true;
+    content_tell_space(spool, &share, err);
     if (err->code == CODE_PACKED_DAMAGED)
         err->code = CODE_STREAM_DAMAGED;
     if (err->code == CODE_STREAM_DAMAGED || err->code == CODE_STREAM_CUT)

@@ -12,6 +12,7 @@ struct job {
     const char *plain_path;
     size_t entry; /* the packed one */
     struct store_content *content;
+    uint64_t read; /* of the packed bytes */
     bool is_unpacked;
 };
 
@@ -155,6 +156,7 @@ static bool run_job(void *context, unsigned worker, size_t index, struct error *
         return false;
     struct reader *stack = reader_of_source(&source, READER_STEP);
     bool ok = stack ? unpack_from(unpacking, job, &stack, err) : error_no_memory(err);
+    job->read = reader_file_position(stack);
     reader_close(stack);
     source_close(&source);
     if (ok)
@@ -163,6 +165,29 @@ static bool run_job(void *context, unsigned worker, size_t index, struct error *
         err->code = CODE_PACKED_DAMAGED;
     return store->kind == STORE_FILE ? error_wrap(err, "%s", store->path)
                                      : error_wrap(err, "%s/%s", store->path, entry->path);
+}
+
+static bool run_jobs(struct unpacking *unpacking, struct error *err)
+{
+    const struct store *store = unpacking->store;
+    struct spool *spool = store->context->spool;
+    struct unpacked_share share = {.spooled_before = spool->size};
+    if (unpacking->options.key && !spool_seal(spool, err))
+        return false;
+    if (workers_run(store->context->threads, unpacking->jobs.count, run_job, unpacking, err))
+        return true;
+
+    for (size_t i = 0; err->code == CODE_NO_SPACE && i < unpacking->jobs.count; i++) {
+        const struct job *job = &unpacking->jobs.items[i];
+        struct source source;
+        struct error ignored;
+        if (store_open_entry(store, &store->entries[job->entry], &source, &ignored))
+            share.total += source.size;
+        share.read += job->read;
+        source_close(&source);
+    }
+    content_tell_space(spool, &share, err);
+    return false;
 }
 
 static void list_unpacked(struct unpacking *unpacking)
@@ -183,7 +208,7 @@ bool store_unpack(struct store *store, const uint8_t *key, size_t key_size, stru
     struct unpacking unpacking = {store, {store->context->memory, key, key_size}, {0}};
     bool ok = plan_jobs(&unpacking, err);
     if (ok && unpacking.jobs.count > 0) {
-        ok = workers_run(store->context->threads, unpacking.jobs.count, run_job, &unpacking, err);
+        ok = run_jobs(&unpacking, err);
         list_unpacked(&unpacking);
         if (store->state->contents.count && !store_keep(store, err))
             ok = false;

@@ -20,7 +20,6 @@
     harm_all(folder, (struct harm[]){__VA_ARGS__}, COUNT_OF(((struct harm[]){__VA_ARGS__})))
 #define CHAIN " @base @inc1 @inc2"
 #define KEYS " --key-file @keys.txt"
-enum { STATUS_SALVAGED = 4 };
 
 TestSuite(verdict, .fini = scratch_remove);
 

@@ -8,7 +8,7 @@
 #include "store/store.h"
 #include "support/bytes.h"
 
-enum { INPUT_FD = 0, SPOOL_FD = 1, DISK_SIZE = 80 * MIB, READ_LIMIT = MIB };
+enum { INPUT_FD = 0, SPOOL_FD = 1, DISK_SIZE = 8 * MIB, READ_LIMIT = MIB };
 
 struct memory_fs {
     struct fs fs;
@@ -42,7 +42,7 @@ static inline int64_t memory_call(const struct fs *fs, const struct fs_call *cal
             (struct stat){.st_mode = S_IFREG, .st_size = (off_t)memory->size};
         return 0;
     case FS_FREE_SPACE:
-        return DISK_SIZE - (int64_t)memory->spool.size;
+        return DISK_SIZE - (int64_t)min_u64(memory->spool.size, DISK_SIZE);
     case FS_WRITE:
         return (int64_t)call->size;
     case FS_READ:

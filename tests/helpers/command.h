@@ -5,7 +5,13 @@
 
 #include "support/fs.h"
 
-enum { STATUS_GOOD = 0, STATUS_DAMAGED = 1, STATUS_USAGE = 2, STATUS_SURROUNDINGS = 3 };
+enum {
+    STATUS_GOOD = 0,
+    STATUS_DAMAGED = 1,
+    STATUS_USAGE = 2,
+    STATUS_SURROUNDINGS = 3,
+    STATUS_SALVAGED = 4
+};
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define UNDER_A_SANITIZER 1

@@ -197,9 +197,13 @@ Test(redo_index, spools_what_does_not_fit_and_never_in_the_clear)
         uint8_t spooled[SEGMENT];
         struct error err;
         cr_assert_gt(context->spool->size, before + sizeof spooled, "%s", form->name);
-        cr_assert(file_read(&context->spool->file, spooled, sizeof spooled, before, &err));
+        struct file on_disk = context->spool->file;
+        on_disk.fs = context->spool->fs;
+        cr_assert(file_read(&on_disk, spooled, sizeof spooled, before, &err));
         bool readable = memmem(spooled, sizeof spooled, MARK, sizeof MARK - 1);
         cr_expect_eq(readable, !form->encrypted, "%s", form->name);
+        spool_close(context->spool); /* it stays sealed for the rest of a run */
+        spool_init(context->spool, context->fs, scratch_folder());
     }
 }
 

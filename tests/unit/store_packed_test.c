@@ -224,25 +224,42 @@ Test(store_packed, damage_is_not_taken_for_a_wrong_key)
     expect_failure(try_unpack(KEY), CODE_PACKED_DAMAGED, "does not match its hash");
 }
 
-enum { SMALL_DISK = 100 * MIB };
+static uint64_t disk_room;
 
 static int64_t small_disk_call(const struct fs *fs, const struct fs_call *call)
 {
     (void)fs;
     if (call->op == FS_FREE_SPACE)
-        return SMALL_DISK - (int64_t)scratch_context()->spool->size;
+        return (int64_t)(disk_room - scratch_context()->spool->size);
     return fs_system()->call(fs_system(), call);
+}
+
+/* A file that unpacks to `size` bytes, and a disk with `room` for them. */
+static void save_for_disk(size_t size, uint64_t room)
+{
+    static const struct fs small_disk = {small_disk_call};
+    memset(inner.bytes, 'x', BLOB_MAX);
+    for (size_t done = 0; done < size; done += BLOB_MAX)
+        add_frame(&file, PACKING_ZSTD, inner.bytes, BLOB_MAX);
+    save(&file, "set/db/t.ibd.zst");
+    disk_room = room;
+    scratch_context()->spool->fs = &small_disk;
 }
 
 Test(store_packed, a_bomb_does_not_fill_the_disk)
 {
-    static const struct fs small_disk = {small_disk_call};
-    memset(inner.bytes, 'x', BLOB_MAX);
-    for (size_t size = 0; size < 2 * SMALL_DISK; size += BLOB_MAX)
-        add_frame(&file, PACKING_ZSTD, inner.bytes, BLOB_MAX);
-    save(&file, "set/db/t.ibd.zst");
-    scratch_context()->spool->fs = &small_disk;
-
+    save_for_disk(200 * MIB, 100 * MIB);
     expect_failure(try_unpack(NULL), CODE_NO_SPACE, "--tmpdir");
-    cr_expect_leq(scratch_context()->spool->size, SMALL_DISK - 64 * MIB);
+    cr_expect_leq(scratch_context()->spool->size, 96 * MIB);
+
+    const char *need = strstr(err.text, "need about ");
+    cr_assert(need, "%s", err.text);
+    unsigned long mib = strtoul(need + strlen("need about "), NULL, 10);
+    cr_expect(mib >= 200 && mib <= 250, "%s", err.text);
+}
+
+Test(store_packed, a_small_backup_needs_only_a_small_disk)
+{
+    save_for_disk(8 * MIB, 12 * MIB);
+    cr_expect(try_unpack(NULL), "%s", err.text);
 }

@@ -86,7 +86,8 @@ static int64_t read_part(const struct draft *draft, const struct draft_handle *h
                          uint64_t size, uint64_t offset)
 {
     const struct draft_content *content = &handle->file->content;
-    struct fs_call call = {.op = FS_READ, .fd = draft->real->spool->file.fd, .buffer = buffer};
+    const struct file *spool = &draft->real->spool->file;
+    struct fs_call call = {.op = FS_READ, .fd = spool->fd, .buffer = buffer};
     if (offset >= content->size)
         return 0;
     size = min_u64(size, content->size - offset);
@@ -98,7 +99,7 @@ static int64_t read_part(const struct draft *draft, const struct draft_handle *h
         uint64_t skipped = offset - patches[first].offset;
         call.size = min_u64(size, patches[first].size - skipped);
         call.offset = patches[first].spool_offset + skipped;
-        return call_real(draft, call);
+        return spool->fs->call(spool->fs, &call);
     }
     if (first < content->patches.count)
         size = min_u64(size, patches[first].offset - offset);
@@ -106,9 +107,11 @@ static int64_t read_part(const struct draft *draft, const struct draft_handle *h
         memset(buffer, 0, size);
         return (int64_t)size;
     }
-    call.fd = content->backing == BACKING_SPOOL ? call.fd : handle->real_fd;
     call.size = min_u64(size, content->backing_size - offset);
     call.offset = content->spool_offset + offset;
+    if (content->backing == BACKING_SPOOL)
+        return spool->fs->call(spool->fs, &call);
+    call.fd = handle->real_fd;
     return call_real(draft, call);
 }
 

@@ -68,7 +68,8 @@ static bool scan_encrypted(struct scan *scan, struct key_source *keys, struct er
     if (!keys || !keys->file)
         return error_set(err, CODE_KEY_MISSING, "is encrypted with key %d, and no keys were given",
                          LOG_KEY_ID);
-    if (store && (!scan_make_room(scan, scan->log.first, err) || !record_store_seal(store, err)))
+    if (store &&
+        (!scan_make_room(scan, scan->log.first, err) || !spool_seal(store->context->spool, err)))
         return false;
     size_t runs_before = store ? store->runs.count : 0;
     size_t spills_before = store ? store->spooled_runs : 0;
@@ -230,16 +231,17 @@ static bool read_chunks(const struct redo_index *index, struct redo_cursor *curs
 {
     /* Pieces will point into the buffer, so it cannot grow later. */
     size_t spooled_size = 0;
-    for (size_t i = 0; i < count && chunks[i].serial; i++)
+    for (size_t i = 0; i < count && chunks[i].is_spooled; i++)
         spooled_size += chunks[i].size;
     if (!vec_reserve(&cursor->bytes, spooled_size))
         return error_no_memory(err);
 
     for (size_t i = 0; i < count; i++) {
         const uint8_t *bytes = chunks[i].bytes;
-        if (chunks[i].serial) {
+        if (chunks[i].is_spooled) {
             uint8_t *buffer = cursor->bytes.items + cursor->bytes.count;
-            if (!record_store_fetch(&index->store, &chunks[i], &cursor->cipher, buffer, err))
+            if (!file_read(&index->store.context->spool->file, buffer, chunks[i].size,
+                           chunks[i].offset, err))
                 return false;
             cursor->bytes.count += chunks[i].size;
             bytes = buffer;
@@ -270,6 +272,4 @@ void redo_cursor_free(struct redo_cursor *cursor)
 {
     vec_free(&cursor->pieces);
     vec_free(&cursor->bytes);
-    cipher_free(cursor->cipher);
-    cursor->cipher = NULL;
 }

@@ -80,7 +80,6 @@ uint64_t redo_index_count_pages(const struct redo_index *index, uint32_t space, 
 struct redo_cursor {
     VEC(struct redo_piece) pieces;
     VEC(uint8_t) bytes; /* of the pieces that came from the spool */
-    struct cipher *cipher;
 };
 
 /* Fills `cursor->pieces` with those of one page that start at or after `from_lsn` and end at or

@@ -1,9 +1,5 @@
 #include "redo/index/record_store.h"
 
-#include <openssl/crypto.h>
-#include <openssl/rand.h>
-
-#include "crypto/cipher.h"
 #include "support/workers.h"
 
 enum {
@@ -22,7 +18,6 @@ struct batch {
 
 struct batch_writer {
     VEC(uint8_t) bytes;
-    struct cipher *cipher;
 };
 
 struct spill {
@@ -52,32 +47,6 @@ void record_store_free(struct record_store *store)
 {
     free_runs(store);
     slabs_free(&store->slabs, store->context->threads);
-    OPENSSL_cleanse(store->key, sizeof store->key);
-}
-
-bool record_store_seal(struct record_store *store, struct error *err)
-{
-    if (store->first_sealed)
-        return true;
-    if (RAND_priv_bytes(store->key, sizeof store->key) != 1)
-        return error_set(err, CODE_IO, "OpenSSL cannot make a random key");
-    store->first_sealed = store->spooled_chunks + 1;
-    return true;
-}
-
-/* Encrypts or decrypts a chunk, which in CTR mode are the same; or leaves it, if it is plain. */
-static bool apply_seal(const struct record_store *store, const struct record_chunk *chunk,
-                       struct cipher **cipher, uint8_t *bytes, struct error *err)
-{
-    if (!store->first_sealed || chunk->serial < store->first_sealed)
-        return true;
-    if (!*cipher && !(*cipher = cipher_new()))
-        return error_no_memory(err);
-    uint8_t iv[CIPHER_IV_SIZE] = {0};
-    put_be32(iv, chunk->serial);
-    return (cipher_set_key(*cipher, store->key, CIPHER_CTR) &&
-            cipher_encrypt(*cipher, iv, bytes, chunk->size)) ||
-           error_set(err, CODE_IO, "OpenSSL cannot encrypt temporary data");
 }
 
 bool record_store_add(struct record_store *store, struct sorted_run run)
@@ -118,8 +87,8 @@ static bool plan_chunk(struct spill *spill, uint64_t key, size_t position)
     if (new_batch || spill->entries.items[entries - 1].key != key) {
         if (spill->store->spooled_chunks == UINT32_MAX - 1)
             return false;
-        struct record_chunk chunk = {.offset = batch->size,
-                                     .serial = ++spill->store->spooled_chunks};
+        struct record_chunk chunk = {.offset = batch->size, .is_spooled = true};
+        spill->store->spooled_chunks++;
         if (!vec_push(&spill->entries, (struct run_entry){key, chunk}))
             return false;
     }
@@ -159,12 +128,6 @@ static bool write_batch(void *context, unsigned worker, size_t index, struct err
     uint8_t *next = writer->bytes.items;
     for (size_t i = batch->first_chunk; i < batch->end_chunk; i++)
         next = mempcpy(next, spill->page_map.chunks[i].bytes, spill->page_map.chunks[i].size);
-    for (size_t i = batch->first_entry; i < batch->end_entry; i++) {
-        const struct record_chunk *chunk = &spill->entries.items[i].chunk;
-        if (!apply_seal(spill->store, chunk, &writer->cipher, writer->bytes.items + chunk->offset,
-                        err))
-            return false;
-    }
 
     uint64_t offset;
     if (!spool_append(spill->store->context->spool, writer->bytes.items, batch->size, &offset, err))
@@ -194,10 +157,8 @@ bool record_store_spill(struct record_store *store, unsigned threads, struct err
         vec_free(&spill.entries);
         store->lost_runs = true;
     }
-    for (size_t i = 0; i < COUNT_OF(spill.writers); i++) {
+    for (size_t i = 0; i < COUNT_OF(spill.writers); i++)
         vec_free(&spill.writers[i].bytes);
-        cipher_free(spill.writers[i].cipher);
-    }
     vec_free(&spill.batches);
     page_map_free(&spill.page_map);
     return ok;
@@ -211,11 +172,4 @@ bool record_store_finish(struct record_store *store, struct page_map *out, struc
     bool ok = page_map_make(out, store->runs.items, store->runs.count, store->context->threads);
     free_runs(store);
     return ok || error_no_memory(err);
-}
-
-bool record_store_fetch(const struct record_store *store, const struct record_chunk *chunk,
-                        struct cipher **cipher, uint8_t *out, struct error *err)
-{
-    return file_read(&store->context->spool->file, out, chunk->size, chunk->offset, err) &&
-           apply_seal(store, chunk, cipher, out, err);
 }

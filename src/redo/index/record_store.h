@@ -13,18 +13,12 @@ struct record_store {
     size_t spooled_runs; /* they come first, and own their entries */
     uint32_t spooled_chunks;
     uint64_t chunks_in_memory;
-    bool lost_runs;        /* a spill failed */
-    uint32_t first_sealed; /* the serial from which on chunks are encrypted; 0 if none is */
-    uint8_t key[DERIVED_KEY_SIZE];
+    bool lost_runs; /* a spill failed */
 };
 
 void record_store_init(struct record_store *store, const struct context *context,
                        uint64_t allowance);
 void record_store_free(struct record_store *store);
-
-/* From now on, encrypts what goes to the spool, with a random key that only the record store has.
- */
-bool record_store_seal(struct record_store *store, struct error *err);
 
 /* Takes a run that lies in the record store's slabs. False if memory ran out. */
 bool record_store_add(struct record_store *store, struct sorted_run run);
@@ -38,7 +32,3 @@ bool record_store_spill(struct record_store *store, unsigned threads, struct err
 
 /* Ends the adding. The page map points into the record store. */
 bool record_store_finish(struct record_store *store, struct page_map *out, struct error *err);
-
-/* Reads a chunk from the spool. Makes `*cipher` if it is needed and NULL. Thread-safe. */
-bool record_store_fetch(const struct record_store *store, const struct record_chunk *chunk,
-                        struct cipher **cipher, uint8_t *out, struct error *err);

@@ -30,7 +30,7 @@ struct record_chunk {
         uint64_t offset; /* in the spool */
     };
     uint32_t size;
-    uint32_t serial; /* 0 in memory; in the spool, a number that no other chunk has */
+    bool is_spooled;
 };
 
 struct run_entry {
