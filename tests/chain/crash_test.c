@@ -2,12 +2,13 @@
  * job, with the result of a run that nothing disturbed. Meanwhile nobody may take the folder for a
  * good one.
  *
- * Under a sanitizer, for --move and on a network mount, only every Nth call is tried. CRASH_STRIDE
- * sets N, CRASH_SEED changes what is left to chance, and CRASH_SAVE names a new folder to receive a
- * disk that fails the test. */
+ * Under a sanitizer, for --move, streams, --salvage and on a network mount, only every Nth call is
+ * tried. CRASH_STRIDE sets N, CRASH_SEED changes what is left to chance, and CRASH_SAVE names a new
+ * folder to receive a disk that fails the test. */
 #include <criterion/criterion.h>
 #include <errno.h>
 #include <stdio.h>
+#include <zstd.h>
 
 #include "helpers/command.h"
 #include "helpers/scratch.h"
@@ -50,6 +51,17 @@ static const struct job added = {"10.5/small", "apply" CHAIN KEYS, "base", {0}};
 static const struct job added_restore = {
     "10.5/small", "restore" CHAIN KEYS "--datadir @out", "out", {0}};
 
+/* One stream is read in place, and the others through the spool. */
+static const struct job streams = {"10.11/small_streams",
+                                   "restore @base.zst @inc1.xbstream @inc2.zst " KEYS
+                                   "--datadir @out",
+                                   "out",
+                                   {0}};
+
+static const struct job salvage = {"10.5/small", "apply" CHAIN KEYS "--salvage", "base", {0}};
+static const struct job salvage_restore = {
+    "10.5/small", "restore" CHAIN KEYS "--salvage --datadir @out", "out", {0}};
+
 static struct trial {
     const struct job *job;
     struct sim_tree *origin;
@@ -71,6 +83,17 @@ static bool moves(const struct job *job)
     return strstr(job->line, "--move");
 }
 
+static bool salvages(const struct job *job)
+{
+    return strstr(job->line, "--salvage");
+}
+
+/* A rerun must tell of the lost tables too. */
+static bool succeeded(const struct command *run)
+{
+    return run->status == (salvages(trial.job) ? STATUS_SALVAGED : STATUS_GOOD);
+}
+
 /* Files of the user's that are kept, replaced, new, deep down, and in a dropped database. */
 static const char *with_added_files(const char *fixture)
 {
@@ -84,19 +107,64 @@ static const char *with_added_files(const char *fixture)
     return folder;
 }
 
+static const char *with_compressed_streams(const char *fixture)
+{
+    static const char *const names[] = {"base", "inc2"};
+    const char *folder = scratch_copy_fixture(fixture);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        size_t size;
+        const char *path = scratch_text("%s/%s.xbstream", folder, names[i]);
+        const uint8_t *stream = disk_read(path, &size);
+        uint8_t *packed = malloc(ZSTD_compressBound(size));
+        size = ZSTD_compress(packed, ZSTD_compressBound(size), stream, size, 1);
+        cr_assert_not(ZSTD_isError(size));
+        disk_write(scratch_text("%s/%s.zst", folder, names[i]), packed, size);
+        free(packed);
+        tree_remove(path);
+    }
+    return folder;
+}
+
+/* One table has a bad page, and another has no file. */
+static const char *with_lost_tables(const char *fixture)
+{
+    const char *folder = scratch_copy_fixture(fixture);
+    disk_flip(scratch_text("%s/base/shop/untouched.ibd", folder), 20 * 16 * KIB + 1000);
+    tree_remove(scratch_text("%s/base/shop/a.ibd", folder));
+    return folder;
+}
+
+static const char *folder_of(const struct job *job)
+{
+    if (job == &added || job == &added_restore)
+        return with_added_files(job->fixture);
+    if (job == &streams)
+        return with_compressed_streams(job->fixture);
+    return salvages(job) ? with_lost_tables(job->fixture) : fixture_path(job->fixture);
+}
+
+/* What is only tried in part shares most of its calls with a job that is tried in full: a move, for
+ * one, is an apply and then a copy. */
+static size_t stride_of(const struct job *job)
+{
+    if (UNDER_A_SANITIZER)
+        return 59;
+    if (job == &streams)
+        return 89;
+    if (salvages(job))
+        return 29;
+    return moves(job) || job->mount.ignores_sync_all ? 5 : 1;
+}
+
 static void begin(const struct job *job)
 {
-    /* A move is an apply and then a copy, each of which is tried in full on its own. */
-    size_t stride = UNDER_A_SANITIZER ? 59 : moves(job) || job->mount.ignores_sync_all ? 5 : 1;
-    const char *folder = job == &added || job == &added_restore ? with_added_files(job->fixture)
-                                                                : fixture_path(job->fixture);
-    trial = (struct trial){.job = job, .origin = sim_tree_load(folder)};
-    trial.stride = number_from_environment("CRASH_STRIDE", stride);
+    trial = (struct trial){.job = job, .origin = sim_tree_load(folder_of(job))};
+    trial.stride = number_from_environment("CRASH_STRIDE", stride_of(job));
     trial.seed = number_from_environment("CRASH_SEED", 1);
     trial.clean = sim_disk_new(trial.origin);
     struct command run = run_job(trial.clean, 1);
     command_free(&run);
-    cr_assert_eq(run.status, STATUS_GOOD, "%s", run.summary);
+    cr_assert(succeeded(&run), "%s", run.summary);
 }
 
 static void end(void)
@@ -197,7 +265,7 @@ static bool rerun_finishes(struct sim_disk *disk, unsigned more_stops)
     size_t first = disk->changes.count;
     struct command run = run_job(disk, 1 + trial.reruns++ % 2);
     command_free(&run);
-    if (run.status != STATUS_GOOD)
+    if (!succeeded(&run))
         return FAULT("the rerun failed: %s", run.summary);
     if (!is_result(disk->now, NULL, "after the rerun") || !is_durable(disk, 0))
         return false;
@@ -315,9 +383,12 @@ static bool reports_failure(struct sim_disk *disk, bool *has_ended)
     command_free(&run);
     if (disk->went_on)
         return FAULT("it wrote on after a sync had failed");
-    if (run.status == STATUS_GOOD && !disk->sync_failed)
+    if (succeeded(&run) && !disk->sync_failed)
         return is_result(disk->now, is_state_folder, "after exit 0") && is_durable(disk, 0);
-    return (run.status == STATUS_SURROUNDINGS && said) || FAULT("%s", run.summary);
+    /* A salvage that stops early still reports the damage, which outranks a fault of the disk. */
+    bool has_failed =
+        run.status == STATUS_SURROUNDINGS || (salvages(trial.job) && run.status == STATUS_DAMAGED);
+    return (has_failed && said) || FAULT("%s", run.summary);
 }
 
 static void fail_everywhere(const struct job *job, int failure)
@@ -366,6 +437,13 @@ TESTS_OF(percona)
 TESTS_OF(moving)
 TESTS_OF(remote)
 TESTS_OF(remote_moving)
+TESTS_OF(streams)
+TESTS_OF(salvage)
+
+Test(crash, salvage_survives_a_killed_restore)
+{
+    kill_everywhere(&salvage_restore);
+}
 
 Test(crash, added_files_survive_a_power_loss)
 {
