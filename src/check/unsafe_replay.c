@@ -5,7 +5,8 @@
 #include "redo/index/key_set.h"
 #include "tables/sdi.h"
 
-enum { FIRST_TO_LOG_MOVES = 80037 };
+/* The last releases of 8.0 do too. Their logs then show the move, and so raise no doubt. */
+enum { FIRST_TO_LOG_MOVES = 80400 };
 
 static void report_unsafe(const struct view *view, const struct view_backup *member,
                           const struct space *space, const char *why)
@@ -103,10 +104,9 @@ static bool check_moves(struct checking *checking, const struct view_backup *mem
     size_t moved = 0;
     if (find_moved_column(checking, space, &moved, err)) {
         if (moved)
-            report_unsafe(
-                checking->view, member, space,
-                "an instant ALTER TABLE moved one of its columns, and MySQL before 8.0.37 "
-                "does not log where such a column is stored");
+            report_unsafe(checking->view, member, space,
+                          "an instant ALTER TABLE moved one of its columns, and the log does not "
+                          "say where that is stored");
         return true;
     }
     if (err->code == CODE_KEY_MISSING)

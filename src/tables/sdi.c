@@ -13,7 +13,7 @@ enum {
     SDI_SIZE_MAX = 64 * MIB,
     SDI_ROOT_AFTER_DESCRIPTORS = 119, /* on page 0, behind the key info and a version */
 
-    POSITION_MASK = 0xFFFF, /* above it is where a key stores a prefix of the column */
+    POSITION_HAS_PREFIX = 0x8000, /* a flag in a column's position; the prefix's is above it */
 
     BLOB_POINTER_AT_PAGE = 4,
     PAGE_TYPE_SDI_BLOB = 18,
@@ -127,8 +127,8 @@ bool sdi_has_moved_column(const json_t *table)
     const json_t *elements = json_object_get(clustered, "elements");
     unsigned long highest = 0;
     for (size_t i = 0; i < json_array_size(elements); i++) {
-        double number =
-            json_number_value(json_object_get(json_array_get(elements, i), "column_opx"));
+        const json_t *element = json_array_get(elements, i);
+        double number = json_number_value(json_object_get(element, "column_opx"));
         if (number < 0 || number >= (double)json_array_size(columns))
             continue;
         const json_t *column = json_array_get(columns, (size_t)number);
@@ -136,15 +136,11 @@ bool sdi_has_moved_column(const json_t *table)
         const char *found = data ? strstr(data, position_key) : NULL;
         if (!found || strstr(data, "version_added=") || strstr(data, "version_dropped="))
             continue;
-        /* A column of which the key has only a prefix comes twice, but states one position. */
-        bool is_prefix_of_key = false;
-        for (size_t later = i + 1; later < json_array_size(elements); later++)
-            is_prefix_of_key |=
-                number ==
-                json_number_value(json_object_get(json_array_get(elements, later), "column_opx"));
-        if (is_prefix_of_key)
+        unsigned long position = strtoul(found + sizeof position_key - 1, NULL, 10);
+        /* A column of which the key has only a prefix comes twice: in the key, and then hidden. */
+        if (position & POSITION_HAS_PREFIX && !json_is_true(json_object_get(element, "hidden")))
             continue;
-        unsigned long position = strtoul(found + sizeof position_key - 1, NULL, 10) & POSITION_MASK;
+        position %= POSITION_HAS_PREFIX;
         if (position < highest)
             return true;
         highest = position;

@@ -9,10 +9,10 @@ enum { SIZE = 4096 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static bool read_rows(uint8_t *page, struct error *err)
+static bool read_rows(uint8_t *page, const struct rec_layout *layout, struct error *err)
 {
     struct record row;
-    bool ok = record_first(&row, page, SIZE, NULL, err);
+    bool ok = record_first(&row, page, SIZE, layout, err);
     for (; ok && !record_is_end(&row); ok = record_next(&row, err))
         for (unsigned i = 0; i <= row.fields.count; i++) {
             struct record_field field = record_field(&row, i);
@@ -41,7 +41,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(page, data, min_u64(size, SIZE));
 
     struct error err;
-    if (!read_rows(page, &err) && err.code != CODE_DICTIONARY_DAMAGED)
+    static const uint8_t codes[] = {0x80, 4, 0x80, 6, 0x80, 7, 0, 0, 0x7F, 0xFF};
+    struct rec_layout layout = {.codes = codes, .count = 5, .core_count = 5, .key_count = 1};
+    if (!read_rows(page, index_is_compact(page) ? &layout : NULL, &err) &&
+        err.code != CODE_DICTIONARY_DAMAGED)
         abort();
 
     struct commit_search search = {0};

@@ -20,7 +20,8 @@ enum {
 
     PICK_FORM = 0x07,
     PICK_LAST_LSN = 0x08,
-    PICK_REPEAT = 0xF0,
+    PICK_MYSQL_8 = 0x10, /* in place of MariaDB 10.4 */
+    PICK_REPEAT = 0xE0,
 };
 
 struct memory_file {
@@ -93,7 +94,8 @@ static void make_file(struct memory_file *file, uint8_t pick, const uint8_t *dat
         return;
     }
     log_make_prepared(start, "Backup 1", CHECKPOINT + LOG_PREPARED_SIZE - STREAM_START);
-    put_be32(start, forms[form].code);
+    bool is_mysql_8 = forms[form].code == FORMAT_10_4 && pick & PICK_MYSQL_8;
+    put_be32(start, is_mysql_8 ? 6 : forms[form].code);
     put_be32(start + HEADER_KEY_ID, forms[form].encrypted);
     put_be32(start + HEADER_KEY_VERSION, 1);
     seal(start, HEADER_SIZE);
@@ -170,7 +172,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct context context = {.fs = &file.fs, .threads = 1, .memory = GIB};
     struct log_header header;
     struct error err;
-    if (log_read_header(&source, &header, &err)) {
+    if (log_read_withheld_header(&source, &header, &err)) {
         uint64_t last_lsn = data[0] & PICK_LAST_LSN ? header.size_lsn : 0;
         scan(&context, &(struct log_input){&source, &header, last_lsn, header.checkpoint_lsn});
     }

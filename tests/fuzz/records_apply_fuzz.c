@@ -6,6 +6,7 @@
 #include "redo/records.h"
 
 enum { OPTION_LEGACY = 1, OPTION_MYSQL = 2, OPTION_ZIP = 4, OPTION_REDUNDANT = 64 };
+enum { OPTION_MYSQL_8 = 128 };
 enum { OPTION_SIZE_SHIFT = 3, OPTION_SIZE_MASK = 7 };
 enum { INPUT_AT_IMAGE_SIZE = 1, INPUT_AT_IMAGE = 3, PAGE_NUMBER = 4 };
 
@@ -62,6 +63,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                .size = (uint32_t)(size - INPUT_AT_IMAGE - image_size)};
     const struct record_format *records =
         data[0] & OPTION_LEGACY ? records_legacy() : records_physical();
+    if (data[0] & OPTION_MYSQL_8)
+        records = records_mysql8();
     struct replay_scratch scratch = {0};
     struct error err;
     if (!records->apply(&scratch, &format, PAGE_NUMBER, (struct redo_selection){&piece, 1}, page,

@@ -1,4 +1,4 @@
-/* The input is a stream of mtrs, and is split in both formats. Whatever is accepted must lie inside
+/* The input is a stream of mtrs, and is split in each format. Whatever is accepted must lie inside
  * its mtr, and must be incomplete without its last byte. */
 #include <stdlib.h>
 
@@ -23,6 +23,10 @@ static void check_parts(const struct record_format *records, const struct mtr_pa
         if (names[0] == '\0')
             abort();
     }
+    vec_each (note, &parts->notes) {
+        if (!is_inside(mtr, size, note->bytes, KEY_INFO_SIZE))
+            abort();
+    }
     vec_each (op, &parts->file_ops) {
         if (!is_inside(mtr, size, op->path, op->path_size) ||
             !is_inside(mtr, size, op->new_path, op->new_path_size))
@@ -39,21 +43,21 @@ static void split_all(const struct record_format *records, const uint8_t *data, 
         if (size == 0 || size > left)
             abort();
         check_parts(records, &parts, data, size);
-        parts.pieces.count = parts.file_ops.count = 0;
+        mtr_parts_clear(&parts);
         if (records->split(data, size - 1, &parts, &ignored, &err) != MTR_INCOMPLETE)
             abort();
         data += size;
         left -= size;
     }
-    if (parts.pieces.count != 0 || parts.file_ops.count != 0)
+    if (parts.pieces.count != 0 || parts.file_ops.count != 0 || parts.notes.count != 0)
         abort();
-    vec_free(&parts.pieces);
-    vec_free(&parts.file_ops);
+    mtr_parts_free(&parts);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     split_all(records_physical(), data, size);
     split_all(records_legacy(), data, size);
+    split_all(records_mysql8(), data, size);
     return 0;
 }
