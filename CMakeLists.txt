@@ -38,6 +38,8 @@ target_link_libraries(xbprepare_core PUBLIC xbprepare_libraries)
 
 add_executable(xbprepare src/cli/main.c)
 target_link_libraries(xbprepare PRIVATE xbprepare_core)
+target_compile_options(xbprepare_core PRIVATE -Wcast-qual)
+target_compile_options(xbprepare PRIVATE -Wcast-qual)
 
 include(cmake/embed.cmake)
 include(cmake/package.cmake OPTIONAL)

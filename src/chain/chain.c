@@ -73,8 +73,8 @@ bool chain_backup_options(const struct context *context, const struct chain_opti
 void chain_backup_options_free(struct backup_options *options)
 {
     if (options->decrypt_key)
-        explicit_bzero((void *)options->decrypt_key, options->decrypt_key_size);
-    free((void *)options->decrypt_key);
+        explicit_bzero(options->decrypt_key, options->decrypt_key_size);
+    free(options->decrypt_key);
     *options = (struct backup_options){0};
 }
 

@@ -18,7 +18,7 @@
 #define FIXES_FOLDER STATE_FOLDER "/fixes"
 
 struct backup_options {
-    const uint8_t *decrypt_key; /* for .xbcrypt files; may be NULL */
+    uint8_t *decrypt_key; /* for .xbcrypt files; may be NULL */
     size_t decrypt_key_size;
     const char *base; /* the folder whose fixes apply; may be NULL */
     bool probe;       /* keep only enough to learn which backup it is, as store_probe() does */

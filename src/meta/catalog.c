@@ -295,10 +295,11 @@ static bool follow_log(struct catalog *catalog, struct error *err)
         }
 
         size_t count;
-        struct space_copy *copies = (struct space_copy *)catalog_find(catalog, space, &count);
+        const struct space_copy *found = catalog_find(catalog, space, &count);
         for (size_t k = 0; k < count && space != SPACE_SYSTEM; k++) {
-            copies[k].dead = is_deleted;
-            copies[k].name = name ? name : copies[k].name;
+            struct space_copy *copy = &catalog->copies.items[found + k - catalog->copies.items];
+            copy->dead = is_deleted;
+            copy->name = name ? name : copy->name;
         }
         if (!count && is_created && !is_deleted)
             ok = vec_push(&created,

@@ -67,3 +67,12 @@ static inline uint64_t mix_u64(uint64_t value)
     value = (value ^ (value >> 27)) * UINT64_C(0x94d049bb133111eb);
     return value ^ (value >> 31);
 }
+
+/* For another library's function that only reads a buffer, but does not declare it const. */
+static inline void *library_input(const void *bytes)
+{
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wcast-qual"
+    return (void *)bytes;
+#pragma GCC diagnostic pop
+}

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <isa-l/crc.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "support/bytes.h"
 
 /* CRC-32C (Castagnoli). Start with 0, or continue from an earlier result. `size` < 2 GiB. */
 static inline uint32_t crc32c(uint32_t crc, const void *bytes, size_t size)
 {
-    return ~crc32_iscsi((unsigned char *)bytes, (int)size, ~crc);
+    return ~crc32_iscsi(library_input(bytes), (int)size, ~crc);
 }
 
 /* The same from 0, for the many short mini-transactions of a log. */

@@ -181,7 +181,7 @@ static int late_failure(struct durable_fs *durable)
 
 static int64_t call_durable(const struct fs *fs, const struct fs_call *call)
 {
-    struct durable_fs *durable = (struct durable_fs *)fs;
+    struct durable_fs *durable = ((const struct durable_fs *)fs)->self;
     bool changes = call->op >= FS_CREATE;
     bool removes = call->op == FS_REMOVE || call->op == FS_REMOVE_FOLDER;
     if (call->op == FS_CLOSE)
@@ -206,7 +206,8 @@ static int64_t call_durable(const struct fs *fs, const struct fs_call *call)
 
 void durable_fs_open(struct durable_fs *durable, const struct fs *real)
 {
-    *durable = (struct durable_fs){{call_durable}, real, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *durable =
+        (struct durable_fs){{call_durable}, durable, real, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 bool durable_fs_close(struct durable_fs *durable, struct error *err)

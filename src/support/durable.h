@@ -30,6 +30,7 @@ struct used_folder {
 
 struct durable_fs {
     struct fs fs;
+    struct durable_fs *self; /* a call gets a const `fs`, and changes what follows */
     const struct fs *real;
     pthread_mutex_t lock;
     VEC(struct written_file) files;  /* those that are open */

@@ -81,7 +81,10 @@ static bool transfer(const struct file *file, struct fs_call call, size_t *done,
         int64_t moved = call_on(file, call);
         if (moved <= 0)
             return checked(file, call.op == FS_WRITE ? "write" : "read", moved, err);
-        call.buffer = (uint8_t *)call.buffer + moved;
+        if (call.op == FS_WRITE)
+            call.data = (const uint8_t *)call.data + moved;
+        else
+            call.buffer = (uint8_t *)call.buffer + moved;
         call.size -= (uint64_t)moved;
         call.offset += (uint64_t)moved;
         *done += (size_t)moved;
@@ -110,11 +113,8 @@ bool file_write(const struct file *file, const void *buffer, size_t size, uint64
                 struct error *err)
 {
     size_t put;
-    struct fs_call call = {.op = FS_WRITE,
-                           .flags = file->uncached,
-                           .buffer = (void *)buffer,
-                           .size = size,
-                           .offset = offset};
+    struct fs_call call = {
+        .op = FS_WRITE, .flags = file->uncached, .data = buffer, .size = size, .offset = offset};
     return transfer(file, call, &put, err) && (put == size || checked(file, "write", -ENOSPC, err));
 }
 
@@ -157,8 +157,7 @@ bool file_clone(const struct file *file, const struct file *from)
 bool file_set_owner(const struct file *file, const struct owner *owner, struct error *err)
 {
     return checked(file, "set the owner of",
-                   call_on(file, (struct fs_call){.op = FS_SET_OWNER, .buffer = (void *)owner}),
-                   err);
+                   call_on(file, (struct fs_call){.op = FS_SET_OWNER, .data = owner}), err);
 }
 
 bool file_sync(const struct file *file, struct error *err)

@@ -29,11 +29,11 @@ enum fs_op {
     FS_TEMPORARY,   /* path of a folder -> fd of a file with no name */
     /* These change it. */
     FS_CREATE,      /* path, flags: the mode -> fd; the file must not exist */
-    FS_WRITE,       /* fd, buffer, size, offset, flags: 1 for uncached -> bytes written */
+    FS_WRITE,       /* fd, data, size, offset, flags: 1 for uncached -> bytes written */
     FS_RESIZE,      /* fd, size */
     FS_PUNCH,       /* fd, size, offset */
     FS_CLONE,       /* fd, other_fd: the file to share blocks with */
-    FS_SET_OWNER,   /* fd, buffer: struct owner */
+    FS_SET_OWNER,   /* fd, data: struct owner */
     FS_RENAME,      /* path, other_path */
     FS_LINK,        /* path, other_path: the new name */
     FS_REMOVE,      /* path */
@@ -52,6 +52,7 @@ struct fs_call {
     const char *other_path;
     const char *name; /* of the file that `fd` is, for messages */
     void *buffer;
+    const void *data;
     uint64_t size;
     uint64_t offset;
 };

@@ -13,6 +13,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "support/bytes.h"
 #include "support/fs.h"
 #include "support/path.h"
 
@@ -64,12 +65,12 @@ static int open_quietly(const char *path, int flags)
 
 static int64_t write_at(const struct fs_call *call)
 {
-    struct iovec part = {call->buffer, call->size};
+    struct iovec part = {library_input(call->data), call->size};
     ssize_t result =
         call->flags ? pwritev2(call->fd, &part, 1, (off_t)call->offset, RWF_DONTCACHE) : -1;
     return result >= 0 || (call->flags && errno != EOPNOTSUPP && errno != EINVAL && errno != ENOSYS)
                ? result
-               : pwrite(call->fd, call->buffer, call->size, (off_t)call->offset);
+               : pwrite(call->fd, call->data, call->size, (off_t)call->offset);
 }
 
 static int temporary(const char *folder)
@@ -148,7 +149,7 @@ static int64_t perform(const struct fs_call *call)
     case FS_CLONE:
         return ioctl(call->fd, FICLONE, call->other_fd);
     case FS_SET_OWNER:
-        return set_owner(call->fd, call->buffer);
+        return set_owner(call->fd, call->data);
     case FS_RENAME:
         return rename(call->path, call->other_path);
     case FS_LINK:

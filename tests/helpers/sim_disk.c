@@ -233,7 +233,7 @@ static int64_t change_file(struct sim_disk *disk, const struct fs_call *call, st
         return record(disk, change);
     case FS_SET_OWNER:
         change.kind = SIM_OWN;
-        change.owner = *(struct owner *)call->buffer;
+        change.owner = *(const struct owner *)call->data;
         change.owner.mode &= 0777;
         return record(disk, change);
     case FS_RESIZE:
@@ -245,7 +245,7 @@ static int64_t change_file(struct sim_disk *disk, const struct fs_call *call, st
         break;
     case FS_WRITE:
         MUST(bytes = arena_alloc(&disk->arena, call->size));
-        change.bytes = memcpy(bytes, call->buffer, call->size);
+        change.bytes = memcpy(bytes, call->data, call->size);
         break;
     case FS_CLONE: {
         if (!disk->mount.can_clone)

@@ -29,7 +29,7 @@ static void put_value(const json_t *value, FILE *out)
         printable_put(json_string_value(value), out);
     else if (json_is_integer(value))
         fprintf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    json_object_foreach((json_t *)value, key, item)
+    json_object_foreach(library_input(value), key, item)
     {
         fprintf(out, "%s%" JSON_INTEGER_FORMAT " %s", separator, json_integer_value(item), key);
         separator = ", ";

@@ -6,8 +6,11 @@
 
 void draft_init(struct draft *draft, const struct context *real, const char *base)
 {
-    *draft = (struct draft){
-        .fs = {draft_fs_call}, .real = real, .base = base, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *draft = (struct draft){.fs = {draft_fs_call},
+                            .self = draft,
+                            .real = real,
+                            .base = base,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void draft_free(struct draft *draft)

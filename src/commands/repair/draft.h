@@ -46,7 +46,8 @@ struct draft_file {
 };
 
 struct draft {
-    struct fs fs; /* read-only; first, so that its calls find the draft */
+    struct fs fs;       /* read-only; first, so that its calls find the draft */
+    struct draft *self; /* a call gets a const `fs`, and changes what follows */
     const struct context *real;
     const char *base; /* with no final slash */
     size_t edits;

@@ -189,7 +189,7 @@ static int64_t call_handle(struct draft *draft, const struct fs_call *call)
 
 int64_t draft_fs_call(const struct fs *fs, const struct fs_call *call)
 {
-    struct draft *draft = (struct draft *)fs;
+    struct draft *draft = ((const struct draft *)fs)->self;
     if (!call->path && call->fd >= FIRST_HANDLE)
         return call_handle(draft, call);
 

@@ -103,7 +103,7 @@ enum { BZIP2_SMALLEST_BLOCK = 1 };
 static size_t pack_bzip2(const uint8_t *in, size_t size, uint8_t *out)
 {
     unsigned length = COMPRESS_ROOM;
-    int status = BZ2_bzBuffToBuffCompress((char *)out, &length, (char *)in, (unsigned)size,
+    int status = BZ2_bzBuffToBuffCompress((char *)out, &length, library_input(in), (unsigned)size,
                                           BZIP2_SMALLEST_BLOCK, 0, 0);
     return status == BZ_OK ? length : 0;
 }
@@ -112,7 +112,8 @@ static size_t pack_bzip2(const uint8_t *in, size_t size, uint8_t *out)
 static enum outcome unpack_bzip2(const uint8_t *in, size_t size, uint8_t *out, size_t out_size)
 {
     unsigned length = (unsigned)out_size;
-    int status = BZ2_bzBuffToBuffDecompress((char *)out, &length, (char *)in, (unsigned)size, 0, 0);
+    int status =
+        BZ2_bzBuffToBuffDecompress((char *)out, &length, library_input(in), (unsigned)size, 0, 0);
     return outcome_of(status == BZ_OK && length == out_size, status == BZ_MEM_ERROR);
 }
 #endif
