@@ -69,8 +69,9 @@ void generate_man_page(FILE *out)
           "\\fBxbprepare\\fR turns a full backup and its incrementals into a data directory that\n"
           "a server starts on, or says why it cannot.\n"
           "It works on the files alone.\n.PP\n"
-          "A backup is a folder, or an xbstream that may be wrapped in gzip, zstd or lz4.\n"
-          "Its files may be compressed or encrypted one by one.\n"
+          "A backup is a folder, an xbstream or a tar.\n"
+          "The last two may be in gzip, zstd, lz4, bzip2 or xz, and split into parts.\n"
+          "A backup's files may be compressed or encrypted one by one.\n"
           "One backup may be \\fB\\-\\fR, a stream on standard input.\n"
           ".SH COMMANDS\n",
           out);

@@ -1,6 +1,7 @@
 #include "chain/discover.h"
 
 #include "chain/keys.h"
+#include "store/wrapping.h"
 #include "support/path.h"
 
 enum { DEPTH_MAX = 3 };
@@ -32,20 +33,10 @@ static bool is_backup_folder(const struct fs *fs, const char *path)
     return !fs_list(fs, path, spot_backup_file, &found, &ignored) || found;
 }
 
-static bool may_be_stream(const struct fs *fs, const char *path)
+static bool may_be_stream(const struct context *context, const char *path)
 {
-    static const char *const magics[] = {"XBST", "\x1F\x8B", "\x28\xB5\x2F\xFD", "\x04\x22\x4D\x18",
-                                         "qpre"};
-    char start[5] = {0};
-    struct file file = {0};
-    struct error ignored;
-    bool found = false;
-    if (file_open(&file, fs, path, FILE_INSIDE, &ignored) &&
-        file_read(&file, start, sizeof start - 1, 0, &ignored))
-        for (size_t i = 0; i < COUNT_OF(magics); i++)
-            found |= starts_with(start, magics[i]);
-    file_close(&file);
-    return found;
+    struct file_start start = wrapping_of_file(context, path);
+    return start.may_be_backup && start.holds != HOLDS_FOREIGN;
 }
 
 static bool search_entry(void *context, const char *name, enum entry_type type, struct error *err)
@@ -59,7 +50,7 @@ static bool search_entry(void *context, const char *name, enum entry_type type, 
     if (!path)
         return error_no_memory(err);
     path += starts_with(path, "./") ? strspn(path + 1, "/") + 1 : 0;
-    if (type == ENTRY_FILE ? may_be_stream(fs, path) : is_backup_folder(fs, path))
+    if (type == ENTRY_FILE ? may_be_stream(search->context, path) : is_backup_folder(fs, path))
         return vec_push(&search->paths, path) || error_no_memory(err);
     if (type == ENTRY_FILE || search->depth == DEPTH_MAX)
         return true;

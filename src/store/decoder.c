@@ -1,6 +1,6 @@
 /* Telling the formats apart, and those that a library decodes. Each may hold many frames.
- * gzip, zstd and lz4 do not go through libarchive: it is slower at them, tests no checksum of gzip,
- * and cannot read `zstd --long=31`. */
+ * libarchive is slower at gzip and does not test its checksum, and it cannot read `zstd --long=31`.
+ * So those two have their own libraries, as has lz4, which like zstd also packs single files. */
 #include "store/decoder.h"
 
 #include <isa-l/igzip_lib.h>

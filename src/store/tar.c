@@ -246,6 +246,9 @@ bool tar_list(struct store *store, struct reader *reader, enum content_place pla
         unarchiver_open(&tar.unarchiver, reader, "tar", archive_read_support_format_tar, err) &&
         read_members(&tar, err);
     ok = list_members(&tar, ok ? err : &later) && ok;
+    /* A search for backups passes over a tar of something else, as over any other file. */
+    if (!ok && err->code == CODE_NOT_A_BACKUP)
+        store->kind = STORE_FILE;
     unarchiver_close(&tar.unarchiver);
     vec_free(&tar.members);
     return ok;

@@ -208,6 +208,15 @@ class Wrappings(support.Case):
         self.save("kept/other", self.stream)
         self.refused(folder, NO_BACKUP, "several streams")
 
+    def test_inspect_finds_wrapped_backups_and_passes_over_other_files(self):
+        self.save("all/base.xz", PACKERS["xz"](self.stream))
+        self.save("all/inc1.tar", self.tar("-C", self.source.sets[1], "."))
+        self.save("all/etc.tar", self.tar("-C", self.source.folder, "keys.txt"))
+        said = self.succeed("inspect", self.folder / "all", *self.source.keys).stdout
+        self.assertIn("xbstream in xz", said)
+        self.assertIn("inc1.tar", said)
+        self.assertNotIn("etc.tar", said)
+
     def test_other_wrappings_are_named_with_their_pipe(self):
         """The starts of gpg's files are real; those of age and 7z follow their specifications."""
         for data, pipe in (

@@ -1,4 +1,4 @@
-/* Streams, plain or wrapped: read in place, and from standard input. */
+/* Streams and tars, plain or compressed: read in place, and from standard input. */
 #include "store_support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
