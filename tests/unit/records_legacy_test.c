@@ -109,6 +109,16 @@ Test(records_legacy, only_the_oldest_kind_of_init_overrides_the_image)
     cr_expect_eq(records->select(pieces, 3, 0).count, 0);
 }
 
+Test(records_legacy, updates_a_virtual_column_in_a_secondary_index)
+{
+    uint8_t page[PAGE_SIZE_DEFAULT];
+    cr_assert(apply(page, "3b 09 04  25 09 04"
+                          "26 09 04 0002 0002 8003 8004  0063 19 00 05 00 0000000000 'abckey1'"
+                          "29 09 04 0002 0002 8003 8004  07 00 00000000000000 00 00000000 007d 00"
+                          "01  83ff 03 'ABC'"));
+    expect_bytes(page + COMPACT_HEAP_START + COMPACT_FIXED_SIZE, "'ABCkey1'");
+}
+
 Test(records_legacy, updates_a_rec_in_place_and_skips_virtual_columns)
 {
     uint8_t page[PAGE_SIZE_DEFAULT];

@@ -60,8 +60,9 @@ static bool find_field(const struct rec_editor *editor, uint32_t rec, uint32_t *
 static bool change_fields(struct rec_editor *editor, const struct legacy_record *record,
                           struct rec_fields *fields)
 {
-    /* Only a secondary index stores virtual columns, and only it has no system columns. */
-    bool stores_virtual = record->syntax == SYNTAX_8 && record->system.field == 0;
+    /* Only a secondary index stores virtual columns, and only it has no system columns. A
+     * recovering server skips these changes even there, and so keeps an outdated spelling. */
+    bool stores_virtual = record->system.field == 0;
     struct record_parser in = parser_of(record->syntax, record->bytes.at, record->bytes.size);
     while (in.at < in.end) {
         struct field_change change;
