@@ -37,12 +37,13 @@ static int64_t read_sealed(const struct spool *spool, const struct fs_call *call
 
 static int64_t write_sealed(const struct spool *spool, struct fs_call *call)
 {
-    const uint8_t *clear = call->buffer;
+    uint8_t *sealed = malloc(call->size);
     int64_t result = -ENOMEM;
-    call->buffer = malloc(call->size);
-    if (call->buffer && apply_seal(spool, call->offset, clear, call->buffer, call->size))
+    if (sealed && apply_seal(spool, call->offset, call->data, sealed, call->size)) {
+        call->data = sealed;
         result = spool->fs->call(spool->fs, call);
-    free(call->buffer);
+    }
+    free(sealed);
     return result;
 }
 
