@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "meta/text.h"
+#include "redo/container/start_log.h"
 #include "store/cache.h"
 #include "support/crc.h"
 #include "support/path.h"
@@ -261,8 +262,41 @@ static void read_aria(struct opening *opening)
     source_close(&source);
 }
 
-static bool read_prepared_state(struct backup *backup, struct error *err)
+/* Without its start log a server would run, and give out AUTO_INCREMENT values a second time. */
+static bool check_start_log(struct backup *backup, struct error *err)
 {
+    const struct store_entry *entry;
+    size_t files = store_find_below(&backup->store, START_LOG_FOLDER, &entry);
+    if (!files)
+        entry = store_find(&backup->store, LOG_FILE);
+    if (!entry)
+        return error_set(err, CODE_REDO_MISSING,
+                         "it has lost the log that its prepare left, " START_LOG_FILE
+                         " or " LOG_FILE ", with the AUTO_INCREMENT counters");
+
+    struct source source = {0};
+    bool is_unused = false;
+    bool ok =
+        files > 1 || (store_open_entry(&backup->store, entry, &source, err) &&
+                      start_log_check(&source, backup->checkpoints.last_lsn, &is_unused, err));
+    source_close(&source);
+    backup->server_ran = ok && !is_unused;
+    return ok || error_wrap(err, "%s", entry->path);
+}
+
+static bool read_prepared_state(struct backup *backup, bool probe, struct error *err)
+{
+    if (backup->checkpoints.has_start_log)
+        return probe || (check_start_log(backup, err) &&
+                         backup_read_start_lsn(backup, &backup->start_lsn, err));
+    if (backup->producer.needs_start_log && backup->checkpoints.type == BACKUP_PREPARED) {
+        error_format(err, CODE_UNSUPPORTED, 0,
+                     "XtraBackup 8 began to prepare it, and may have left out AUTO_INCREMENT "
+                     "counters or changed pages beyond the log");
+        err->hint = "finish with xtrabackup --prepare, or start from an unprepared copy";
+        return false;
+    }
+
     const struct store_entry *server_log = store_find(&backup->store, LOG_FILE);
     backup->server_ran =
         server_log && (server_log != backup->log_entry ||
@@ -408,6 +442,7 @@ static void read_small_files(struct opening *opening)
         backup->checkpoints.type != BACKUP_UNFINISHED)
         fault(opening, backup->log_entry->path);
     backup->producer = producer_of(backup);
+    producer_assign_roles(backup);
     read_aria(opening);
 }
 
@@ -468,7 +503,8 @@ void backup_open(struct backup *backup, const struct context *context, const cha
         check_info(&opening);
         backup->has_lsns = backup->sound;
         check_log(&opening);
-        if (!backup_is_unprepared(backup) && !read_prepared_state(backup, &opening.err))
+        if (!backup_is_unprepared(backup) &&
+            !read_prepared_state(backup, options->probe, &opening.err))
             fault(&opening, NULL);
     }
 }

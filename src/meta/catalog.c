@@ -5,6 +5,8 @@
 #include "support/path.h"
 #include "support/workers.h"
 
+enum { FLAG_GENERAL = 1 << 11 }; /* in MySQL's tablespace flags: made by CREATE TABLESPACE */
+
 /* The log's file records */
 
 static int compare_ops(const void *left, const void *right)
@@ -81,7 +83,9 @@ static bool copy_of_entry(struct catalog *catalog, const struct store_entry *ent
     if (!is_pair && !out->is_new_file)
         return true;
     char *name = arena_strndup(&catalog->names, path, length);
-    if (name && out->is_new_file)
+    if (name && out->is_new_file && catalog->backup->producer.copies_again)
+        name[length - 4] = '\0';
+    else if (name && out->is_new_file)
         memcpy(name + length - 3, "ibd", sizeof "ibd");
     out->name = name;
     return name;
@@ -157,6 +161,8 @@ static bool read_new_name(struct catalog *catalog, const struct store_entry *mar
 static bool follow_markers(struct catalog *catalog, struct error *err)
 {
     const struct backup *backup = catalog->backup;
+    if (backup->producer.copies_again)
+        return true;
     bool any = false;
     for (size_t i = 0; i < backup->store.count && !any; i++)
         any = backup->store.entries[i].role == ROLE_RENAMED ||
@@ -270,6 +276,26 @@ const struct space_copy *catalog_find_nameless(const struct catalog *catalog, co
     return NULL;
 }
 
+/* With --lock-ddl=REDUCED, a space whose first copy will not do is copied again at the end. That
+ * mode's .ren and .del files say nothing that the log does not. The copies are sorted on entry. */
+static void drop_first_copies(struct catalog *catalog)
+{
+    const struct space_copy *first = catalog->copies.items; /* of the space at hand */
+    vec_each (copy, &catalog->copies) {
+        if (copy->space != first->space)
+            first = copy;
+        if (copy->is_new_file)
+            continue;
+        if (copy->space == SPACE_NONE) {
+            copy->dead = backup_find_sibling(catalog->backup, copy->name, SIZE_MAX, ".crpt");
+            continue;
+        }
+        for (const struct space_copy *again = first; again->is_new_file; again++)
+            copy->dead |= copy->space != SPACE_SYSTEM || same_text(again->name, copy->name);
+    }
+    vec_sort(&catalog->copies, compare_copies);
+}
+
 /* A producer without markers copies files under their early names, and leaves the rest to its
  * log. The copies are sorted on entry. */
 static bool follow_log(struct catalog *catalog, struct error *err)
@@ -282,8 +308,10 @@ static bool follow_log(struct catalog *catalog, struct error *err)
         const char *name = NULL;
         bool is_created = false;
         bool is_deleted = false;
+        bool is_general = false;
         for (size_t k = 0; k < op_count; k++) {
             is_created |= ops[k]->kind == FILE_OP_CREATE;
+            is_general |= ops[k]->kind == FILE_OP_CREATE && (ops[k]->value & FLAG_GENERAL);
             if (ops[k]->kind == FILE_OP_CREATE || ops[k]->kind == FILE_OP_DELETE)
                 is_deleted = ops[k]->kind == FILE_OP_DELETE;
             if (ops[k]->kind == FILE_OP_CREATE || ops[k]->kind == FILE_OP_RENAME)
@@ -296,6 +324,10 @@ static bool follow_log(struct catalog *catalog, struct error *err)
 
         size_t count;
         const struct space_copy *found = catalog_find(catalog, space, &count);
+        /* A general tablespace is at the backup's top level, wherever the server had it. */
+        is_general |= count && !strchr(found->name, '/');
+        if (name && is_general && catalog->backup->producer.lists_space_paths)
+            name = path_name(name);
         for (size_t k = 0; k < count && space != SPACE_SYSTEM; k++) {
             struct space_copy *copy = &catalog->copies.items[found + k - catalog->copies.items];
             copy->dead = is_deleted;
@@ -322,6 +354,8 @@ bool catalog_read(struct catalog *catalog, const struct backup *backup,
         !follow_markers(catalog, err) || !identify_by_log(catalog, err))
         return false;
     vec_sort(&catalog->copies, compare_copies);
+    if (backup->producer.copies_again)
+        drop_first_copies(catalog);
     return backup->producer.has_markers || follow_log(catalog, err);
 }
 

@@ -15,6 +15,7 @@ static const char *const type_names[] = {
     [BACKUP_UNFINISHED] = "xbprepare-unfinished",
     [BACKUP_NONE] = "none",
 };
+static const char with_start_log[] = "xbprepare-applied";
 static const char *const lsn_keys[] = {"from_lsn", "to_lsn", "last_lsn"};
 static const char *const extra_keys[CHECKPOINTS_EXTRAS] = {
     [EXTRA_COMPACT] = "compact",         [EXTRA_RECOVER_BINLOG_INFO] = "recover_binlog_info",
@@ -38,6 +39,10 @@ bool checkpoints_parse(char *text, struct checkpoints *out, struct error *err)
         for (enum backup_type type = 0; type < BACKUP_NONE; type++)
             if (same_text(key, "backup_type") && same_text(value, type_names[type]))
                 out->type = type;
+        if (same_text(key, "backup_type") && same_text(value, with_start_log)) {
+            out->type = BACKUP_PREPARED;
+            out->has_start_log = true;
+        }
         for (size_t i = 0; i < COUNT_OF(lsns); i++)
             if (same_text(key, lsn_keys[i]))
                 found[i] = text_to_u64(value, lsns[i]);
@@ -53,6 +58,14 @@ bool checkpoints_parse(char *text, struct checkpoints *out, struct error *err)
     for (size_t i = 0; i < COUNT_OF(lsns); i++)
         if (!found[i])
             return error_set(err, CODE_CHECKPOINTS, "it has no number for %s", lsn_keys[i]);
+    /* XtraBackup before 8.0.23 can read the server's LSN first, and then a later checkpoint. */
+    bool by_xtrabackup_8 =
+        out->extras[EXTRA_FLUSHED_LSN].present && !out->extras[EXTRA_COMPACT].present;
+    if (by_xtrabackup_8 && out->from_lsn < out->last_lsn && out->last_lsn < out->to_lsn)
+        return error_set(err, CODE_UNSUPPORTED,
+                         "to_lsn %" PRIu64 " is above last_lsn %" PRIu64
+                         ", so the next incremental begins after this backup's end",
+                         out->to_lsn, out->last_lsn);
     if (out->from_lsn > out->to_lsn || out->to_lsn > out->last_lsn)
         return error_set(err, CODE_CHECKPOINTS,
                          "from_lsn %" PRIu64 ", to_lsn %" PRIu64 " and last_lsn %" PRIu64
@@ -66,11 +79,11 @@ bool checkpoints_parse(char *text, struct checkpoints *out, struct error *err)
 
 size_t checkpoints_format(const struct checkpoints *checkpoints, char out[CHECKPOINTS_TEXT_MAX])
 {
-    size_t length = (size_t)snprintf(out, CHECKPOINTS_TEXT_MAX,
-                                     "backup_type = %s\nfrom_lsn = %" PRIu64 "\nto_lsn = %" PRIu64
-                                     "\nlast_lsn = %" PRIu64 "\n",
-                                     type_names[checkpoints->type], checkpoints->from_lsn,
-                                     checkpoints->to_lsn, checkpoints->last_lsn);
+    size_t length = (size_t)snprintf(
+        out, CHECKPOINTS_TEXT_MAX,
+        "backup_type = %s\nfrom_lsn = %" PRIu64 "\nto_lsn = %" PRIu64 "\nlast_lsn = %" PRIu64 "\n",
+        checkpoints->has_start_log ? with_start_log : type_names[checkpoints->type],
+        checkpoints->from_lsn, checkpoints->to_lsn, checkpoints->last_lsn);
     for (size_t i = 0; i < CHECKPOINTS_EXTRAS; i++)
         if (checkpoints->extras[i].present)
             length +=

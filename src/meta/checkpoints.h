@@ -29,6 +29,9 @@ enum { CHECKPOINTS_TEXT_MAX = 512 };
 
 struct checkpoints {
     enum backup_type type;
+    /* BACKUP_PREPARED under a name that XtraBackup refuses: its prepare knows nothing of the start
+     * log, and would lose what is in it. */
+    bool has_start_log;
     uint64_t from_lsn; /* a delta holds the pages changed after this */
     uint64_t to_lsn;   /* the server's last checkpoint when the backup ended */
     uint64_t last_lsn; /* the end of the log: the point that is restored */
@@ -38,7 +41,7 @@ struct checkpoints {
     } extras[CHECKPOINTS_EXTRAS];
 };
 
-/* Fails with CODE_CHECKPOINTS. */
+/* Fails with CODE_CHECKPOINTS or CODE_UNSUPPORTED. */
 bool checkpoints_parse(char *text, struct checkpoints *out, struct error *err);
 
 /* In the order in which the vendors read the keys. Returns the length. */

@@ -55,6 +55,8 @@ void info_parse(char *text, struct info *out)
             has_from = text_to_u64(value, &out->from_lsn);
         } else if (same_text(key, "innodb_to_lsn")) {
             has_to = text_to_u64(value, &out->to_lsn);
+        } else if (same_text(key, "lock_ddl_type")) {
+            out->reduced_lock = same_text(value, "REDUCED");
         } else if (same_text(key, "partial")) {
             has_partial = *value;
             out->partial = *value == 'Y';

@@ -19,6 +19,7 @@ struct info {
     uint64_t to_lsn;
     bool has_lsns;
     bool partial;
+    bool reduced_lock; /* XtraBackup's --lock-ddl=REDUCED */
     bool incremental;
     bool whole; /* it reaches the keys that say what kind of backup this is */
 };

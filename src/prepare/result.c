@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "prepare/salvage.h"
+#include "redo/container/start_log.h"
 #include "support/path.h"
 #include "view/accepted.h"
 
@@ -106,9 +107,48 @@ static void add_stored_state(struct listing *listing)
     }
 }
 
+/* What came before the last log's checkpoint is in the pages, so only that log's notes count. */
+static void add_start_log(struct listing *listing)
+{
+    const struct log_summary *log = &listing->view->backups[listing->view->backup_count - 1].log;
+    const struct log_notes *counters = &log->notes[NOTE_COUNTER];
+    const struct log_notes *marks = &log->notes[NOTE_CORRUPT_INDEX];
+    struct start_log start = {listing->last->log.code,
+                              listing->last->checkpoints.last_lsn,
+                              counters->items,
+                              counters->count,
+                              marks->items,
+                              marks->count};
+    size_t size;
+    uint8_t *bytes = start_log_make(&start, &size);
+    if (!bytes) {
+        listing->failed = true;
+    } else if (start_log_is_one_file(start.code)) {
+        add_bytes(listing, RESULT_OTHER, START_LOG_FILE, bytes, size);
+    } else {
+        add_bytes(listing, RESULT_LOG, LOG_FILE, bytes, size);
+        add_bytes(listing, RESULT_OTHER, START_LOG_SECOND_FILE, NULL, size);
+    }
+    free(bytes);
+}
+
+/* The backup's index has the path that the binlog had on its source. */
+static void add_binlog_index(struct listing *listing)
+{
+    const struct backup *last = listing->last;
+    const char *binlog = path_name(last->info.binlog_file);
+    const struct store_entry *index = backup_find_twin(last, binlog, ".index");
+    if (index && store_find(&last->store, binlog))
+        add_text(listing, index->path, arena_printf(&listing->result->arena, "./%s\n", binlog));
+}
+
 static void add_new_state(struct listing *listing)
 {
     const struct backup *last = listing->last;
+    if (last->producer.needs_start_log)
+        add_start_log(listing);
+    if (last->producer.copies_binlog)
+        add_binlog_index(listing);
     if (last->log.format.carries_start_lsn) {
         uint8_t log[LOG_PREPARED_SIZE];
         log_make_prepared(log, last->log.creator,
@@ -123,6 +163,7 @@ static void add_new_state(struct listing *listing)
     char text[CHECKPOINTS_TEXT_MAX];
     struct checkpoints checkpoints = last->checkpoints;
     checkpoints.type = BACKUP_PREPARED;
+    checkpoints.has_start_log = last->producer.needs_start_log;
     checkpoints.from_lsn = 0;
     add_bytes(listing, RESULT_CHECKPOINTS, prefixed(listing, "checkpoints"), text,
               checkpoints_format(&checkpoints, text));

@@ -103,6 +103,30 @@ enum file_role file_role(const char *path)
     return database_file_role(slash + 1);
 }
 
+/* Whether `path` is the name of a tablespace's file, and then `suffix`. */
+static bool is_space_with(const char *path, const char *suffix)
+{
+    char stem[PATH_IN_BACKUP_MAX];
+    if (!ends_with(path, suffix))
+        return false;
+    snprintf(stem, sizeof stem, "%.*s", (int)(strlen(path) - strlen(suffix)), path);
+    return file_role(stem) == ROLE_TABLESPACE || file_role(stem) == ROLE_UNSURE;
+}
+
+enum file_role reduced_lock_role(const char *path)
+{
+    if (is_space_with(path, ".new"))
+        return ROLE_NEW;
+    if (is_space_with(path, ".new.delta"))
+        return ROLE_DELTA;
+    if (is_space_with(path, ".new.meta"))
+        return ROLE_META;
+    const char *after_id = path + strspn(path, "0123456789");
+    if (is_space_with(path, ".crpt") || same_text(after_id, ".del"))
+        return ROLE_DELETED;
+    return same_text(after_id, ".ren") ? ROLE_RENAMED : ROLE_STRAY;
+}
+
 bool folder_has_role(const char *name)
 {
     return name[0] != '.' && !same_text(name, "lost+found");
@@ -138,13 +162,14 @@ bool outlasts_its_backup(const char *path)
     return !strchr(path, '/') && !starts_with(path, "aria_log") && !strstr(path, ".mrn");
 }
 
-bool is_packed_binlog(const char *path)
+bool is_packed_by_producer(const char *path)
 {
     char plain[PATH_IN_BACKUP_MAX];
     snprintf(plain, sizeof plain, "%.*s", (int)plain_name_length(path), path);
     const char *dot = strrchr(plain, '.');
-    return is_packed_name(path) && !strchr(path, '/') && dot &&
-           (same_text(dot, ".index") || (strlen(dot) == 8 && is_numbered(dot, ".")));
+    bool is_binlog = !strchr(path, '/') && dot &&
+                     (same_text(dot, ".index") || (strlen(dot) == 8 && is_numbered(dot, ".")));
+    return is_packed_name(path) && (is_binlog || reduced_lock_role(plain) != ROLE_STRAY);
 }
 
 static size_t packed_suffix_length(const char *path, size_t length)

@@ -25,6 +25,9 @@ enum file_role {
 
 enum file_role file_role(const char *path);
 
+/* The role of a stray in a backup that XtraBackup made with --lock-ddl=REDUCED. */
+enum file_role reduced_lock_role(const char *path);
+
 /* Whether a folder at top level can hold a backup's files. */
 bool folder_has_role(const char *name);
 
@@ -39,9 +42,9 @@ const char *leftover_reason(const char *path, bool is_folder);
  */
 bool outlasts_its_backup(const char *path);
 
-/* A binlog index, or a binlog with seven digits, as a backup program packs it. Neither has a role.
- */
-bool is_packed_binlog(const char *path);
+/* Whether a backup program may have packed this file, although its name gives it no role: a binlog
+ * index, a binlog with seven digits, or a file of --lock-ddl=REDUCED. */
+bool is_packed_by_producer(const char *path);
 
 /* The length of `path` without the suffixes of compression and encryption: .qp, .zst, .lz4 and
  * .xbcrypt, in any number. */

@@ -36,7 +36,7 @@ static bool plan_job(struct unpacking *unpacking, size_t index)
     struct store *store = unpacking->store;
     const char *path = store->entries[index].path;
     if (!is_packed_name(path) ||
-        (listing_plain_role(store, path) == ROLE_STRAY && !is_packed_binlog(path)))
+        (listing_plain_role(store, path) == ROLE_STRAY && !is_packed_by_producer(path)))
         return true;
     struct job job = {
         .plain_path = arena_strndup(&store->state->arena, path, plain_name_length(path)),

@@ -5,6 +5,7 @@
 
 #define IN_OPTION_FILE "put it in the server's option file, and pass that as --defaults-file"
 #define ONE_OPTION_FILE "pass one --defaults-file, which may !include others"
+#define ROLL_BACK_XA "on the restored server, run XA RECOVER and then XA ROLLBACK"
 #define USE_KEY_FILES "pass --key-file, and --key-password-file if it is encrypted"
 
 static const struct vendor_flag flags[] = {
@@ -25,10 +26,16 @@ static const struct vendor_flag flags[] = {
     {"open-files-limit", true, NULL},
     {"innobackupex", false, NULL},
     {"verbose", false, NULL},
+    {"xtrabackup-plugin-dir", true, NULL},
+    {"use-free-memory-pct", true, NULL},
+    {"binlog-info", true, NULL},
 
     {"backup", false, "xbprepare takes no backups; keep mariadb-backup or xtrabackup for that"},
     {"export", false, "restore, start a server on the result and run FLUSH TABLES ... FOR EXPORT"},
-    {"rollback-xa", false, "on the restored server, run XA RECOVER and then XA ROLLBACK"},
+    {"rollback-xa", false, ROLL_BACK_XA},
+    {"rollback-prepared-trx", false, ROLL_BACK_XA},
+    {"generate-new-master-key", false,
+     "restore with the source's keyring, then run ALTER INSTANCE ROTATE INNODB MASTER KEY"},
     {"innodb-force-recovery", true, "use xbprepare repair, or xbprepare apply --salvage"},
     {"defaults-extra-file", true, ONE_OPTION_FILE},
     {"defaults-group-suffix", true, "name the group with --defaults-group"},

@@ -44,6 +44,9 @@ static bool find_raw_end(struct rebuilding *rebuilding, struct error *err)
     struct log_summary log;
     if (backup->log.checkpoint_lsn < out->from_lsn)
         return obstruct(rebuilding, "the log does not begin within the info file's LSNs");
+    if (backup->log.format.runs_past_last_lsn)
+        return obstruct(rebuilding, "XtraBackup 8 copies log beyond the backup's end, which only "
+                                    "this file tells; --extra-lsndir may have kept a copy of it");
     if (!scan_log(rebuilding, &log, err))
         return false;
     bool ends_cleanly = backup->log.format.in_blocks ? log.scanned_lsn % LOG_BLOCK_SIZE != 0

@@ -1,6 +1,7 @@
 #include "meta/producer/producer.h"
 
 #include "meta/backup.h"
+#include "redo/container/start_log.h"
 #include "support/path.h"
 
 /* What holds for every release; mariadb_release() adds the rest. */
@@ -31,8 +32,6 @@ static const struct producer xtrabackup_2 = {
     .purge_needs_files = true,
 };
 
-/* Its log is not replayed. The properties are taken over from 2.4, and no server has tested them.
- */
 static const struct producer xtrabackup_8 = {
     .tool_name = "Percona XtraBackup",
     .server_name = "MySQL",
@@ -41,7 +40,10 @@ static const struct producer xtrabackup_8 = {
     .copies_all_first_files = true,
     .prepare_changes_pages = true,
     .prepare_rolls_back = true,
-    .position_file = POSITION_FILE_IF_BINLOG,
+    .copies_binlog = true,
+    .lists_space_paths = true,
+    .position_file = POSITION_FILE_NEVER,
+    .needs_start_log = true,
     .purge_needs_files = true,
 };
 
@@ -74,8 +76,9 @@ static struct producer mariadb_release(unsigned version, const struct log_format
 struct producer producer_of(const struct backup *backup)
 {
     unsigned version = info_tool_version(&backup->info);
-    bool is_mysql_8 =
-        store_find(&backup->store, "mysql.ibd") || store_find(&backup->store, "mysql.ibd.meta");
+    bool is_mysql_8 = backup->log.format.records == records_mysql8 ||
+                      store_find(&backup->store, "mysql.ibd") ||
+                      store_find(&backup->store, "mysql.ibd.meta");
 
     /* The name of the log is the weakest sign. A data directory has only its engines to go by. */
     bool is_mariadb =
@@ -89,7 +92,34 @@ struct producer producer_of(const struct backup *backup)
 
     if (is_mariadb)
         return mariadb_release(version, &backup->log.format);
-    return is_mysql_8 ? xtrabackup_8 : xtrabackup_2;
+    if (!is_mysql_8)
+        return xtrabackup_2;
+    struct producer producer = xtrabackup_8;
+    producer.copies_again = backup->info.reduced_lock;
+    return producer;
+}
+
+static bool is_own_binlog(const struct backup *backup, const char *path)
+{
+    const char *binlog = path_name(backup->info.binlog_file);
+    return *binlog &&
+           (same_text(path, binlog) || same_text(path, with_extension(binlog, ".index").text));
+}
+
+void producer_assign_roles(struct backup *backup)
+{
+    const struct producer *producer = &backup->producer;
+    for (size_t i = 0; i < backup->store.count; i++) {
+        struct store_entry *entry = &backup->store.entries[i];
+        const char *path = entry->path;
+        /* These describe the end of one backup, and are wrong for that of any other. */
+        if ((producer->copies_binlog && is_own_binlog(backup, path)) ||
+            (producer->needs_start_log &&
+             (same_text(path, START_LOG_FILE) || same_text(path, START_LOG_SECOND_FILE))))
+            entry->role = ROLE_POSITION;
+        else if (producer->copies_again && entry->role == ROLE_STRAY)
+            entry->role = reduced_lock_role(path);
+    }
 }
 
 bool described_producer_has_aria(const char *description)

@@ -17,6 +17,9 @@ struct producer {
     bool has_markers;            /* DDL is recorded in .del, .ren and .new files */
     bool copies_all_first_files; /* it copies each tablespace that is there when it begins */
     bool always_copies_aria_log;
+    bool copies_again;      /* a .new replaces the earlier copy with its space id */
+    bool copies_binlog;     /* the one that it opened by a rotation, and an index of it */
+    bool lists_space_paths; /* in a file of its own; there are no .isl files */
 
     /* Its own prepare */
     bool prepare_stamps_end;    /* the start LSN that it leaves is the true end of the log */
@@ -32,6 +35,7 @@ struct producer {
     bool has_aria;               /* the engine */
     bool needs_aria;             /* for the tables of its accounts */
     bool needs_prepared_log;     /* it does not start without a log */
+    bool needs_start_log;        /* see redo/container/start_log.h */
     bool segments_have_position; /* rollback segments hold binlog and Galera positions */
     bool segments_have_counter;  /* rollback segments hold the highest transaction id */
     bool logs_every_change;      /* a page gets no new LSN without a record */
@@ -42,6 +46,9 @@ struct backup;
 
 /* From the backup's list of files, its info and checkpoints files and its log's header. */
 struct producer producer_of(const struct backup *backup);
+
+/* Gives a role to the files whose names mean something only in this producer's backups. */
+void producer_assign_roles(struct backup *backup);
 
 /* For the text of backup_describe_producer(), which is all that a journal keeps of the producer. */
 bool described_producer_has_aria(const char *description);

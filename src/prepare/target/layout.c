@@ -5,8 +5,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "meta/producer/space_paths.h"
 #include "meta/text.h"
 #include "prepare/writing.h"
+#include "redo/container/start_log.h"
 #include "support/path.h"
 
 static bool set_data_folder(struct layout *layout, const char *folder, struct error *err)
@@ -180,6 +182,35 @@ static bool is_allowed(const struct layout *layout, const struct fs *fs, const c
     return false;
 }
 
+/* Puts a table where it was if that is allowed, and else reports it. `path` may be NULL. */
+static bool place_outside(struct layout *layout, const struct run *run, const struct space *space,
+                          const char *path, bool *placed)
+{
+    const struct space_file *file = space->files;
+    *placed = path && is_allowed(layout, run->context->fs, path, file->name);
+    if (*placed)
+        return (layout->space_paths[file->number] = arena_strdup(&layout->server.arena, path));
+    struct place place = view_place(&run->view, space, NULL);
+    report_add(run->report, CODE_DATA_DIRECTORY, &place,
+               "it was at %s, which no --allow-dir covers", path ? path : "an unknown place");
+    return true;
+}
+
+/* A server that has no .isl files finds a tablespace by its id, in either place. */
+static bool follow_list(struct layout *layout, const struct run *run, struct error *err)
+{
+    struct space_paths outside = {0};
+    bool ok = space_paths_read(&outside, view_last(&run->view), err);
+    vec_each (space, &run->view.spaces) {
+        const char *path = space_paths_find(&outside, space->files->name);
+        bool placed;
+        if (ok && path && space->state == SPACE_READABLE && space_is_table(space))
+            ok = place_outside(layout, run, space, path, &placed) || error_no_memory(err);
+    }
+    space_paths_free(&outside);
+    return ok;
+}
+
 static bool follow_link(struct layout *layout, const struct run *run, const struct space *space,
                         struct error *err)
 {
@@ -193,16 +224,9 @@ static bool follow_link(struct layout *layout, const struct run *run, const stru
         return false;
 
     char *cursor = text;
-    const char *path = text_next_line(&cursor);
-    bool ok;
-    if (path && is_allowed(layout, run->context->fs, path, file->name)) {
-        ok = (layout->space_paths[file->number] = arena_strdup(&layout->server.arena, path));
-    } else {
-        struct place place = view_place(&run->view, space, NULL);
-        report_add(run->report, CODE_DATA_DIRECTORY, &place,
-                   "it was at %s, which no --allow-dir covers", path ? path : "an unknown place");
-        ok = vec_push(&layout->unlinked, link->path);
-    }
+    bool placed;
+    bool ok = place_outside(layout, run, space, text_next_line(&cursor), &placed) &&
+              (placed || vec_push(&layout->unlinked, link->path));
     free(text);
     return ok || error_no_memory(err);
 }
@@ -230,6 +254,8 @@ bool layout_place_spaces(struct layout *layout, const struct run *run, struct er
                 return false;
         }
     }
+    if (layout->restore && last->producer.lists_space_paths && !follow_list(layout, run, err))
+        return false;
     vec_sort(&layout->unlinked, compare_texts);
     return choose_owner(layout, run, err);
 }
@@ -244,10 +270,12 @@ bool layout_takes(const struct layout *layout, const struct result_file *file)
 const char *layout_path(struct layout *layout, const char *name)
 {
     bool top_level = !strchr(name, '/');
-    enum server_folder kind = top_level && starts_with(name, "ib_logfile") ? FOLDER_LOG
-                              : top_level && starts_with(name, ARIA_LOG)   ? FOLDER_ARIA
-                              : starts_with(name, "#rocksdb/")             ? FOLDER_ROCKSDB
-                                                                           : FOLDER_DATA;
+    bool is_log =
+        top_level ? starts_with(name, "ib_logfile") : starts_with(name, START_LOG_FOLDER "/");
+    enum server_folder kind = is_log                                     ? FOLDER_LOG
+                              : top_level && starts_with(name, ARIA_LOG) ? FOLDER_ARIA
+                              : starts_with(name, "#rocksdb/")           ? FOLDER_ROCKSDB
+                                                                         : FOLDER_DATA;
     return server_folders_place(&layout->server, kind, name);
 }
 

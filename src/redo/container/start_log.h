@@ -1,0 +1,36 @@
+/* The log on which MySQL 8 starts a prepared backup. It changes no page, and has two jobs.
+ *
+ * - AUTO_INCREMENT counters and the marks of corrupt indexes are logged by table, and reach
+ *   mysql.ibd only at a checkpoint. This log hands them to the server. So every page stays as the
+ *   source had it, and can take further incrementals.
+ * - A server that finds no log assumes a clean shutdown, and then mishandles unfinished DDL. */
+#pragma once
+
+#include "redo/records.h"
+#include "support/source.h"
+
+/* From 8.0.30 the log is this one file. Before, it is ib_logfile0 and a second file of zeros. */
+#define START_LOG_FOLDER "#innodb_redo"
+#define START_LOG_FILE START_LOG_FOLDER "/#ib_redo0"
+#define START_LOG_SECOND_FILE "ib_logfile1"
+
+struct start_log {
+    uint32_t code; /* the format of the source's log */
+    uint64_t end_lsn;
+    const struct log_note *counters;
+    size_t counter_count;
+    const struct log_note *corrupt_indexes;
+    size_t corrupt_index_count;
+};
+
+static inline bool start_log_is_one_file(uint32_t code)
+{
+    return code >= 6;
+}
+
+/* The caller frees the bytes. NULL if memory ran out. */
+uint8_t *start_log_make(const struct start_log *log, size_t *size);
+
+/* `*is_unused` is false if a server has written to the log. Fails with CODE_REDO_DAMAGED. */
+bool start_log_check(const struct source *source, uint64_t end_lsn, bool *is_unused,
+                     struct error *err);
