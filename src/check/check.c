@@ -44,7 +44,8 @@ static void report_transactions(const struct checking *checking)
 static bool report_unread(struct checking *checking, const char *what, const struct place *place,
                           const struct error *err)
 {
-    if (err->code == CODE_KEY_MISSING || err->code == CODE_PAGE_DAMAGED)
+    if (err->code == CODE_KEY_MISSING || err->code == CODE_PAGE_DAMAGED ||
+        err->code == CODE_UNSUPPORTED)
         report_add(checking->report, CODE_NOT_CHECKED, NULL, "%s could not be read: %s", what,
                    err->text);
     else if (error_is_damage(err))
@@ -73,9 +74,7 @@ static bool read_dictionary(struct checking *checking, struct error *err)
                    "the dictionary and the open transactions were not read, so a table whose "
                    "files are missing may go unnoticed: %s",
                    view_last(view)->store.kind == STORE_FILE ? "this is a single file"
-                   : !view_last(view)->producer.has_sys_tables
-                       ? "this release cannot read those of MySQL 8"
-                       : "they need the log to be replayed");
+                                                             : "they need the log to be replayed");
         return true;
     }
     if (!read_transactions(checking, err))
@@ -83,13 +82,16 @@ static bool read_dictionary(struct checking *checking, struct error *err)
 
     struct dictionary *dictionary = &checking->dictionary;
     checking->has_dictionary =
-        dictionary_read_tables(dictionary, &checking->reader, &checking->transactions, err) &&
-        dictionary_read_indexes(dictionary, &checking->reader, &checking->transactions, err);
+        dictionary_read(dictionary, &checking->reader, &checking->transactions, err);
     if (checking->has_dictionary)
         return leftovers_find(&checking->leftovers, dictionary, &checking->transactions,
                               &checking->reader, err);
     dictionary_free(dictionary);
-    struct place place = view_place(view, view->spaces.items, NULL);
+    const struct space *home = view_last(view)->producer.has_sys_tables
+                                   ? view->spaces.items
+                                   : view_find_space(view, SPACE_DICTIONARY_8);
+    struct place place =
+        home ? view_place(view, home, NULL) : (struct place){.backup = view_last(view)->name};
     return report_unread(checking, "the dictionary, against which files and B-trees are checked,",
                          &place, err);
 }

@@ -44,6 +44,64 @@ static void note_filtered(struct checking *checking, const struct dictionary_tab
         checking->filtered.first = table->name;
 }
 
+static bool last_log_deletes(const struct view *view, uint32_t space)
+{
+    size_t count;
+    const struct file_op *const *ops =
+        catalog_file_ops(&view->backups[view->backup_count - 1].catalog, space, &count);
+    return count && ops[count - 1]->kind == FILE_OP_DELETE;
+}
+
+/* A truncation deletes the file, builds one with the next lower id of its undo number, and then
+ * commits that id to the dictionary. The server that is stopped midway leaves itself a marker file,
+ * which no backup has. */
+static bool is_being_truncated(const struct view *view, const struct dictionary_table *undo)
+{
+    return last_log_deletes(view, undo->space)
+               ? !undo->deleted
+               : undo->uncommitted && last_log_deletes(view, undo->space + UNDO_NUMBERS_8);
+}
+
+/* A server finds an undo tablespace by its number, whatever id the dictionary has for it. */
+static bool has_undo_number(const struct view *view, uint32_t id)
+{
+    vec_each (space, &view->spaces)
+        if (is_undo_space_8(space->id) && space->id % UNDO_NUMBERS_8 == id % UNDO_NUMBERS_8)
+            return true;
+    return false;
+}
+
+/* MySQL 8's general and undo tablespaces. A server finds their files by id, so any name will do. */
+static void check_shared(const struct checking *checking, const struct dictionary_table *shared,
+                         const struct space *space)
+{
+    const struct view *view = checking->view;
+    const struct view_backup *last = &view->backups[view->backup_count - 1];
+    struct place place = {last->backup->name, shared->shared_file, NULL, true,
+                          .space = shared->space};
+    bool is_undo = is_undo_space_8(shared->space);
+    if (is_undo && is_being_truncated(view, shared)) {
+        report_add(checking->report, CODE_UNSUPPORTED, &place,
+                   "the backup ended while the undo tablespace %s was being truncated; apply up to "
+                   "an earlier or a later backup, or run xtrabackup --prepare on a copy",
+                   shared->shared_name);
+        return;
+    }
+    if (space || shared->uncommitted ||
+        catalog_find_nameless(&last->catalog, shared->shared_file) ||
+        (is_undo && has_undo_number(view, shared->space)))
+        return;
+    if (shared->remote && !backup_has_checkpoints(last->backup)) {
+        report_add(checking->report, CODE_NOT_CHECKED, &place,
+                   "the tablespace %s is outside this folder", shared->shared_name);
+        return;
+    }
+    struct hole hole = view_explain_hole(view, shared->space, view->backup_count - 1, NULL);
+    hole_locate(&hole, shared->shared_file, &place);
+    report_add(checking->report, hole.code, &place, "the dictionary has the tablespace %s, but %s",
+               shared->shared_name, hole.why);
+}
+
 static bool report_absent(struct checking *checking, const struct dictionary_table *table,
                           struct error *err)
 {
@@ -110,6 +168,9 @@ static bool check_import(struct checking *checking, const struct dictionary_tabl
 /* A server that ignores case keeps its dictionary in lower case, and its .frm files as typed. */
 static bool is_other_spelling(const struct view *view, const char *name, const char *wanted)
 {
+    /* MySQL 8 finds files by id, and its releases differ in the case of a partition's name. */
+    if (!view_last(view)->producer.has_sys_tables)
+        return strcasecmp(name, wanted) == 0;
     for (const char *at = wanted; *at; at++)
         if (*at >= 'A' && *at <= 'Z')
             return false;
@@ -129,7 +190,8 @@ static bool check_space(struct checking *checking, const struct dictionary_table
                    "it is an empty stub, such as the vendor's prepare puts in place of a table");
     }
     struct file_name wanted = file_name_of(table->name, strlen(table->name), ".ibd");
-    if (!same_text(name, wanted.text) && !is_other_spelling(checking->view, name, wanted.text)) {
+    if (!same_text(name, wanted.text) && !is_other_spelling(checking->view, name, wanted.text) &&
+        !dictionary_space_is_moving(&checking->dictionary, space->id)) {
         struct place place = view_place(checking->view, space, NULL);
         place.backup = view_last(checking->view)->name;
         place.table = table->name;
@@ -183,6 +245,10 @@ static bool check_rows(struct checking *checking, bool *claimed, struct error *e
         const struct space *space = view_find_space(view, table->space);
         if (space)
             claimed[space - view->spaces.items] = true;
+        if (table->shared_name) {
+            check_shared(checking, table, space);
+            continue;
+        }
         if (table->deleted && !space && !table->discarded && !is_work_table(table->name))
             report_add(checking->report, CODE_NOT_CHECKED, &(struct place){.table = table->name},
                        "an open transaction was dropping it; it has no file to come back to");
@@ -191,7 +257,7 @@ static bool check_rows(struct checking *checking, bool *claimed, struct error *e
             checking->checked->keeps_logs = true;
         if (table->uncommitted || leftover)
             continue;
-        if (space || table->discarded)
+        if ((space || table->discarded) && view_last(view)->producer.has_sys_tables)
             check_definition(checking, table, space, &previous);
         if (!table->discarded && !(space ? check_space(checking, table, space, err)
                                          : report_absent(checking, table, err)))
@@ -204,8 +270,12 @@ static void report_orphans(const struct checking *checking, const bool *claimed)
 {
     const struct view *view = checking->view;
     vec_each (space, &view->spaces) {
-        if (claimed[space - view->spaces.items] || !strchr(space->files[0].name, '/') ||
-            space->format.shared)
+        /* SYS_TABLES names a general tablespace only while it has a table. */
+        bool has_row = view_last(view)->producer.has_sys_tables
+                           ? strchr(space->files[0].name, '/') && !space->format.shared
+                           : space_is_table(space);
+        if (claimed[space - view->spaces.items] || !has_row ||
+            dictionary_space_is_moving(&checking->dictionary, space->id))
             continue;
         struct place place = view_place(view, space, NULL);
         place.backup = view_last(view)->name;

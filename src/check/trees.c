@@ -5,6 +5,7 @@
 
 #include "check/checking.h"
 #include "support/workers.h"
+#include "tables/btree.h"
 #include "view/page_fault.h"
 
 /* Its free list keeps pages that look like the tree's. */
@@ -153,11 +154,11 @@ static bool check_listed_trees(struct visit *visit, const struct space *space, s
     return true;
 }
 
-static bool check_found_trees(struct visit *visit, const struct space *space, uint64_t last_index,
-                              struct error *err)
+static bool check_found_trees(struct visit *visit, const struct space *space, uint64_t first_index,
+                              uint64_t last_index, struct error *err)
 {
     const struct levels *levels = &visit->forest->checking->levels;
-    for (struct tree tree = next_tree(levels, space, 0); tree.count;) {
+    for (struct tree tree = next_tree(levels, space, first_index); tree.count;) {
         uint64_t index = tree.levels->index;
         char name[24];
         snprintf(name, sizeof name, "%" PRIu64, index);
@@ -182,10 +183,11 @@ static bool check_space(void *context, unsigned worker, size_t number, struct er
     if (space->state != SPACE_READABLE || marks->damaged || marks->has_locked)
         return true;
     if (!forest->checking->has_dictionary)
-        return check_found_trees(&visit, space, UINT64_MAX, err);
+        return check_found_trees(&visit, space, 0, UINT64_MAX, err);
     return check_listed_trees(&visit, space, err) &&
+           check_found_trees(&visit, space, SDI_INDEX, SDI_INDEX, err) &&
            (space->id != SPACE_SYSTEM ||
-            check_found_trees(&visit, space, LAST_BUILT_IN_INDEX, err));
+            check_found_trees(&visit, space, 0, LAST_BUILT_IN_INDEX, err));
 }
 
 bool check_trees(struct checking *checking, struct error *err)

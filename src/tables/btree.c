@@ -6,8 +6,6 @@
 
 enum { LEVELS_MAX = 64 };
 
-#define SDI_INDEX UINT64_MAX /* its pages have a type of their own */
-
 /* Records */
 
 /* The list must be as long as the page's header says, so a loop in it comes to an end too. */

@@ -5,6 +5,8 @@
 #include "innodb/record/fields.h"
 #include "view/reader.h"
 
+#define SDI_INDEX UINT64_MAX /* its pages have a type of their own */
+
 /* A place in the list of records of one plain page. */
 struct record {
     struct index_page page;

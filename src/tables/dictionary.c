@@ -4,6 +4,7 @@
 
 #include "support/path.h"
 #include "tables/btree.h"
+#include "tables/data_dictionary.h"
 #include "view/page_fault.h"
 
 enum sys_tables_field {
@@ -38,8 +39,8 @@ struct reading {
 bool view_has_dictionary(const struct view *view)
 {
     const struct space *system = view->spaces.items;
-    return view->replayed && view_last(view)->producer.has_sys_tables &&
-           view_last(view)->store.kind != STORE_FILE && system->state == SPACE_READABLE;
+    return view->replayed && view_last(view)->store.kind != STORE_FILE &&
+           system->state == SPACE_READABLE;
 }
 
 static bool is_open(const struct reading *reading, uint64_t transaction)
@@ -139,22 +140,30 @@ static bool read_rows(const struct reading *reading, struct view_reader *reader,
     return ok;
 }
 
-bool dictionary_read_tables(struct dictionary *dictionary, struct view_reader *reader,
-                            const struct transactions *transactions, struct error *err)
+static bool read_sys_tables(const struct reading *reading, struct view_reader *reader,
+                            struct error *err)
 {
-    bool ok = read_rows(&(struct reading){dictionary, transactions}, reader,
-                        DICTIONARY_AT_SYS_TABLES, add_table, err);
-    vec_sort(&dictionary->tables, compare_texts);
-    return ok || error_wrap(err, "SYS_TABLES");
+    if (!read_rows(reading, reader, DICTIONARY_AT_SYS_TABLES, add_table, err))
+        return error_wrap(err, "SYS_TABLES");
+    return read_rows(reading, reader, DICTIONARY_AT_SYS_INDEXES, add_index, err) ||
+           error_wrap(err, "SYS_INDEXES");
 }
 
-bool dictionary_read_indexes(struct dictionary *dictionary, struct view_reader *reader,
-                             const struct transactions *transactions, struct error *err)
+static int compare_spaces(const void *a, const void *b)
 {
-    bool ok = read_rows(&(struct reading){dictionary, transactions}, reader,
-                        DICTIONARY_AT_SYS_INDEXES, add_index, err);
+    return compare_u64(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+bool dictionary_read(struct dictionary *dictionary, struct view_reader *reader,
+                     const struct transactions *transactions, struct error *err)
+{
+    bool ok = view_last(reader->view)->producer.has_sys_tables
+                  ? read_sys_tables(&(struct reading){dictionary, transactions}, reader, err)
+                  : data_dictionary_read(dictionary, reader, transactions, err);
+    vec_sort(&dictionary->tables, compare_texts);
     vec_sort(&dictionary->indexes, compare_indexes);
-    return ok || error_wrap(err, "SYS_INDEXES");
+    vec_sort(&dictionary->moving_spaces, compare_spaces);
+    return ok;
 }
 
 bool dictionary_list_work_spaces(const struct view *view, size_t backup, struct work_spaces *out,
@@ -168,7 +177,8 @@ bool dictionary_list_work_spaces(const struct view *view, size_t backup, struct 
     struct view_reader reader;
     bool ok = view_reader_init(&reader, view, err);
     reader.last_backup = backup;
-    ok = ok && dictionary_read_tables(&earlier, &reader, NULL, err);
+    ok = ok && read_rows(&(struct reading){&earlier, NULL}, &reader, DICTIONARY_AT_SYS_TABLES,
+                         add_table, err);
     ok = ok || error_is_damage(err) || err->code == CODE_KEY_MISSING;
     vec_each (table, &earlier.tables)
         if (ok && is_work_table(table->name) && !vec_push(&out->ids, table->space))
@@ -182,6 +192,7 @@ void dictionary_free(struct dictionary *dictionary)
 {
     vec_free(&dictionary->tables);
     vec_free(&dictionary->indexes);
+    vec_free(&dictionary->moving_spaces);
     arena_free(&dictionary->names);
 }
 
@@ -195,6 +206,11 @@ const struct dictionary_table *dictionary_find_table(const struct dictionary *di
         return NULL;
     const struct dictionary_table *table = &dictionary->tables.items[first];
     return strncmp(table->name, path, length) == 0 && strlen(table->name) == length ? table : NULL;
+}
+
+bool dictionary_space_is_moving(const struct dictionary *dictionary, uint32_t space)
+{
+    return vec_search(&dictionary->moving_spaces, &space, compare_spaces);
 }
 
 const struct dictionary_index *dictionary_space_indexes(const struct dictionary *dictionary,

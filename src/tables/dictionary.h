@@ -1,4 +1,5 @@
-/* InnoDB's own list of tables and indexes: SYS_TABLES and SYS_INDEXES. MySQL 8 has neither.
+/* InnoDB's own list of tables and indexes: SYS_TABLES and SYS_INDEXES, or MySQL 8's
+ * data dictionary.
  *
  * A prepare rolls nothing back, so a row counts for sure only if it is settled. */
 #pragma once
@@ -14,6 +15,10 @@ struct dictionary_table {
     bool rolled_back; /* that transaction inserted the row, and a server will undo it */
     bool discarded;   /* it has no tablespace, on purpose */
     bool remote;      /* DATA DIRECTORY */
+
+    /* MySQL 8 lists its system, general and undo tablespaces too. NULL for a table's own. */
+    const char *shared_name;
+    const char *shared_file;
 };
 
 enum index_type {
@@ -39,18 +44,18 @@ struct dictionary_index {
 struct dictionary {
     VEC(struct dictionary_table) tables;  /* by name */
     VEC(struct dictionary_index) indexes; /* by space, then id */
+    VEC(uint32_t) moving_spaces; /* sorted; a starting server may rename or delete their files */
     struct arena names;
 };
 
 /* Whether the view has a dictionary that can be read at all. */
 bool view_has_dictionary(const struct view *view);
 
-/* These read the state at the end of `reader->last_backup`. Without `transactions`, every row is
- * taken for committed. They fail with CODE_DICTIONARY_DAMAGED or CODE_KEY_MISSING. */
-bool dictionary_read_tables(struct dictionary *dictionary, struct view_reader *reader,
-                            const struct transactions *transactions, struct error *err);
-bool dictionary_read_indexes(struct dictionary *dictionary, struct view_reader *reader,
-                             const struct transactions *transactions, struct error *err);
+/* Reads the state at the end of `reader->last_backup`. Without `transactions`, every row is
+ * taken for committed. It fails with CODE_DICTIONARY_DAMAGED or CODE_KEY_MISSING; for MySQL 8 also
+ * with CODE_FILE_MISSING, and with CODE_UNSUPPORTED if its tables have unknown columns. */
+bool dictionary_read(struct dictionary *dictionary, struct view_reader *reader,
+                     const struct transactions *transactions, struct error *err);
 void dictionary_free(struct dictionary *dictionary);
 
 /* Fills `out` from the dictionary at the end of an earlier backup, as far as that can be read, and
@@ -61,6 +66,8 @@ bool dictionary_list_work_spaces(const struct view *view, size_t backup, struct 
 /* The table "db/t" whose name is the first `length` bytes of `path`, or NULL. */
 const struct dictionary_table *dictionary_find_table(const struct dictionary *dictionary,
                                                      const char *path, size_t length);
+
+bool dictionary_space_is_moving(const struct dictionary *dictionary, uint32_t space);
 
 /* The indexes that are in a space. */
 const struct dictionary_index *dictionary_space_indexes(const struct dictionary *dictionary,

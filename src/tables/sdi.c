@@ -118,20 +118,30 @@ bool sdi_read_tables(struct view_reader *reader, const struct space *space, json
     return ok;
 }
 
+const json_t *sdi_clustered_index(const json_t *table)
+{
+    return json_array_get(json_object_get(table, "indexes"), 0);
+}
+
+const json_t *sdi_stored_column(const json_t *table, size_t position)
+{
+    const json_t *columns = json_object_get(table, "columns");
+    const json_t *element =
+        json_array_get(json_object_get(sdi_clustered_index(table), "elements"), position);
+    double number = json_number_value(json_object_get(element, "column_opx"));
+    bool exists = element && number >= 0 && number < (double)json_array_size(columns);
+    return exists ? json_array_get(columns, (size_t)number) : NULL;
+}
+
 /* The first index lists the columns in the order in which the log numbers them. */
 bool sdi_has_moved_column(const json_t *table)
 {
     static const char position_key[] = "physical_pos=";
-    const json_t *columns = json_object_get(table, "columns");
-    const json_t *clustered = json_array_get(json_object_get(table, "indexes"), 0);
-    const json_t *elements = json_object_get(clustered, "elements");
+    const json_t *elements = json_object_get(sdi_clustered_index(table), "elements");
     unsigned long highest = 0;
     for (size_t i = 0; i < json_array_size(elements); i++) {
         const json_t *element = json_array_get(elements, i);
-        double number = json_number_value(json_object_get(element, "column_opx"));
-        if (number < 0 || number >= (double)json_array_size(columns))
-            continue;
-        const json_t *column = json_array_get(columns, (size_t)number);
+        const json_t *column = sdi_stored_column(table, i);
         const char *data = json_string_value(json_object_get(column, "se_private_data"));
         const char *found = data ? strstr(data, position_key) : NULL;
         if (!found || strstr(data, "version_added=") || strstr(data, "version_dropped="))

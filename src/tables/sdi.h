@@ -12,6 +12,10 @@
 bool sdi_read_tables(struct view_reader *reader, const struct space *space, json_t **tables,
                      struct error *err);
 
+const json_t *sdi_clustered_index(const json_t *table);
+/* The column at this position of the clustered index, or NULL. */
+const json_t *sdi_stored_column(const json_t *table, size_t position);
+
 /* Whether an instant ALTER has changed the order of the columns that the table had before its
  * first. Its rows then store them in another order than the table lists them. */
 bool sdi_has_moved_column(const json_t *table);

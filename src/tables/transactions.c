@@ -139,7 +139,10 @@ static bool read_segments(struct scan *scan, struct error *err)
         uint32_t number = get_be32(entry + 4);
         const struct space *space = view_find_space(view, id);
         bool usable = space && space->state == SPACE_READABLE && !space_is_table(space);
-        if (number == PAGE_NONE || (!usable && slot >= 1 && slot <= TEMPORARY_SEGMENTS))
+        /* MySQL 8 has no use for what an older server has left in these slots. */
+        bool needed =
+            view_last(view)->producer.has_sys_tables && (slot == 0 || slot > TEMPORARY_SEGMENTS);
+        if (number == PAGE_NONE || (!usable && !needed))
             continue;
         if (!usable) {
             scan->out->fault = (struct place){.has_space = true, .space = id};
@@ -154,6 +157,22 @@ static bool read_segments(struct scan *scan, struct error *err)
     return true;
 }
 
+static bool read_segment_array(struct scan *scan, const struct space *space, struct error *err)
+{
+    PINNED_PAGE(page);
+    if (!read_used_page(scan, space, PAGE_SEGMENT_ARRAY, &page, err))
+        return false;
+    if (page_type(page->plain) != PAGE_TYPE_SEGMENT_ARRAY)
+        return error_set(err, CODE_UNDO_DAMAGED, "page %d is not its list of rollback segments",
+                         PAGE_SEGMENT_ARRAY);
+    for (size_t slot = 0; slot < TRX_SYS_SEGMENTS; slot++) {
+        uint32_t number = get_be32(page->plain + ARRAY_AT_SEGMENTS + 4 * slot);
+        if (number != PAGE_NONE && !read_segment(scan, space, number, err))
+            return error_wrap(err, "rollback segment %zu", slot);
+    }
+    return true;
+}
+
 static int compare_transactions(const void *a, const void *b)
 {
     return compare_u64(((const struct transaction *)a)->id, ((const struct transaction *)b)->id);
@@ -164,6 +183,11 @@ bool transactions_read(struct transactions *out, struct view_reader *reader, str
     *out = (struct transactions){0};
     struct scan scan = {.out = out, .reader = reader};
     bool ok = read_segments(&scan, err);
+    /* Only the dictionary tells which undo tablespaces MySQL 8 should have. */
+    vec_each (space, &reader->view->spaces)
+        if (!view_last(reader->view)->producer.has_sys_tables && is_undo_space_8(space->id) &&
+            space->state == SPACE_READABLE)
+            ok = ok && read_segment_array(&scan, space, err);
     /* Older servers keep two undo logs for a transaction. */
     vec_sort_unique(&out->open, compare_transactions);
     vec_sort_unique(&out->changes, compare_changes);

@@ -16,7 +16,7 @@ struct transactions {
     struct place fault; /* where reading failed */
 };
 
-/* Needs a replayed view with `has_sys_tables`. Fails with CODE_UNDO_DAMAGED, CODE_FILE_MISSING for
+/* Needs a replayed view. Fails with CODE_UNDO_DAMAGED, CODE_FILE_MISSING for
  * an undo tablespace, or CODE_KEY_MISSING. It must be freed in any case. */
 bool transactions_read(struct transactions *out, struct view_reader *reader, struct error *err);
 void transactions_free(struct transactions *transactions);

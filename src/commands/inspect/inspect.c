@@ -60,7 +60,7 @@ static void consult_view(struct inspection *inspection)
         struct view_reader reader;
         struct error ignored;
         if (view_reader_init(&reader, view, &ignored) &&
-            !dictionary_read_indexes(&inspection->dictionary, &reader, NULL, &ignored))
+            !dictionary_read(&inspection->dictionary, &reader, NULL, &ignored))
             dictionary_free(&inspection->dictionary);
         view_reader_free(&reader);
     }

@@ -11,7 +11,15 @@ enum { PAGE_SIZE_MIN = 1024, PAGE_SIZE_DEFAULT = 16384, PAGE_SIZE_MAX = 65536 };
 
 /* MySQL 8 has this many undo tablespaces at most, and 400,000 ids for each. */
 enum { UNDO_NUMBERS_8 = 127 };
-#define SPACE_FIRST_UNDO_8 (UINT32_C(0xFFFFFFF0) - UNDO_NUMBERS_8 * 400000)
+#define SPACE_UNDO_END_8 UINT32_C(0xFFFFFFF0)
+#define SPACE_FIRST_UNDO_8 (SPACE_UNDO_END_8 - UNDO_NUMBERS_8 * 400000)
+#define SPACE_TEMPORARY_8 UINT32_C(0xFFFFFFFD)
+#define SPACE_DICTIONARY_8 UINT32_C(0xFFFFFFFE)
+
+static inline bool is_undo_space_8(uint32_t id)
+{
+    return id >= SPACE_FIRST_UNDO_8 && id < SPACE_UNDO_END_8;
+}
 
 enum page_offset {
     PAGE_AT_NUMBER = 4,

@@ -24,6 +24,7 @@ enum {
     RECORD_AT_SERIAL = 3,
     TYPE_MASK = 15,
     TYPE_EMPTY = 15,
+    TYPE_HAS_FLAGS = 0x40, /* only MySQL 8 sets it; one more byte follows */
 };
 
 /* An offset, then a name. */
@@ -77,9 +78,9 @@ enum undo_state undo_log_state(const uint8_t *page, uint32_t size, uint64_t *tra
     unsigned state = get_be16(page + UNDO_AT_STATE);
     uint32_t log = get_be16(page + UNDO_AT_LAST_LOG);
     if (page_type(page) != PAGE_TYPE_UNDO || state < UNDO_STATE_ACTIVE ||
-        state > UNDO_STATE_PREPARED)
+        state > UNDO_STATE_LAST_PREPARED)
         return UNDO_INVALID;
-    if (state != UNDO_STATE_ACTIVE && state != UNDO_STATE_PREPARED)
+    if (state != UNDO_STATE_ACTIVE && state < UNDO_STATE_PREPARED)
         return UNDO_FINISHED;
     if (log < UNDO_SEGMENT_HEADER_END || log > size - sizeof *transaction)
         return UNDO_INVALID;
@@ -87,9 +88,24 @@ enum undo_state undo_log_state(const uint8_t *page, uint32_t size, uint64_t *tra
     return state == UNDO_STATE_ACTIVE ? UNDO_ACTIVE : UNDO_PREPARED;
 }
 
+/* MySQL 8 has short forms for the numbers just below 2^32, which leave out the leading ones. */
+static bool take_high_number(const uint8_t **at, const uint8_t *end, uint64_t *out)
+{
+    unsigned size = **at < 0xFC ? 2 : **at < 0xFE ? 3 : 4;
+    if (**at == 0xFF || size > (size_t)(end - *at))
+        return false;
+    uint32_t number = UINT32_MAX << 8 | *(*at)++ | 0xFFu << (4 - size);
+    while (--size)
+        number = number << 8 | *(*at)++;
+    *out = number;
+    return true;
+}
+
 /* The number of leading one bits is that of the bytes that follow. */
 static bool take_compressed(const uint8_t **at, const uint8_t *end, uint64_t *out)
 {
+    if (*at < end && **at >= 0xF8)
+        return take_high_number(at, end, out);
     if (*at == end || **at > 0xF0)
         return false;
     unsigned more = (unsigned)__builtin_clz(~((unsigned)**at << 24));
@@ -127,13 +143,14 @@ bool undo_page_changes(const uint8_t *page, uint32_t size, uint32_t previous, ui
 
     while (start < end) {
         uint32_t after = get_be16(page + start);
-        const uint8_t *at = page + start + RECORD_AT_SERIAL;
+        uint32_t first = start + RECORD_AT_SERIAL;
+        first += (page[start + RECORD_AT_TYPE] & TYPE_HAS_FLAGS) != 0;
+        const uint8_t *at = page + first;
         struct undo_change change = {
             .empties = (page[start + RECORD_AT_TYPE] & TYPE_MASK) == TYPE_EMPTY,
         };
         uint64_t serial;
-        if (after < start + RECORD_AT_SERIAL || after > end ||
-            !take_much_compressed(&at, page + after, &serial) ||
+        if (after < first || after > end || !take_much_compressed(&at, page + after, &serial) ||
             !take_much_compressed(&at, page + after, &change.table))
             return error_set(err, CODE_UNDO_DAMAGED,
                              "the undo record at byte %" PRIu32 " cannot be read", start);

@@ -7,6 +7,9 @@
 /* Each entry is a space id and a page number, which is PAGE_NONE if the entry is unused. */
 enum { TRX_SYS_AT_SEGMENTS = 56, TRX_SYS_SEGMENTS = 128, TRX_SYS_ENTRY_SIZE = 8 };
 
+/* MySQL 8 lists the segments of each undo tablespace in that space, by their page numbers alone. */
+enum { PAGE_SEGMENT_ARRAY = 3, PAGE_TYPE_SEGMENT_ARRAY = 21, ARRAY_AT_SEGMENTS = 56 };
+
 enum rollback_segment_offset {
     SEGMENT_AT_FORMAT = 38, /* 0 since MariaDB 10.3, which keeps more behind the slots */
     SEGMENT_AT_HISTORY_LENGTH = 46,
@@ -31,6 +34,8 @@ enum undo_offset {
 };
 
 enum { UNDO_STATE_ACTIVE = 1, UNDO_STATE_CACHED = 2, UNDO_STATE_PREPARED = 5 };
+/* From 8.0.29, MySQL has two more states for the steps of being prepared. */
+enum { UNDO_STATE_LAST_PREPARED = 7 };
 
 /* From the start of an undo log */
 enum undo_log_offset {
