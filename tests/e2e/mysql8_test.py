@@ -85,9 +85,9 @@ class MySql8(support.Case):
         support.copy_tree(self.made / name, self.folder / name)
         return self.folder / name
 
-    def test_a_data_directory_passes_and_names_what_was_not_checked(self):
+    def test_a_data_directory_passes_with_everything_checked(self):
         result = self.succeed("verify", self.made / "datadir")
-        self.assertEqual(result.codes(), {"not-checked"})
+        self.assertEqual(result.codes(), set())
 
     def test_each_file_passes_and_fails_with_one_bit_flipped(self):
         datadir = self.copy("datadir")
