@@ -1,9 +1,11 @@
-/* The input is the start of a page of the dictionary, a rollback segment or an undo log. */
+/* The input is the start of a page of the dictionary, a rollback segment or an undo log.
+ * It is also read as the private data of a row of MySQL 8's dictionary. */
 #include <stdlib.h>
 
 #include "innodb/undo/undo_log.h"
 #include "innodb/undo/undo_page.h"
 #include "tables/btree.h"
+#include "tables/data_dictionary.h"
 
 enum { SIZE = 4096 };
 
@@ -20,6 +22,7 @@ static bool read_rows(uint8_t *page, const struct rec_layout *layout, struct err
             if (field.bytes < page || field.bytes + field.size > page + SIZE)
                 abort();
             record_number(&row, i, 8, &number);
+            data_dictionary_number(field.bytes, field.size, "id", &number);
         }
     return ok;
 }
@@ -35,6 +38,10 @@ static bool count_change(void *context, struct undo_change change, struct error 
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    uint64_t root;
+    if (data_dictionary_number(data, size, "root", &root) && !memmem(data, size, "root=", 5))
+        abort();
+
     uint8_t *page = calloc(1, SIZE);
     if (!page)
         return 0;
@@ -43,6 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err;
     static const uint8_t codes[] = {0x80, 4, 0x80, 6, 0x80, 7, 0, 0, 0x7F, 0xFF};
     struct rec_layout layout = {.codes = codes, .count = 5, .core_count = 5, .key_count = 1};
+    /* A layout of MySQL 8's dictionary lists only the leading fields. */
+    layout.unlisted_nullable = page[SIZE - 1] % 16;
     if (!read_rows(page, index_is_compact(page) ? &layout : NULL, &err) &&
         err.code != CODE_DICTIONARY_DAMAGED)
         abort();

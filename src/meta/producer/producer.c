@@ -78,7 +78,8 @@ struct producer producer_of(const struct backup *backup)
     unsigned version = info_tool_version(&backup->info);
     bool is_mysql_8 = backup->log.format.records == records_mysql8 ||
                       store_find(&backup->store, "mysql.ibd") ||
-                      store_find(&backup->store, "mysql.ibd.meta");
+                      store_find(&backup->store, "mysql.ibd.meta") ||
+                      store_find(&backup->store, "undo_001"); /* the others write "undo001" */
 
     /* The name of the log is the weakest sign. A data directory has only its engines to go by. */
     bool is_mariadb =
