@@ -140,6 +140,28 @@ Test(check_pages, undo_records_give_their_tables_and_must_stay_inside_the_page)
     cr_expect_eq(err.code, CODE_UNDO_DAMAGED);
 }
 
+Test(check_pages, undo_records_of_mysql_8_have_a_byte_of_flags_and_short_high_numbers)
+{
+    /* Updates of the tables 2^64 - 2, and of one with the longer two forms for its halves. */
+    static const uint8_t records[] = {0,    66,   0x4C, 0,    1,    0xFF, 0xFB, 0xFF,
+                                      0xFB, 0xFE, 0,    79,   0x4C, 0,    2,    0xFF,
+                                      0xFC, 0x12, 0x34, 0xFE, 0x12, 0x34, 0x56};
+    uint8_t page[SIZE] = {0};
+    struct undo_change changes[4];
+    struct undo_change *out = changes;
+    struct error err;
+    uint32_t next;
+    put_be16(page + PAGE_AT_TYPE, PAGE_TYPE_UNDO);
+    put_be16(page + 42, 79);
+    memcpy(page + 56, records, sizeof records);
+    cr_assert(undo_page_changes(page, SIZE, 0, &next, keep_change, &out, &err));
+    cr_assert_eq(out, changes + 2);
+    cr_expect_eq(changes[0].table, UINT64_MAX - 1);
+    cr_expect_eq(changes[1].table, UINT64_C(0xFFFE1234FF123456));
+    page[67] = 78; /* the second record ends inside its last number */
+    cr_expect_not(undo_page_changes(page, SIZE, 0, &next, keep_change, &out, &err));
+}
+
 static void add_leaf(struct levels *levels, uint64_t index, uint32_t previous, uint32_t number,
                      uint32_t next)
 {
