@@ -14,7 +14,7 @@ from pathlib import Path
 from process import PROJECT, DrillError, attempt, run
 
 MARIADB_SERIES = ("10.5", "10.11", "11.8")
-MYSQL_SERIES = ("5.7", "8")
+MYSQL_SERIES = ("5.7", "8.0", "8")
 START_LIMIT_S = 300
 # That it had to repair an Aria or MyISAM table is only a warning to the server.
 COMPLAINT = re.compile(r"(?:\[ERROR\] |\[Warning\] (?=Recovering table))(.*)")
@@ -69,6 +69,7 @@ class Server:
     def __init__(self, series: str, datadir: Path, options: list[str]) -> None:
         self.bin = programs(series, *(["rocksdb"] if "rocksdb" in " ".join(options) else []))
         self.is_mysql = series in MYSQL_SERIES
+        self.is_mysql_8 = self.is_mysql and series.startswith("8")
         self.datadir = datadir
         self.options = ["--innodb-log-file-size=32M", *options]
         if not self.is_mysql:
