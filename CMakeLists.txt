@@ -10,7 +10,6 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(XBPREPARE_WERROR "Treat warnings as errors" OFF)
-option(XBPREPARE_MYSQL8 "Replay the logs of MySQL 8, which is not yet safe for real backups" OFF)
 set(XBPREPARE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 XBPREPARE_VERSION="${PROJECT_VERSION}")
@@ -29,9 +28,6 @@ include(cmake/libraries.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.c)
-if(XBPREPARE_MYSQL8)
-  set_source_files_properties(src/redo/container/log.c PROPERTIES COMPILE_DEFINITIONS OFFER_WITHHELD)
-endif()
 add_library(xbprepare_core STATIC ${sources})
 target_include_directories(xbprepare_core PUBLIC src)
 target_link_libraries(xbprepare_core PUBLIC xbprepare_libraries)

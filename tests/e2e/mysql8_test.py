@@ -1,6 +1,7 @@
 """verify on files that a real MySQL 8 wrote.
 
-No XtraBackup 8 is at hand, so its chain is put together here from two states of a stopped server.
+The chain is put together from two states of a stopped server, with a log that cannot be replayed.
+xtrabackup8_test.py has a real one.
 """
 
 import shutil
@@ -17,7 +18,7 @@ from process import Skipped
 from server import Server
 
 ROOT_PAGE = checks.MYSQL_FIRST_ROOT
-LOG_HEADER = struct.pack(">I12x32s", 6, b"xtrabkup 261225").ljust(2048, b"\0")
+ENCRYPTED_LOG = struct.pack(">I12x32s1024x976s", 6, b"xtrabkup 261225", b"lCC")
 
 
 def tablespaces(datadir):
@@ -54,7 +55,7 @@ def back_up(datadir, folder, from_lsn=0):
         else:
             shutil.copy(file, target)
     kind = "incremental" if from_lsn else "full-backuped"
-    (folder / "xtrabackup_logfile").write_bytes(LOG_HEADER)
+    (folder / "xtrabackup_logfile").write_bytes(ENCRYPTED_LOG)
     (folder / "xtrabackup_checkpoints").write_text(
         f"backup_type = {kind}\nfrom_lsn = {from_lsn}\nto_lsn = {to_lsn}\nlast_lsn = {to_lsn}\n"
     )

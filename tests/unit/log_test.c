@@ -101,8 +101,8 @@ Test(log_header, tells_the_block_formats_apart)
     } cases[] = {
         {0, NULL, "MySQL 5.6, MariaDB 10.1 or older"},
         {1, records_legacy, "MySQL 5.7 or MariaDB 10.2"},
-        {4, NULL, "MySQL 8.0"},
-        {6, NULL, "MySQL 8.0.30 or later"},
+        {4, records_mysql8, "MySQL 8.0"},
+        {6, records_mysql8, "MySQL 8.0.30 or later"},
         {104, records_legacy, "MariaDB 10.4"},
         {0x80000067, records_legacy, "MariaDB 10.2 or 10.3, encrypted"},
         {0x50485953, records_physical, "MariaDB 10.5 to 10.7"},

@@ -11,6 +11,7 @@ enum {
     HEADER_KEY_SEED = 56,
     HEADER_FLAGS = 48, /* MySQL 8 only */
     HEADER_SIZE = 512,
+    HEADER_KEY_INFO = 1072, /* MySQL 8 only: zeros, unless the log has been encrypted */
 
     HEADER_FLAGS_UNLOGGED =
         7, /* logging is off, a crash would lose data, or the file is not ready */

@@ -22,17 +22,12 @@ static const struct log_format logical_blocks = {container_blocks,
                                                  .has_checkpoint_record = true,
                                                  .has_unlogged_changes = true,
                                                  .truncates_in_place = true};
-static const struct log_format mysql8_blocks = {container_blocks,
-                                                records_mysql8,
-                                                FIRST_RESERVED_SPACE,
-                                                .dictionary_space = UINT32_C(0xFFFFFFFE),
-                                                .withheld = true,
-                                                .starts_inside_mtr = true,
-                                                .runs_past_last_lsn = true,
-                                                .has_flags = true,
-                                                .in_blocks = true,
-                                                .may_lack_checksums = true,
-                                                .has_unlogged_changes = true};
+static const struct log_format mysql8_blocks = {
+    container_blocks,           records_mysql8,
+    FIRST_RESERVED_SPACE,       .dictionary_space = UINT32_C(0xFFFFFFFE),
+    .starts_inside_mtr = true,  .runs_past_last_lsn = true,
+    .has_flags = true,          .in_blocks = true,
+    .may_lack_checksums = true, .has_unlogged_changes = true};
 static const struct log_format physical_blocks = {container_blocks,
                                                   records_physical,
                                                   FIRST_RESERVED_SPACE,
@@ -183,8 +178,7 @@ static bool is_spent(const uint8_t *start, uint64_t size, const char *creator)
            starts_with(creator, "    bkup");
 }
 
-static bool read_header(const struct source *source, bool offer_withheld, struct log_header *out,
-                        struct error *err)
+bool log_read_header(const struct source *source, struct log_header *out, struct error *err)
 {
     uint8_t start[LOG_PREPARED_SIZE] = {0};
     *out = (struct log_header){.state = LOG_FOREIGN, .description = "unknown"};
@@ -212,8 +206,12 @@ static bool read_header(const struct source *source, bool offer_withheld, struct
     out->from_backup = by_xtrabackup || starts_with(out->creator, "Backup ");
     out->encrypted = known->encrypted && (!known->plain || get_be32(start + HEADER_KEY_ID));
     out->description = out->encrypted ? known->encrypted : known->plain;
-    if (!known->format || (known->format->withheld && !offer_withheld))
+    if (!known->format)
         return true;
+    if (known->format->has_flags && !all_zero(start + HEADER_KEY_INFO, KEY_INFO_SIZE)) {
+        out->description = "MySQL 8 with innodb_redo_log_encrypt";
+        return true;
+    }
     out->state = LOG_READABLE;
     out->format = *known->format;
 
@@ -225,21 +223,6 @@ static bool read_header(const struct source *source, bool offer_withheld, struct
                          "was copied while the server's redo log was disabled");
     return out->format.in_blocks ? read_blocks_header(start, source->size, out, err)
                                  : read_stream_header(start, source->size, out, err);
-}
-
-bool log_read_header(const struct source *source, struct log_header *out, struct error *err)
-{
-#ifdef OFFER_WITHHELD
-    return read_header(source, true, out, err);
-#else
-    return read_header(source, false, out, err);
-#endif
-}
-
-bool log_read_withheld_header(const struct source *source, struct log_header *out,
-                              struct error *err)
-{
-    return read_header(source, true, out, err);
 }
 
 void log_make_prepared(uint8_t out[LOG_PREPARED_SIZE], const char *creator, uint64_t end_lsn)

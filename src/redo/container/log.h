@@ -13,11 +13,10 @@ struct log_format {
     const struct record_format *(*records)(void);
     uint32_t first_reserved_space; /* from here on, space ids are not those of tablespaces */
     uint32_t dictionary_space;     /* the one id among those that is; 0 if none is */
-    bool withheld; /* it can be read, but the commands cannot yet make a right result of it */
-    bool starts_inside_mtr;  /* its checkpoint can be at any byte of a record */
-    bool runs_past_last_lsn; /* what follows last_lsn is no part of the backup */
-    bool has_flags;          /* its header says whether the server was logging */
-    bool in_blocks;          /* of 512 bytes; else a plain stream of mtrs */
+    bool starts_inside_mtr;        /* its checkpoint can be at any byte of a record */
+    bool runs_past_last_lsn;       /* what follows last_lsn is no part of the backup */
+    bool has_flags;                /* its header says whether the server was logging */
+    bool in_blocks;                /* of 512 bytes; else a plain stream of mtrs */
     bool ends_mtrs_with_zero;
     bool may_lack_checksums;    /* innodb_log_checksums=OFF, or a header that XtraBackup rewrote */
     bool has_checkpoint_record; /* which confirms the header's checkpoint */
@@ -28,7 +27,7 @@ struct log_format {
 
 enum log_state {
     LOG_SPENT,   /* emptied or marked by a prepare; nothing else is known */
-    LOG_FOREIGN, /* known, but not replayed: MySQL 8, or older than MySQL 5.7 */
+    LOG_FOREIGN, /* known, but not replayed: MySQL 8's encrypted, or older than MySQL 5.7 */
     LOG_READABLE
 };
 
@@ -51,10 +50,6 @@ struct log_header {
 
 /* Fails with CODE_REDO_CUT, CODE_REDO_DAMAGED, or CODE_REDO_FORMAT for an unknown code. */
 bool log_read_header(const struct source *source, struct log_header *out, struct error *err);
-
-/* The same, but a withheld format is readable, not foreign. For the tests of such a format. */
-bool log_read_withheld_header(const struct source *source, struct log_header *out,
-                              struct error *err);
 
 static inline bool log_same_kind(const struct log_header *a, const struct log_header *b)
 {
