@@ -45,6 +45,12 @@ class XtraBackup8(support.Case):
         self.refuse(1, "redo-missing", *restore)
         self.assertIn("AUTO_INCREMENT", " ".join(self.copy.judge(self.base)))
 
+    def test_a_finished_restore_can_be_run_again(self):
+        for name, *options in (("copied",), ("moved", "--move")):
+            for _ in range(2):
+                self.succeed("restore", *self.sets, "--datadir", self.folder / name, *options)
+        self.assertEqual(self.copy.judge(self.folder / "moved"), [])
+
     def test_a_base_that_a_server_ran_on_takes_no_incremental(self):
         self.succeed("apply", self.base)
         with Server("8.0", self.base, []):

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "redo/container/start_log.h"
+
 #define DRAFT_SUFFIX ".xbprepare"
 
 bool destination_draft(const char *path, struct path *out, struct error *err)
@@ -73,6 +75,16 @@ static int64_t size_at(const struct fs *fs, const char *path)
     return path && fs_stat(fs, path, &status, &found, &ignored) && found ? status.st_size : -1;
 }
 
+static bool is_start_log(const struct fs *fs, const char *path)
+{
+    struct source source;
+    struct error ignored;
+    bool is_ours =
+        source_open_file(&source, fs, path, FILE_INSIDE, &ignored) && start_log_is_ours(&source);
+    source_close(&source);
+    return is_ours;
+}
+
 /* A server begins by making a log of full size. Only XtraBackup's own prepare leaves such a log. */
 bool destination_may_be_finished(struct layout *layout, const struct run *run)
 {
@@ -88,7 +100,7 @@ bool destination_may_be_finished(struct layout *layout, const struct run *run)
           size_at(fs, layout_path(layout, MARIADB_INFO)) >= 0));
     return has_files && destination_find_fence(layout, fs, fence, sizeof fence, &ignored) &&
            !*fence &&
-           (log_size <= LOG_PREPARED_SIZE ||
+           (log_size <= LOG_PREPARED_SIZE || is_start_log(fs, layout_path(layout, LOG_FILE)) ||
             (path_join(&own_log, run->request->paths[0], LOG_FILE, &ignored) &&
              log_size == size_at(fs, own_log.text)));
 }

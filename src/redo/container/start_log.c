@@ -164,6 +164,15 @@ uint8_t *start_log_make(const struct start_log *log, size_t *size)
     return out;
 }
 
+bool start_log_is_ours(const struct source *source)
+{
+    char creator[sizeof CREATOR];
+    struct error ignored;
+    return source->size >= HEADER_SIZE &&
+           source_read(source, creator, sizeof creator, HEADER_CREATOR, &ignored) &&
+           memcmp(creator, CREATOR, sizeof creator) == 0;
+}
+
 static bool damaged(struct error *err)
 {
     return error_set(err, CODE_REDO_DAMAGED,

@@ -31,6 +31,9 @@ static inline bool start_log_is_one_file(uint32_t code)
 /* The caller frees the bytes. NULL if memory ran out. */
 uint8_t *start_log_make(const struct start_log *log, size_t *size);
 
+/* Whether start_log_make() made the file, going by its header. */
+bool start_log_is_ours(const struct source *source);
+
 /* `*is_unused` is false if a server has written to the log. Fails with CODE_REDO_DAMAGED. */
 bool start_log_check(const struct source *source, uint64_t end_lsn, bool *is_unused,
                      struct error *err);
