@@ -333,12 +333,30 @@ static void check_accounts(const struct checking *checking)
     }
 }
 
+/* A server takes its GTIDs, and the fate of transactions that were committing, from its binlog. */
+static void check_binlog(const struct checking *checking)
+{
+    const struct backup *backup = view_last(checking->view);
+    const char *binlog = path_name(backup->info.binlog_file);
+    if (!backup->producer.copies_binlog || !*binlog || !backup_has_checkpoints(backup) ||
+        backup->server_ran || store_find(&backup->store, binlog))
+        return;
+    struct place place = {.backup = backup->name, .file = binlog};
+    if (backup_find_twin(backup, binlog, ".index"))
+        report_add(checking->report, CODE_FILE_MISSING, &place,
+                   "the binlog index names it; to restore without a binlog, remove the index too");
+    else
+        report_add(checking->report, CODE_NOT_CHECKED, &place,
+                   "it is missing, so compare the restored server's GTIDs with the backup's");
+}
+
 bool check_table_files(struct checking *checking, struct error *err)
 {
     const struct store *store = &view_last(checking->view)->store;
     if (store->kind == STORE_FILE)
         return true;
     check_accounts(checking);
+    check_binlog(checking);
     struct pass pass = {.checking = checking};
     bool ok = read_aria_log(checking, &pass.aria_log, err) &&
               workers_run(checking->view->context->threads, store->count, check_file, &pass, err) &&

@@ -34,6 +34,13 @@ class XtraBackup8(support.Case):
         self.assertEqual([file.name for file in self.base.glob("binlog.0*")], ["binlog.000004"])
         self.assertEqual((self.base / "binlog.index").read_text(), "./binlog.000004\n")
 
+    def test_a_missing_binlog_is_named(self):
+        (self.inc2 / "binlog.000004").unlink()
+        self.refuse(1, "file-missing", "verify", *self.sets)
+        (self.inc2 / "binlog.index").unlink()
+        self.assertIn("not-checked", self.succeed("apply", *self.sets).codes())
+        self.assertEqual(list(self.base.glob("binlog.*")), [])
+
     def test_the_counters_are_in_a_log_that_must_not_get_lost(self):
         self.succeed("apply", *self.sets)
         self.assertIn("xbprepare-applied", (self.base / "xtrabackup_checkpoints").read_text())
