@@ -1,4 +1,4 @@
-"""verify holds the files of a stopped MySQL 8 against its data dictionary."""
+"""verify holds the files of MySQL 8 against its data dictionary."""
 
 import shutil
 import tempfile
@@ -130,6 +130,20 @@ class Dictionary(support.Case):
         self.assertCountEqual([error["file"] for error in errors], [f"shop/{n}" for n in STALE])
         for error in errors:
             self.assertIn("index late", error["message"])
+
+
+class Chain(support.Case):
+    def test_a_table_that_every_backup_lacks_is_missed(self):
+        backups = self.chain("pxb-8.0/tablespaces").sets
+        self.succeed("verify", *backups)
+        for file in list(self.folder.rglob("sys_config.ibd*")):
+            file.unlink()
+
+        before = support.snapshot(self.folder)
+        for command in ("verify", "apply"):
+            (error,) = self.refuse(1, "delta-missing", command, *backups).findings("error")
+            self.assertEqual(error["table"], "sys.sys_config")
+        self.assertEqual(support.snapshot(self.folder), before)
 
 
 if __name__ == "__main__":
