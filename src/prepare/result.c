@@ -113,17 +113,14 @@ static void add_start_log(struct listing *listing)
     const struct log_summary *log = &listing->view->backups[listing->view->backup_count - 1].log;
     const struct log_notes *counters = &log->notes[NOTE_COUNTER];
     const struct log_notes *marks = &log->notes[NOTE_CORRUPT_INDEX];
-    struct start_log start = {listing->last->log.code,
-                              listing->last->checkpoints.last_lsn,
-                              counters->items,
-                              counters->count,
-                              marks->items,
-                              marks->count};
+    struct start_log start = {&listing->last->log, listing->last->checkpoints.last_lsn,
+                              counters->items,     counters->count,
+                              marks->items,        marks->count};
     size_t size;
     uint8_t *bytes = start_log_make(&start, &size);
     if (!bytes) {
         listing->failed = true;
-    } else if (start_log_is_one_file(start.code)) {
+    } else if (start_log_is_one_file(&start)) {
         add_bytes(listing, RESULT_OTHER, START_LOG_FILE, bytes, size);
     } else {
         add_bytes(listing, RESULT_LOG, LOG_FILE, bytes, size);

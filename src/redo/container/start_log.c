@@ -10,6 +10,8 @@
 #define CREATOR "MySQL xbprepare"
 
 enum {
+    FORMAT_8_0_30 = 6,
+
     HEADER_LOG_ID = 4,
     SLOT_FILE_OFFSET = 16, /* these two before 8.0.30 only */
     SLOT_BUFFER_SIZE = 24,
@@ -26,6 +28,16 @@ enum {
     /* The server logs its own writing of the counters before it can take a checkpoint. */
     ROOM_PER_BYTE = 32,
 };
+
+static bool is_one_file(uint32_t code)
+{
+    return code >= FORMAT_8_0_30;
+}
+
+bool start_log_is_one_file(const struct start_log *log)
+{
+    return is_one_file(log->source->code);
+}
 
 /* The log begins in the block after the one in which the backup ended. */
 static uint64_t first_block_lsn(uint64_t end_lsn)
@@ -121,7 +133,7 @@ static void seal_blocks(const struct blocks *blocks, uint32_t code, uint64_t lsn
         size_t used = block < last ? BLOCK_SIZE : BLOCK_PAYLOAD + blocks->used % PAYLOAD_SIZE;
         put_be32(block, (uint32_t)(lsn / BLOCK_SIZE % (1U << 30)) + 1);
         put_be16(block + BLOCK_USED, (uint16_t)used);
-        put_be32(block + BLOCK_EPOCH, start_log_is_one_file(code) ? (uint32_t)(lsn >> 39) + 1 : 1);
+        put_be32(block + BLOCK_EPOCH, is_one_file(code) ? (uint32_t)(lsn >> 39) + 1 : 1);
         seal(block);
     }
 }
@@ -129,14 +141,14 @@ static void seal_blocks(const struct blocks *blocks, uint32_t code, uint64_t lsn
 static void put_header(uint8_t *out, uint32_t code, uint64_t lsn)
 {
     put_be32(out, code);
-    put_be32(out + HEADER_LOG_ID, start_log_is_one_file(code));
+    put_be32(out + HEADER_LOG_ID, is_one_file(code));
     put_be64(out + HEADER_FIRST_LSN, lsn);
     memcpy(out + HEADER_CREATOR, CREATOR, sizeof CREATOR);
     seal(out);
 
     uint8_t *slot = out + BLOCKS_SLOT_1;
     put_be64(slot + BLOCKS_SLOT_LSN, lsn + BLOCK_PAYLOAD);
-    if (!start_log_is_one_file(code)) {
+    if (!is_one_file(code)) {
         put_be64(slot, 1);
         put_be64(slot + SLOT_FILE_OFFSET, BLOCKS_START + BLOCK_PAYLOAD);
         put_be64(slot + SLOT_BUFFER_SIZE, UINT64_C(1) << 24);
@@ -149,7 +161,7 @@ uint8_t *start_log_make(const struct start_log *log, size_t *size)
 {
     static const uint8_t dummy = RECORD_DUMMY;
     size_t room = (log->counter_count + log->corrupt_index_count) * RECORD_SIZE_MAX * ROOM_PER_BYTE;
-    *size = (room / SIZE_UNIT + (start_log_is_one_file(log->code) ? 1 : 4)) * SIZE_UNIT;
+    *size = (room / SIZE_UNIT + (is_one_file(log->source->code) ? 1 : 4)) * SIZE_UNIT;
     uint8_t *out = *size <= UINT32_MAX ? calloc(1, *size) : NULL;
     if (!out)
         return NULL;
@@ -159,8 +171,8 @@ uint8_t *start_log_make(const struct start_log *log, size_t *size)
     append_notes(&blocks, log->counters, log->counter_count);
     if (!blocks.used)
         append_mtr(&blocks, &dummy, &dummy + 1);
-    seal_blocks(&blocks, log->code, first_block_lsn(log->end_lsn));
-    put_header(out, log->code, first_block_lsn(log->end_lsn));
+    seal_blocks(&blocks, log->source->code, first_block_lsn(log->end_lsn));
+    put_header(out, log->source->code, first_block_lsn(log->end_lsn));
     return out;
 }
 

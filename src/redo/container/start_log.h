@@ -6,8 +6,7 @@
  * - A server that finds no log assumes a clean shutdown, and then mishandles unfinished DDL. */
 #pragma once
 
-#include "redo/records.h"
-#include "support/source.h"
+#include "redo/container/log.h"
 
 /* From 8.0.30 the log is this one file. Before, it is ib_logfile0 and a second file of zeros. */
 #define START_LOG_FOLDER "#innodb_redo"
@@ -15,7 +14,7 @@
 #define START_LOG_SECOND_FILE "ib_logfile1"
 
 struct start_log {
-    uint32_t code; /* the format of the source's log */
+    const struct log_header *source; /* the backup's log, whose format it takes */
     uint64_t end_lsn;
     const struct log_note *counters;
     size_t counter_count;
@@ -23,10 +22,7 @@ struct start_log {
     size_t corrupt_index_count;
 };
 
-static inline bool start_log_is_one_file(uint32_t code)
-{
-    return code >= 6;
-}
+bool start_log_is_one_file(const struct start_log *log);
 
 /* The caller frees the bytes. NULL if memory ran out. */
 uint8_t *start_log_make(const struct start_log *log, size_t *size);
