@@ -237,7 +237,7 @@ bool result_list(struct result *result, const struct view *view,
     if (!checked || checked->keeps_logs || view_is_prepared(view))
         add_kept_logs(&listing);
     if (listing.last->has_aria)
-        add_bytes(&listing, RESULT_OTHER, ARIA_CONTROL, listing.last->aria.bytes,
+        add_bytes(&listing, RESULT_ARIA_CONTROL, ARIA_CONTROL, listing.last->aria.bytes,
                   listing.last->aria.size);
     vec_sort(&result->files, compare_texts);
     salvage_prune(result, view->report);

@@ -7,10 +7,11 @@
 
 enum result_kind {
     RESULT_OTHER,
-    RESULT_LOG,         /* a server starts only once this is in place */
-    RESULT_CONFIG,      /* this and those below are of use to a backup only */
-    RESULT_CHECKPOINTS, /* says that the folder is prepared */
-    RESULT_REMNANT,     /* XtraBackup's spent log, or a note for a later check */
+    RESULT_LOG,          /* a server starts only once this is in place */
+    RESULT_ARIA_CONTROL, /* with it, a server recovers Aria's tables even if it cannot start */
+    RESULT_CONFIG,       /* this and those below are of use to a backup only */
+    RESULT_CHECKPOINTS,  /* says that the folder is prepared */
+    RESULT_REMNANT,      /* XtraBackup's spent log, or a note for a later check */
 };
 
 struct result_file {

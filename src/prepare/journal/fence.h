@@ -1,5 +1,5 @@
-/* What stands in for the log, the checkpoints file and backup-my.cnf while a folder is unfinished.
- * Servers and the vendors' programs reject it as any of the three. */
+/* What stands in for the log, the checkpoints file, backup-my.cnf and aria_log_control while a
+ * folder is unfinished. Servers and the vendors' programs reject it as any of them. */
 #pragma once
 
 #include "meta/backup.h"

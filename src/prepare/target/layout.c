@@ -262,7 +262,7 @@ bool layout_place_spaces(struct layout *layout, const struct run *run, struct er
 
 bool layout_takes(const struct layout *layout, const struct result_file *file)
 {
-    return !layout->restore || file->kind == RESULT_LOG ||
+    return !layout->restore || file->kind == RESULT_LOG || file->kind == RESULT_ARIA_CONTROL ||
            (file->kind == RESULT_OTHER &&
             !vec_search(&layout->unlinked, &file->name, compare_texts));
 }

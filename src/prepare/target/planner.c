@@ -1,6 +1,7 @@
 /* The phases:
  *
- *   fence    the log, the checkpoints and backup-my.cnf become files that every program rejects
+ *   fence    the log, the checkpoints, backup-my.cnf and Aria's control file become files that
+ *            every program rejects
  *   park     a file whose name is wanted by another, in any letter case, makes way
  *   write    each live tablespace takes its name, new files move in, and pages are patched
  *   clear    what is dead is removed or set aside
@@ -152,7 +153,7 @@ static bool plan_fence(struct planner *planner, struct error *err)
     const char *own = view_base(planner->view)->checkpoints_entry->path;
     bool ok = fence(planner, LOG_FILE, err) && fence(planner, own, err);
     vec_each (file, &planner->stage->writer.result.files)
-        if (file->kind == RESULT_CONFIG ||
+        if (file->kind == RESULT_CONFIG || file->kind == RESULT_ARIA_CONTROL ||
             (file->kind == RESULT_CHECKPOINTS && !same_text(file->name, own)))
             ok = ok && fence(planner, file->name, err);
     return ok;
