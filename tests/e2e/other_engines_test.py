@@ -12,6 +12,7 @@ from recorder import Recorder
 from server import Server
 
 ARIA_PAGE = 8192
+ARIA_AT_OPEN_COUNT = 24
 LOG = "aria_log.00000001"
 DAMAGED, MISSING = "table-file-damaged", "table-file-missing"
 OPTIONS = ["--plugin-load-add=ha_archive", "--innodb-buffer-pool-size=16M"]
@@ -264,6 +265,8 @@ class AriaRecovery(Recorded):
         for file in ("shop/flushed_to.MAD", "shop/flushed_to.MAI"):
             with self.subTest(file):
                 base = self.copy()
+                # Whether the backup's flush closes the table before it is copied is a race.
+                overwrite(base / "shop/flushed_to.MAI", ARIA_AT_OPEN_COUNT, b"\0\1")
                 for page in range(ARIA_PAGE, (base / file).stat().st_size, ARIA_PAGE):
                     overwrite(base / file, page, bytes(7))  # its LSN
                 errors = self.errors(support.run("verify", base, "--quick"))
