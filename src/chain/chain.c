@@ -2,6 +2,7 @@
 
 #include "chain/keys.h"
 #include "crypto/key_file.h"
+#include "crypto/keyring.h"
 #include "support/path.h"
 
 enum { DECRYPT_KEY_MAX = 4096 };
@@ -138,5 +139,6 @@ void chain_close(struct chain *chain)
         member_close(&chain->members[i]);
     free(chain->members);
     key_file_free(chain->keys.file);
+    keyring_free(chain->keys.keyring);
     *chain = (struct chain){0};
 }

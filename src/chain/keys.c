@@ -3,9 +3,12 @@
 #include <stdio.h>
 
 #include "crypto/key_file.h"
+#include "crypto/keyring.h"
 #include "support/path.h"
 
-enum { PASSWORD_FILE_MAX = 4096 };
+#define BACKUP_KEYS_FILE "xtrabackup_keys"
+
+enum { PASSWORD_FILE_MAX = 4096, BACKUP_KEYS_MAX = 64 << 20 };
 
 static void wipe(uint8_t *bytes, size_t size)
 {
@@ -58,7 +61,10 @@ static bool load(struct chain *chain, const struct config *config,
     bool ok = read_secret(fs, path, options->key_file, KEY_FILE_MAX, &bytes, &size, err) &&
               (!starts_with((char *)bytes, "Salted__") ||
                read_password(fs, config, options, &password_text, &password_size, err));
-    if (ok) {
+    if (ok && keyring_has_magic(bytes, size)) {
+        ok =
+            keyring_add_file(&chain->keys.keyring, bytes, size, err) || error_wrap(err, "%s", path);
+    } else if (ok) {
         struct key_password password = {
             .text = password_text           ? (char *)password_text
                     : *config->key_password ? config->key_password
@@ -77,6 +83,39 @@ static bool load(struct chain *chain, const struct config *config,
     return ok;
 }
 
+/* Each backup that was taken with a transition key has the keys of its own tablespaces. */
+static bool load_backup_keys(struct chain *chain, const struct config *config,
+                             const struct chain_options *options, struct error *err)
+{
+    uint8_t *password = NULL;
+    size_t password_size = 0;
+    bool ok = read_password(chain->context->fs, config, options, &password, &password_size, err);
+    if (!ok)
+        err->code = CODE_KEY_FILE;
+    for (size_t i = 0; ok && i < chain->count; i++) {
+        const struct backup *backup = &chain->members[i].backup;
+        const struct store_entry *entry = store_find(&backup->store, BACKUP_KEYS_FILE);
+        uint8_t *bytes = NULL;
+        size_t size = 0;
+        if (entry &&
+            (!store_read_entry(&backup->store, entry, BACKUP_KEYS_MAX, &bytes, &size, err) ||
+             !keyring_add_backup_keys(&chain->keys.keyring, bytes, size, (char *)password, err)))
+            ok = error_wrap(err, BACKUP_KEYS_FILE " of %s", backup->name);
+        free(bytes);
+    }
+    wipe(password, password_size);
+    strcpy(chain->no_keys, "no " BACKUP_KEYS_FILE " has the key that it wraps");
+    return ok;
+}
+
+static bool has_backup_keys(const struct chain *chain)
+{
+    for (size_t i = 0; i < chain->count; i++)
+        if (store_find(&chain->members[i].backup.store, BACKUP_KEYS_FILE))
+            return true;
+    return false;
+}
+
 bool chain_load_keys(struct chain *chain, const struct chain_options *options, struct error *err)
 {
     const struct config *config = &chain->members[0].backup.config;
@@ -85,6 +124,8 @@ bool chain_load_keys(struct chain *chain, const struct chain_options *options, s
             config = &chain->members[i].backup.config;
 
     if (!options->key_file && !*config->key_file) {
+        if (options->key_password_file && has_backup_keys(chain))
+            return load_backup_keys(chain, config, options, err);
         bool managed = strstr(config->plugins, "key_management");
         snprintf(chain->no_keys, sizeof chain->no_keys, "%s",
                  managed

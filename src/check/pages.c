@@ -6,6 +6,7 @@
 
 #include "check/checking.h"
 #include "check/history.h"
+#include "crypto/keyring.h"
 #include "view/page_fault.h"
 #include "view/sweep.h"
 
@@ -165,8 +166,31 @@ struct keyless {
     size_t count;
     const char *first;
     bool keyring;
-    char ids[160];
+    bool unsupported; /* no key would help */
+    char ids[320];
 };
+
+/* Lists the master keys that a space lacks, as far as there is room. */
+static void list_master_keys(struct keyless *list, const struct space_format *format,
+                             const struct key_source *keys)
+{
+    bool lacks_key = false;
+    for (size_t i = 0; i < COUNT_OF(format->key_infos); i++) {
+        const uint8_t *info = format->key_infos[i];
+        if (!key_info_is_known(info) || key_info_opens(keys, format->id, info))
+            continue;
+        lacks_key = true;
+        char name[MASTER_KEY_NAME_SIZE];
+        char item[MASTER_KEY_NAME_SIZE + 2];
+        key_info_master_name(info, name);
+        snprintf(item, sizeof item, "%s, ", name);
+        size_t length = strlen(list->ids);
+        if (!strstr(list->ids, item) && length + strlen(item) < sizeof list->ids)
+            memcpy(list->ids + length, item, strlen(item) + 1);
+    }
+    list->keyring = true;
+    list->unsupported |= !lacks_key;
+}
 
 static struct keyless list_keyless(const struct checking *checking, bool needed)
 {
@@ -180,7 +204,10 @@ static struct keyless list_keyless(const struct checking *checking, bool needed)
             continue;
         if (!list.count++)
             list.first = space->files[0].name;
-        list.keyring |= space->format.crypt == CRYPT_KEYRING;
+        if (space->format.crypt == CRYPT_KEYRING) {
+            list_master_keys(&list, &space->format, &checking->view->keys);
+            continue;
+        }
         size_t at = 0;
         while (at < shown && seen[at] != space->format.key_id)
             at++;
@@ -204,16 +231,20 @@ static void report_keyless(const struct checking *checking, bool needed)
     char others[48] = "";
     if (list.count > 1)
         snprintf(others, sizeof others, " and %zu more", list.count - 1);
-    enum code cause = list.keyring ? CODE_UNSUPPORTED : CODE_KEY_MISSING;
+    enum code cause = list.unsupported ? CODE_UNSUPPORTED : CODE_KEY_MISSING;
     enum code code = needed ? view_replay_code(checking->view, cause) : CODE_NOT_CHECKED;
     bool refused = code != CODE_NOT_CHECKED;
     const char *result = refused  ? "the log cannot be replayed on the pages"
                          : needed ? "the log could not be tried on the pages, and apply needs that"
                                   : "the pages were checked only as far as they are in clear";
-    if (list.keyring)
-        report_add(checking->report, code, NULL,
-                   "%s%s: encrypted with MySQL's keyring, which this release cannot read; %s",
-                   list.first, others, result);
+    if (list.unsupported)
+        report_add(
+            checking->report, code, NULL,
+            "%s%s: encrypted with MySQL's keyring, in a form that this release cannot read; %s",
+            list.first, others, result);
+    else if (list.keyring)
+        report_add(checking->report, code, NULL, "%s%s: encrypted with master key %sand %s; %s",
+                   list.first, others, list.ids, chain->no_keys, result);
     else
         report_add(checking->report, code, NULL, "%s%s: encrypted with key id %s, and %s; %s",
                    list.first, others, list.ids, chain->no_keys, result);

@@ -6,14 +6,16 @@
 #include <stdint.h>
 
 enum { KEY_SEED_SIZE = 16, DERIVED_KEY_SIZE = 16 };
+enum { KEY_INFO_SIZE = 111 }; /* a wrapped key of MySQL: see keyring.h */
 
 enum cipher_mode { CIPHER_CBC, CIPHER_CTR };
 
 /* A zeroed one has no keys. No backup records the mode beyond doubt, so whoever finds it out by
  * trial does that on a copy of its own, which shares the file. */
 struct key_source {
-    struct key_file *file;
-    enum cipher_mode mode; /* one setting for a whole server */
+    struct key_file *file;   /* MariaDB's keys */
+    struct keyring *keyring; /* MySQL's */
+    enum cipher_mode mode;   /* one setting for a whole server */
 };
 
 static inline enum cipher_mode other_cipher_mode(enum cipher_mode mode)

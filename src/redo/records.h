@@ -2,6 +2,7 @@
  * logical ones. Containers and the index know records only through this. */
 #pragma once
 
+#include "crypto/key_source.h"
 #include "innodb/page/format.h"
 #include "support/error.h"
 #include "support/vec.h"
@@ -53,8 +54,6 @@ enum note_kind {
 
     NOTE_KINDS
 };
-
-enum { KEY_INFO_SIZE = 111 };
 
 struct log_note {
     enum note_kind kind;

@@ -81,6 +81,33 @@ static bool try_space(struct view *view, struct view_reader *reader, const struc
     return true;
 }
 
+/* ALTER TABLESPACE ... ENCRYPTION='N' takes the key out of page 0, but pages that were copied
+ * before that still need it. It is in the stored page 0, or else in the log. */
+static bool find_earlier_key(const struct view *view, struct view_reader *reader,
+                             struct space *space, struct error *err)
+{
+    struct image image = view_find_image(space, 0, view->backup_count - 1);
+    struct page_result page = {.state = PAGE_ABSENT};
+    if (image.layer && !view_decode_image(reader, space, &image, 0, &page, err))
+        return false;
+    if (page.state == PAGE_SOUND)
+        space_format_add_earlier_key(&space->format,
+                                     page.plain + space_descriptors_end(&space->format));
+    for (size_t i = 0; i < view->backup_count; i++) {
+        const struct log_notes *notes = &view->backups[i].log.notes[NOTE_KEY_INFO];
+        for (size_t k = 0; k < notes->count; k++)
+            if (notes->items[k].space == space->id)
+                space_format_add_earlier_key(&space->format, notes->items[k].bytes);
+    }
+    return true;
+}
+
+static bool may_have_earlier_key(const struct view *view, const struct space *space)
+{
+    return view->replayed && view_last(view)->log.format.uses_keyring &&
+           redo_index_next_page(view->redo, space->id, 0) == 0;
+}
+
 bool view_judge_keys(struct view *view, struct error *err)
 {
     vec_each (key, &view->key_proofs) {
@@ -97,10 +124,8 @@ bool view_judge_keys(struct view *view, struct error *err)
 
 bool view_try_keys(struct view *view, size_t first, size_t end, struct error *err)
 {
-    if (!view->keys.file)
-        return true;
     for (size_t i = 0; i < view->backup_count; i++) {
-        if (!view->replayed || !view->backups[i].backup->log.encrypted)
+        if (!view->replayed || !view->keys.file || !view->backups[i].backup->log.encrypted)
             continue;
         struct key_proof *key = find_proof(view, LOG_KEY_ID);
         if (!key)
@@ -111,10 +136,14 @@ bool view_try_keys(struct view *view, size_t first, size_t end, struct error *er
     struct view_reader reader;
     bool ok = view_reader_init(&reader, view, err);
     for (struct space *space = view->spaces.items + first; space < view->spaces.items + end;
-         space++)
-        if (ok && space->state == SPACE_READABLE && space->format.crypt == CRYPT_MARIADB &&
-            key_newest_version(&view->keys, space->format.key_id))
+         space++) {
+        if (!ok || space->state != SPACE_READABLE)
+            continue;
+        if (may_have_earlier_key(view, space))
+            ok = find_earlier_key(view, &reader, space, err);
+        else if (space->format.crypt == CRYPT_MARIADB && space_has_key(&space->format, &view->keys))
             ok = try_space(view, &reader, space, err);
+    }
     view_reader_free(&reader);
     return ok;
 }

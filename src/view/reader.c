@@ -344,9 +344,7 @@ static bool seal(struct view_reader *reader, const struct space *space, struct p
 {
     const struct space_format *format = &space->format;
     page->plain = NULL;
-    page->needs_key =
-        format->crypt == CRYPT_KEYRING ||
-        (format->encrypts && !key_newest_version(&reader->view->keys, format->key_id));
+    page->needs_key = !page_can_seal(reader->codec, format, page->image.number);
     return page->needs_key || !reader->seals ||
            page_seal(reader->codec, format, page->image.number, page->bytes, err);
 }

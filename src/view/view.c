@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "crypto/keyring.h"
 #include "support/path.h"
 #include "view/accepted.h"
 #include "view/keys.h"
@@ -82,7 +83,7 @@ static bool decide_replay(struct view *view)
     for (size_t i = 0; i < view->backup_count && view->replayed; i++) {
         const struct backup *backup = view->backups[i].backup;
         bool foreign = backup->log.state == LOG_FOREIGN;
-        bool locked = backup->log.encrypted && !key_newest_version(&view->keys, LOG_KEY_ID);
+        bool locked = log_is_locked(&backup->log, &view->keys);
         if (!backup_is_unprepared(backup) || (!foreign && !locked))
             continue;
 
@@ -91,12 +92,15 @@ static bool decide_replay(struct view *view)
             optional ? "; it was not replayed, so only the stored pages were checked" : "";
         view->replayed = false;
         view->lacks_log_key = !foreign;
+        char key[MASTER_KEY_NAME_SIZE] = "id 1";
+        if (backup->log.format.uses_keyring)
+            key_info_master_name(backup->log.key_info, key);
         if (foreign)
             report_add(view->report, view_replay_code(view, CODE_REDO_FORMAT), &place,
                        "this release cannot replay a log of %s%s", backup->log.description, result);
         else
             report_add(view->report, view_replay_code(view, CODE_KEY_MISSING), &place,
-                       "the log is encrypted with key id 1, and %s%s", view->chain->no_keys,
+                       "the log is encrypted with key %s, and %s%s", key, view->chain->no_keys,
                        result);
     }
     return view->replayed || optional;

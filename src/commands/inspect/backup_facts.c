@@ -73,7 +73,7 @@ static void read_log(struct inspection *inspection, struct backup_facts *facts)
         return;
 
     const char *file = facts->is_log ? NULL : backup->log_entry->path;
-    if (header.encrypted && !key_newest_version(&inspection->discovery.chain.keys, LOG_KEY_ID)) {
+    if (log_is_locked(&header, &inspection->discovery.chain.keys)) {
         report_add(&inspection->aside, CODE_NOT_CHECKED,
                    &(struct place){backup->name, .file = file},
                    "the log was not read: it is encrypted with key id 1");

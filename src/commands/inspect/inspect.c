@@ -236,9 +236,7 @@ static void describe_keys(const struct inspection *inspection, json_t *out)
             json_object_set(counts, key, item);
             put_text(item, "id", key);
             put(item, "given",
-                json_boolean(
-                    space->format.crypt != CRYPT_KEYRING &&
-                    key_newest_version(&inspection->discovery.chain.keys, space->format.key_id)));
+                json_boolean(space_has_key(&space->format, &inspection->discovery.chain.keys)));
         }
         put(item, "tablespaces",
             json_integer(json_integer_value(json_object_get(item, "tablespaces")) + 1));

@@ -26,14 +26,15 @@ void page_codec_free(struct page_codec *codec)
     if (!codec)
         return;
     cipher_free(codec->cipher);
+    keyring_cipher_free(&codec->keyring_cipher);
     free(codec->scratch);
     free(codec->unpacked);
     free(codec);
 }
 
-static bool cipher_failed(struct error *err)
+bool codec_cipher_failed(struct error *err)
 {
-    return error_set(err, CODE_LIBRARY_MISSING, "OpenSSL cannot run AES-128");
+    return error_set(err, CODE_LIBRARY_MISSING, "OpenSSL cannot run AES");
 }
 
 static bool same_key(const struct key_choice *a, const struct key_choice *b)
@@ -58,7 +59,7 @@ bool codec_select_key(struct page_codec *codec, const struct space_format *forma
     bool ok = cipher_set_key(codec->cipher, key, wanted.mode);
     OPENSSL_cleanse(key, sizeof key);
     codec->key = ok ? wanted : (struct key_choice){0};
-    return ok || cipher_failed(err);
+    return ok || codec_cipher_failed(err);
 }
 
 static void make_iv(const struct space_format *format, const uint8_t *page, uint8_t *iv)
@@ -74,7 +75,7 @@ bool codec_encrypt(struct page_codec *codec, const struct space_format *format,
     uint8_t iv[CIPHER_IV_SIZE];
     make_iv(format, page, iv);
     return cipher_encrypt(codec->cipher, iv, page + shape->start, shape->end - shape->start) ||
-           cipher_failed(err);
+           codec_cipher_failed(err);
 }
 
 bool codec_decrypt(struct page_codec *codec, const struct space_format *format,
@@ -83,5 +84,5 @@ bool codec_decrypt(struct page_codec *codec, const struct space_format *format,
     uint8_t iv[CIPHER_IV_SIZE];
     make_iv(format, page, iv);
     return cipher_decrypt(codec->cipher, iv, page + shape->start, shape->end - shape->start) ||
-           cipher_failed(err);
+           codec_cipher_failed(err);
 }

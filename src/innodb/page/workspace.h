@@ -2,6 +2,7 @@
 #pragma once
 
 #include "crypto/cipher.h"
+#include "crypto/keyring.h"
 #include "innodb/page/codec.h"
 #include "innodb/page/stored_form.h"
 
@@ -15,6 +16,7 @@ struct key_choice {
 
 struct page_codec {
     const struct key_source *keys;
+    struct keyring_cipher keyring_cipher;
     struct cipher *cipher;
     struct key_choice key; /* the one that `cipher` has */
     uint8_t *scratch;      /* COMPRESS_ROOM bytes: a decrypted page, or a compressed payload */
@@ -24,6 +26,9 @@ struct page_codec {
 /* Makes this version of the tablespace's key the current one, if `*found`. */
 bool codec_select_key(struct page_codec *codec, const struct space_format *format, uint32_t version,
                       bool *found, struct error *err);
+
+/* Returns false. */
+bool codec_cipher_failed(struct error *err);
 
 /* These use the current key, in place, on the range that `shape` gives. */
 bool codec_encrypt(struct page_codec *codec, const struct space_format *format,

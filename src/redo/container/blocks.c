@@ -9,20 +9,27 @@
 #define NUMBER_MASK UINT32_C(0x7FFFFFFF) /* the top bit marks the start of a write */
 #define NUMBER_PERIOD (UINT32_C(1) << 30)
 
+enum { USED_ENCRYPTED = 1 << 15 }; /* MySQL's mark, in a block's length */
+
+static bool check_number(struct log_reader *reader, const uint8_t *block, uint64_t lsn)
+{
+    return (get_be32(block) & NUMBER_MASK) == lsn / BLOCK_SIZE % NUMBER_PERIOD + 1 ||
+           stop_damaged(&reader->load_limit, STOP_CHECKSUM,
+                        "has a block from another place at LSN %" PRIu64, lsn);
+}
+
 static bool check_block(struct log_reader *reader, const uint8_t *block, uint64_t lsn)
 {
     const struct log_header *header = reader->log->header;
     uint32_t stored = get_be32(block + BLOCK_CRC);
     bool sound = stored == crc32c(0, block, BLOCK_CRC);
-    if (!sound &&
-        (stored != NO_CHECKSUM || !header->format.may_lack_checksums || header->encrypted))
+    bool may_lack_sum =
+        header->format.may_lack_checksums && (!header->encrypted || header->format.uses_keyring);
+    if (!sound && (stored != NO_CHECKSUM || !may_lack_sum))
         return stop_damaged(&reader->load_limit, STOP_CHECKSUM,
                             "fails a checksum in the block at LSN %" PRIu64, lsn);
-    if ((get_be32(block) & NUMBER_MASK) != lsn / BLOCK_SIZE % NUMBER_PERIOD + 1)
-        return stop_damaged(&reader->load_limit, STOP_CHECKSUM,
-                            "has a block from another place at LSN %" PRIu64, lsn);
     reader->unverified |= !sound;
-    return true;
+    return check_number(reader, block, lsn);
 }
 
 static bool decrypt_block(struct log_reader *reader, uint8_t *block, uint64_t lsn)
@@ -39,13 +46,48 @@ static bool decrypt_block(struct log_reader *reader, uint8_t *block, uint64_t ls
                               block_payload_end(header) - BLOCK_USED, &reader->load_limit);
 }
 
+/* MySQL encrypts the checksum too, so without the key only the number can be checked. */
+static bool open_keyring_block(struct log_reader *reader, uint8_t *block, uint64_t lsn)
+{
+    const struct log_file *log = reader->log;
+    unsigned used = get_be16(block + BLOCK_USED);
+    if (!(used & USED_ENCRYPTED))
+        return check_block(reader, block, lsn);
+    if (!check_number(reader, block, lsn))
+        return false;
+    if (log->locked)
+        return true;
+
+    put_be16(block + BLOCK_USED, used - USED_ENCRYPTED);
+    if (!log->header->encrypted && get_be32(block + BLOCK_CRC) == crc32c(0, block, BLOCK_CRC))
+        return stop_damaged(&reader->load_limit, STOP_CHECKSUM,
+                            "has a damaged length in the block at LSN %" PRIu64, lsn);
+    if (keyring_cipher_select(&reader->keyring_cipher, &log->keys, KEYRING_LOG_ID,
+                              log->header->key_info) &&
+        keyring_decrypt(&reader->keyring_cipher, block + BLOCK_PAYLOAD, BLOCK_SIZE - BLOCK_PAYLOAD))
+        return check_block(reader, block, lsn);
+    reader->load_limit.kind = STOP_ERROR;
+    return error_set(&reader->load_limit.why, CODE_UNSUPPORTED,
+                     "is encrypted from LSN %" PRIu64 " on, but its header has no key for that",
+                     lsn);
+}
+
+/* Checks a block, and decrypts it unless the log is locked. */
+static bool open_block(struct log_reader *reader, uint8_t *block, uint64_t lsn)
+{
+    const struct log_file *log = reader->log;
+    if (log->header->format.uses_keyring)
+        return open_keyring_block(reader, block, lsn);
+    return check_block(reader, block, lsn) &&
+           (!log->header->encrypted || log->locked || decrypt_block(reader, block, lsn));
+}
+
 /* Appends the payload to the window. False if no block can follow this one. */
 static bool add_block(struct log_reader *reader, uint8_t *block)
 {
     const struct log_file *log = reader->log;
     uint64_t lsn = reader->loaded_lsn;
-    if (!check_block(reader, block, lsn) ||
-        (log->header->encrypted && !log->locked && !decrypt_block(reader, block, lsn)))
+    if (!open_block(reader, block, lsn))
         return false;
 
     unsigned payload_end = BLOCK_PAYLOAD + log->payload;

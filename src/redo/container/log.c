@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "crypto/keyring.h"
 #include "redo/container/reader.h"
 #include "support/bytes.h"
 #include "support/crc.h"
@@ -11,6 +12,8 @@
 #define LSN_MAX (UINT64_C(1) << 62)
 
 enum { CHECKPOINT_RECORD_SIZE = 11, CHECKPOINT_MTR_SIZE = LOG_PREPARED_SIZE - STREAM_START };
+
+enum { BLOCKS_KEY_INFO = 1072 };
 
 #define FIRST_RESERVED_SPACE UINT32_C(0xFFFFFFF0)
 
@@ -22,12 +25,17 @@ static const struct log_format logical_blocks = {container_blocks,
                                                  .has_checkpoint_record = true,
                                                  .has_unlogged_changes = true,
                                                  .truncates_in_place = true};
-static const struct log_format mysql8_blocks = {
-    container_blocks,           records_mysql8,
-    FIRST_RESERVED_SPACE,       .dictionary_space = UINT32_C(0xFFFFFFFE),
-    .starts_inside_mtr = true,  .runs_past_last_lsn = true,
-    .has_flags = true,          .in_blocks = true,
-    .may_lack_checksums = true, .has_unlogged_changes = true};
+static const struct log_format mysql8_blocks = {container_blocks,
+                                                records_mysql8,
+                                                FIRST_RESERVED_SPACE,
+                                                .dictionary_space = UINT32_C(0xFFFFFFFE),
+                                                .starts_inside_mtr = true,
+                                                .runs_past_last_lsn = true,
+                                                .has_flags = true,
+                                                .uses_keyring = true,
+                                                .in_blocks = true,
+                                                .may_lack_checksums = true,
+                                                .has_unlogged_changes = true};
 static const struct log_format physical_blocks = {container_blocks,
                                                   records_physical,
                                                   FIRST_RESERVED_SPACE,
@@ -129,7 +137,10 @@ static bool read_blocks_header(const uint8_t *start, uint64_t size, struct log_h
         return impossible_checkpoint(out, err);
     out->size_lsn =
         out->checkpoint_lsn - in_block + (size - BLOCKS_START) / BLOCK_SIZE * BLOCK_SIZE;
-    if (out->encrypted) {
+    if (out->format.uses_keyring) {
+        memcpy(out->key_info, start + BLOCKS_KEY_INFO, sizeof out->key_info);
+        out->encrypted = key_info_is_known(out->key_info);
+    } else if (out->encrypted) {
         out->key_version = get_be32(slot + BLOCKS_SLOT_KEY_VERSION);
         memcpy(out->nonce, slot + BLOCKS_SLOT_NONCE, sizeof out->nonce);
         memcpy(out->key_seed, slot + BLOCKS_SLOT_KEY_SEED, sizeof out->key_seed);
@@ -223,6 +234,13 @@ bool log_read_header(const struct source *source, struct log_header *out, struct
                          "was copied while the server's redo log was disabled");
     return out->format.in_blocks ? read_blocks_header(start, source->size, out, err)
                                  : read_stream_header(start, source->size, out, err);
+}
+
+bool log_is_locked(const struct log_header *header, const struct key_source *keys)
+{
+    if (header->format.uses_keyring)
+        return header->encrypted && !key_info_opens(keys, KEYRING_LOG_ID, header->key_info);
+    return header->encrypted && !key_newest_version(keys, LOG_KEY_ID);
 }
 
 void log_make_prepared(uint8_t out[LOG_PREPARED_SIZE], const char *creator, uint64_t end_lsn)

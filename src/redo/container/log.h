@@ -16,6 +16,7 @@ struct log_format {
     bool starts_inside_mtr;        /* its checkpoint can be at any byte of a record */
     bool runs_past_last_lsn;       /* what follows last_lsn is no part of the backup */
     bool has_flags;                /* its header says whether the server was logging */
+    bool uses_keyring;             /* each block says whether it is encrypted, as MySQL does it */
     bool in_blocks;                /* of 512 bytes; else a plain stream of mtrs */
     bool ends_mtrs_with_zero;
     bool may_lack_checksums;    /* innodb_log_checksums=OFF, or a header that XtraBackup rewrote */
@@ -42,11 +43,15 @@ struct log_header {
     uint64_t first_lsn;   /* in a stream: the LSN at the start of the data */
     uint64_t size_lsn;    /* the LSN that the file's length would reach */
     bool only_checkpoint; /* in a stream, as log_make_prepared() writes it; it ends at `size_lsn` */
-    bool encrypted;       /* with LOG_KEY_ID */
+    bool encrypted;       /* with LOG_KEY_ID, or else with the key in `key_info` */
     uint32_t key_version;
     uint8_t key_seed[KEY_SEED_SIZE];
     uint8_t nonce[4];
+    uint8_t key_info[KEY_INFO_SIZE];
 };
+
+/* Whether it is encrypted, and `keys` lack its key. */
+bool log_is_locked(const struct log_header *header, const struct key_source *keys);
 
 /* Fails with CODE_REDO_CUT, CODE_REDO_DAMAGED, or CODE_REDO_FORMAT for an unknown code. */
 bool log_read_header(const struct source *source, struct log_header *out, struct error *err);

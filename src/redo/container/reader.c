@@ -46,6 +46,7 @@ void log_reader_free(struct log_reader *reader)
     vec_free(&reader->message);
     mtr_parts_free(&reader->parts);
     cipher_free(reader->cipher);
+    keyring_cipher_free(&reader->keyring_cipher);
 }
 
 static bool cipher_failed(struct stop *stop)

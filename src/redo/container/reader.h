@@ -5,6 +5,7 @@
 #pragma once
 
 #include "crypto/cipher.h"
+#include "crypto/keyring.h"
 #include "redo/container/layout.h"
 #include "support/bytes.h"
 
@@ -56,6 +57,7 @@ struct log_reader {
     size_t plain_size;      /* of its records */
 
     struct cipher *cipher;
+    struct keyring_cipher keyring_cipher;
     bool has_key;
     uint32_t key_version;
     VEC(uint8_t) message;

@@ -65,7 +65,10 @@ static bool begin_scan(struct scan *scan, const struct context *context,
 static bool scan_encrypted(struct scan *scan, struct key_source *keys, struct error *err)
 {
     struct record_store *store = scan->store;
-    if (!keys || !keys->file)
+    const struct log_header *header = scan->log.header;
+    if (header->format.uses_keyring && log_is_locked(header, keys))
+        return error_set(err, CODE_KEY_MISSING, "is encrypted, and its master key was not given");
+    if (!header->format.uses_keyring && (!keys || !keys->file))
         return error_set(err, CODE_KEY_MISSING, "is encrypted with key %d, and no keys were given",
                          LOG_KEY_ID);
     if (store &&
@@ -73,7 +76,10 @@ static bool scan_encrypted(struct scan *scan, struct key_source *keys, struct er
         return false;
     size_t runs_before = store ? store->runs.count : 0;
     size_t spills_before = store ? store->spooled_runs : 0;
-    scan->log.keys = *keys;
+    if (keys)
+        scan->log.keys = *keys;
+    if (header->format.uses_keyring) /* one mode, and a key that its checksum has proven */
+        return scan_log(scan, err);
 
     for (int attempt = 0; attempt < 2; attempt++) {
         if (scan_log(scan, err)) {

@@ -171,7 +171,8 @@ static bool ends_early(const struct scan *scan, struct error *err)
 /* Nothing in a log marks its true end, so only `last_lsn` can tell a stop from a fault. */
 static bool judge(struct scan *scan, const struct stop *stop, struct error *err)
 {
-    bool decrypted = scan->log.header->encrypted && !scan->log.locked;
+    bool decrypted =
+        scan->log.header->encrypted && !scan->log.locked && !scan->log.header->format.uses_keyring;
     bool early = stop->lsn < scan->last_lsn;
     bool lacks_checkpoint = scan->log.header->format.has_checkpoint_record &&
                             !scan->tally.has_checkpoint && !scan->log.locked;
