@@ -13,8 +13,6 @@
 
 enum { CHECKPOINT_RECORD_SIZE = 11, CHECKPOINT_MTR_SIZE = LOG_PREPARED_SIZE - STREAM_START };
 
-enum { BLOCKS_KEY_INFO = 1072 };
-
 #define FIRST_RESERVED_SPACE UINT32_C(0xFFFFFFF0)
 
 static const struct log_format logical_blocks = {container_blocks,
@@ -138,7 +136,7 @@ static bool read_blocks_header(const uint8_t *start, uint64_t size, struct log_h
     out->size_lsn =
         out->checkpoint_lsn - in_block + (size - BLOCKS_START) / BLOCK_SIZE * BLOCK_SIZE;
     if (out->format.uses_keyring) {
-        memcpy(out->key_info, start + BLOCKS_KEY_INFO, sizeof out->key_info);
+        memcpy(out->key_info, start + HEADER_KEY_INFO, sizeof out->key_info);
         out->encrypted = key_info_is_known(out->key_info);
     } else if (out->encrypted) {
         out->key_version = get_be32(slot + BLOCKS_SLOT_KEY_VERSION);
@@ -219,8 +217,9 @@ bool log_read_header(const struct source *source, struct log_header *out, struct
     out->description = out->encrypted ? known->encrypted : known->plain;
     if (!known->format)
         return true;
-    if (known->format->has_flags && !all_zero(start + HEADER_KEY_INFO, KEY_INFO_SIZE)) {
-        out->description = "MySQL 8 with innodb_redo_log_encrypt";
+    if (known->format->uses_keyring && !all_zero(start + HEADER_KEY_INFO, KEY_INFO_SIZE) &&
+        !key_info_is_known(start + HEADER_KEY_INFO)) {
+        out->description = "MySQL 8 with an unknown kind of encryption";
         return true;
     }
     out->state = LOG_READABLE;
