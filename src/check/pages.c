@@ -170,26 +170,22 @@ struct keyless {
     char ids[320];
 };
 
-/* Lists the master keys that a space lacks, as far as there is room. */
-static void list_master_keys(struct keyless *list, const struct space_format *format,
-                             const struct key_source *keys)
+/* Lists the master key that a space lacks, if there is room. */
+static void list_master_key(struct keyless *list, const struct space_format *format,
+                            const struct key_source *keys)
 {
-    bool lacks_key = false;
-    for (size_t i = 0; i < COUNT_OF(format->key_infos); i++) {
-        const uint8_t *info = format->key_infos[i];
-        if (!key_info_is_known(info) || key_info_opens(keys, format->id, info))
-            continue;
-        lacks_key = true;
-        char name[MASTER_KEY_NAME_SIZE];
-        char item[MASTER_KEY_NAME_SIZE + 2];
-        key_info_master_name(info, name);
-        snprintf(item, sizeof item, "%s, ", name);
-        size_t length = strlen(list->ids);
-        if (!strstr(list->ids, item) && length + strlen(item) < sizeof list->ids)
-            memcpy(list->ids + length, item, strlen(item) + 1);
-    }
     list->keyring = true;
-    list->unsupported |= !lacks_key;
+    if (!key_info_is_known(format->key_info) || space_has_key(format, keys)) {
+        list->unsupported = true;
+        return;
+    }
+    char name[MASTER_KEY_NAME_SIZE];
+    char item[MASTER_KEY_NAME_SIZE + 2];
+    key_info_master_name(format->key_info, name);
+    snprintf(item, sizeof item, "%s, ", name);
+    size_t length = strlen(list->ids);
+    if (!strstr(list->ids, item) && length + strlen(item) < sizeof list->ids)
+        memcpy(list->ids + length, item, strlen(item) + 1);
 }
 
 static struct keyless list_keyless(const struct checking *checking, bool needed)
@@ -205,7 +201,7 @@ static struct keyless list_keyless(const struct checking *checking, bool needed)
         if (!list.count++)
             list.first = space->files[0].name;
         if (space->format.crypt == CRYPT_KEYRING) {
-            list_master_keys(&list, &space->format, &checking->view->keys);
+            list_master_key(&list, &space->format, &checking->view->keys);
             continue;
         }
         size_t at = 0;
@@ -238,10 +234,11 @@ static void report_keyless(const struct checking *checking, bool needed)
                          : needed ? "the log could not be tried on the pages, and apply needs that"
                                   : "the pages were checked only as far as they are in clear";
     if (list.unsupported)
-        report_add(
-            checking->report, code, NULL,
-            "%s%s: encrypted with MySQL's keyring, in a form that this release cannot read; %s",
-            list.first, others, result);
+        report_add(checking->report, code, NULL,
+                   "%s%s: encrypted with a keyring in a way that this release cannot read (by "
+                   "MySQL 5.7 or by Percona's own scheme, with a spatial index, or during ALTER "
+                   "TABLESPACE ... ENCRYPTION); %s",
+                   list.first, others, result);
     else if (list.keyring)
         report_add(checking->report, code, NULL, "%s%s: encrypted with master key %sand %s; %s",
                    list.first, others, list.ids, chain->no_keys, result);

@@ -82,7 +82,8 @@ static bool try_space(struct view *view, struct view_reader *reader, const struc
 }
 
 /* ALTER TABLESPACE ... ENCRYPTION='N' takes the key out of page 0, but pages that were copied
- * before that still need it. It is in the stored page 0, or else in the log. */
+ * before that still need it, and must not be taken for damaged. The stored page 0 or the log shows
+ * that there was such a key. */
 static bool find_earlier_key(const struct view *view, struct view_reader *reader,
                              struct space *space, struct error *err)
 {
@@ -91,13 +92,13 @@ static bool find_earlier_key(const struct view *view, struct view_reader *reader
     if (image.layer && !view_decode_image(reader, space, &image, 0, &page, err))
         return false;
     if (page.state == PAGE_SOUND)
-        space_format_add_earlier_key(&space->format,
-                                     page.plain + space_descriptors_end(&space->format));
+        space_format_check_earlier_key(&space->format,
+                                       page.plain + space_descriptors_end(&space->format));
     for (size_t i = 0; i < view->backup_count; i++) {
         const struct log_notes *notes = &view->backups[i].log.notes[NOTE_KEY_INFO];
         for (size_t k = 0; k < notes->count; k++)
             if (notes->items[k].space == space->id)
-                space_format_add_earlier_key(&space->format, notes->items[k].bytes);
+                space_format_check_earlier_key(&space->format, notes->items[k].bytes);
     }
     return true;
 }

@@ -344,7 +344,7 @@ static bool seal(struct view_reader *reader, const struct space *space, struct p
 {
     const struct space_format *format = &space->format;
     page->plain = NULL;
-    page->needs_key = !page_can_seal(reader->codec, format, page->image.number);
+    page->needs_key = !page_can_seal(reader->codec, format, page->image.number, page->bytes);
     return page->needs_key || !reader->seals ||
            page_seal(reader->codec, format, page->image.number, page->bytes, err);
 }

@@ -381,7 +381,7 @@ Test(page_codec, decodes_the_transparent_compression_of_mysql)
     }
 }
 
-Test(page_codec, neither_vouches_for_nor_writes_a_page_under_a_mysql_keyring)
+Test(page_codec, neither_vouches_for_nor_writes_a_page_without_its_keyring)
 {
     make_page(OLD, false);
     format.dialect = DIALECT_MYSQL;
@@ -389,6 +389,7 @@ Test(page_codec, neither_vouches_for_nor_writes_a_page_under_a_mysql_keyring)
     put_be16(stored + PAGE_AT_TYPE, 15);
     expect_state(PAGE_DAMAGED);
     format.crypt = CRYPT_KEYRING;
+    format.encrypts = true;
     cr_expect(expect_state(PAGE_LOCKED).unverified);
     cr_expect_eq(decode_as(NUMBER + 1).state, PAGE_DAMAGED);
 

@@ -6,8 +6,7 @@
 #define IN_OPTION_FILE "put it in the server's option file, and pass that as --defaults-file"
 #define ONE_OPTION_FILE "pass one --defaults-file, which may !include others"
 #define ROLL_BACK_XA "on the restored server, run XA RECOVER and then XA ROLLBACK"
-#define NO_KEYRING \
-    "xbprepare reads no MySQL keyring; leave it out, and use xtrabackup if that fails"
+#define USE_KEYRING "pass the keyring file itself as --key-file"
 #define USE_KEY_FILES "pass --key-file, and --key-password-file if it is encrypted"
 
 static const struct vendor_flag flags[] = {
@@ -38,9 +37,9 @@ static const struct vendor_flag flags[] = {
     {"rollback-prepared-trx", false, ROLL_BACK_XA},
     {"generate-new-master-key", false,
      "restore with the source's keyring, then run ALTER INSTANCE ROTATE INNODB MASTER KEY"},
-    {"keyring-file-data", true, NO_KEYRING},
-    {"component-keyring-config", true, NO_KEYRING},
-    {"transition-key", true, NO_KEYRING},
+    {"keyring-file-data", true, USE_KEYRING},
+    {"component-keyring-config", true, USE_KEYRING},
+    {"transition-key", true, "put it in a file, and pass that as --key-password-file"},
     {"innodb-force-recovery", true, "use xbprepare repair, or xbprepare apply --salvage"},
     {"defaults-extra-file", true, ONE_OPTION_FILE},
     {"defaults-group-suffix", true, "name the group with --defaults-group"},

@@ -363,6 +363,8 @@ static bool make_stored(struct attempt *attempt, struct error *err)
     bool in_clear = !attempt->was_encrypted && recovery->format.encrypts && attempt->number != 0;
     if (!attempt->replayed && !in_clear)
         return true;
+    if (recovery->format.crypt == CRYPT_KEYRING)
+        return error_set(err, CODE_UNSUPPORTED, "its table is encrypted with MySQL's keyring");
     if (attempt->was_encrypted && !recovery->format.encrypts)
         return error_set(err, CODE_UNSUPPORTED, "its table was being decrypted at the time");
     return make_plain(attempt, err) &&

@@ -318,7 +318,7 @@ static bool is_keyring_encrypted(const struct decoding *d)
            type <= STORED_MYSQL_ENCRYPTED_RTREE;
 }
 
-/* With the selected key. `d` is a copy, which goes on as if the decrypted page had been stored. */
+/* With the selected key. Decoding then goes on as if the decrypted page had been stored. */
 static bool decode_under_key(struct decoding *d)
 {
     uint32_t size = d->format->physical_size - PAGE_AT_BODY;
@@ -326,8 +326,6 @@ static bool decode_under_key(struct decoding *d)
     if (page_type(page) == STORED_MYSQL_COMPRESSED_ENCRYPTED) {
         size = min_u64(size, max_u64(get_be16(page + MYSQL_AT_PAYLOAD_SIZE), KEYRING_CIPHER_MIN));
         put_be16(page + PAGE_AT_TYPE, STORED_MYSQL_COMPRESSED);
-    } else if (page_type(page) == STORED_MYSQL_ENCRYPTED_RTREE) {
-        put_be16(page + PAGE_AT_TYPE, PAGE_TYPE_RTREE);
     } else {
         put_be16(page + PAGE_AT_TYPE, get_be16(page + MYSQL_AT_PLAIN_TYPE));
         put_be16(page + MYSQL_AT_PLAIN_TYPE, 0);
@@ -342,44 +340,21 @@ static bool decode_under_key(struct decoding *d)
     return d->shape.wrapping == WRAPPING_MYSQL ? decode_mysql_wrapped(d) : check_old_plain(d);
 }
 
-/* A page does not say which of its space's keys it has, so each is tried. It counts as damaged
- * only if all of them were at hand. */
 static bool decode_keyring_encrypted(struct decoding *d)
 {
-    const struct page_result locked = {PAGE_LOCKED, .encrypted = true, .unverified = true};
-    *d->out = locked;
+    d->out->encrypted = true;
+    d->out->unverified = true;
     if (!check_number(d) || !check_space_id(d))
         return false;
     /* Version 1 encrypts up to a block size of the source's disk, which is not recorded. */
-    if (page_type(d->stored) == STORED_MYSQL_COMPRESSED_ENCRYPTED &&
-        d->stored[MYSQL_AT_VERSION] == 1)
-        return false;
-
-    /* A zip page has no trailer, so without a checksum nothing tells two keys apart. */
-    bool ambiguous = d->format->zip && key_info_is_known(d->format->key_infos[0]) &&
-                     key_info_is_known(d->format->key_infos[1]) &&
-                     get_be32(d->stored + OLD_AT_CHECKSUM) == CHECKSUM_NONE;
-    bool lacks_key = false;
-    for (size_t i = 0; i < COUNT_OF(d->format->key_infos) && !ambiguous && !d->failed; i++) {
-        const uint8_t *info = d->format->key_infos[i];
-        if (!key_info_is_known(info))
-            continue;
-        if (!keyring_cipher_select(&d->codec->keyring_cipher, d->codec->keys, d->format->id,
-                                   info)) {
-            lacks_key = true;
-            continue;
-        }
-        struct decoding attempt = *d;
-        *d->out = (struct page_result){PAGE_SOUND, .encrypted = true};
-        if (decode_under_key(&attempt)) {
-            d->page = attempt.page;
-            return true;
-        }
-        d->failed = attempt.failed;
-    }
-    if (lacks_key)
-        *d->out = locked;
-    return false;
+    bool unknown_form = page_type(d->stored) == STORED_MYSQL_ENCRYPTED_RTREE ||
+                        (page_type(d->stored) == STORED_MYSQL_COMPRESSED_ENCRYPTED &&
+                         d->stored[MYSQL_AT_VERSION] == 1);
+    if (unknown_form || !keyring_cipher_select(&d->codec->keyring_cipher, d->codec->keys,
+                                               d->format->id, d->format->key_info))
+        return lock(d);
+    d->out->unverified = false;
+    return decode_under_key(d);
 }
 
 static bool decode(struct decoding *d)

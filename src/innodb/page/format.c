@@ -44,8 +44,7 @@ enum {
     CRYPT_AT_KEY_ID = 66,
     CRYPT_AT_OPTION = 70,
     CRYPT_OPTION_NEVER = 2,
-    KEYRING_AT_STATE = 123, /* of an ALTER TABLESPACE that is under way */
-    KEYRING_STATE_DECRYPTING = 2,
+    KEYRING_AT_STATE = 123, /* not 0 while ALTER TABLESPACE encrypts or decrypts */
 };
 
 /* MySQL 8.0 and later write their version, as in 80033, where other pages have a neighbour. */
@@ -173,18 +172,16 @@ void space_format_read_crypt(struct space_format *format, const uint8_t *page0)
     const uint8_t *info = page0 + space_descriptors_end(format);
     format->crypt = CRYPT_NONE;
     format->encrypts = false;
-    memset(format->key_infos, 0, sizeof format->key_infos);
+    memset(format->key_info, 0, sizeof format->key_info);
     if (format->dialect == DIALECT_MYSQL) {
         if ((format->flags & FLAG_MYSQL_ENCRYPTED) || has_keyring_magic(info)) {
             format->crypt = CRYPT_KEYRING;
             format->encrypts = true;
         }
         /* Only Percona encrypts the system tablespace, by rules of its own. */
-        if (key_info_is_known(info) && format->id != SPACE_SYSTEM) {
-            memcpy(format->key_infos[0], info, KEY_INFO_SIZE);
-            format->encrypts = (format->flags & FLAG_MYSQL_ENCRYPTED) &&
-                               info[KEYRING_AT_STATE] != KEYRING_STATE_DECRYPTING;
-        }
+        if (key_info_is_known(info) && (format->flags & FLAG_MYSQL_ENCRYPTED) &&
+            format->id != SPACE_SYSTEM && !info[KEYRING_AT_STATE])
+            memcpy(format->key_info, info, KEY_INFO_SIZE);
     } else if (has_mariadb_magic(info)) {
         format->crypt = CRYPT_MARIADB;
         format->encrypts =
@@ -194,20 +191,19 @@ void space_format_read_crypt(struct space_format *format, const uint8_t *page0)
     }
 }
 
-void space_format_add_earlier_key(struct space_format *format, const uint8_t *info)
+void space_format_check_earlier_key(struct space_format *format, const uint8_t *info)
 {
-    if (format->dialect != DIALECT_MYSQL || format->id == SPACE_SYSTEM ||
-        !key_info_is_known(info) || key_info_is_known(format->key_infos[1]) ||
-        key_info_same_key(format->key_infos[0], info))
+    if (!key_info_is_known(info) || key_info_same_key(format->key_info, info))
         return;
     format->crypt = CRYPT_KEYRING;
-    memcpy(format->key_infos[1], info, KEY_INFO_SIZE);
+    format->encrypts = true;
+    memset(format->key_info, 0, sizeof format->key_info);
 }
 
 bool space_has_key(const struct space_format *format, const struct key_source *keys)
 {
     if (format->crypt == CRYPT_KEYRING)
-        return key_info_opens(keys, format->id, format->key_infos[0]);
+        return key_info_opens(keys, format->id, format->key_info);
     return key_newest_version(keys, format->key_id);
 }
 

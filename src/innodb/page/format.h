@@ -24,16 +24,15 @@ struct space_format {
     bool encrypts; /* changed pages must be encrypted */
     uint32_t key_id;
     uint8_t salt[KEY_SEED_SIZE];
-    /* Under a keyring; zeros if there is none, or it is in a form that cannot be read. The second
-     * is one that the log replaced, and that stored pages may still be encrypted with. */
-    uint8_t key_infos[2][KEY_INFO_SIZE];
+    uint8_t key_info[KEY_INFO_SIZE]; /* under a keyring; zeros if its pages cannot be read */
 };
 
 /* Whether `keys` have the key that changed pages are encrypted with. */
 bool space_has_key(const struct space_format *format, const struct key_source *keys);
 
-/* Notes key info that page 0 once had, unless it is the present one or an earlier one is known. */
-void space_format_add_earlier_key(struct space_format *format, const uint8_t *info);
+/* Takes key info that page 0 once had. If that is another key, the space was decrypted since, and
+ * its pages count as unreadable. */
+void space_format_check_earlier_key(struct space_format *format, const uint8_t *info);
 
 /* Fills in all but the crypt data, from the first PAGE_SIZE_MIN bytes of page 0. `logical_size` is
  * the server's, or 0 if it is not known. False if the flags are invalid or contradict it. */
