@@ -226,7 +226,7 @@ static void gather_chain(const struct search *search, struct backup_options opti
         if (!found->in_chain)
             continue;
         if (member->backup.store.has_heads) {
-            options.base = member->given ? search->paths.items[0] : NULL;
+            options.base = member->given && search->paths.count ? search->paths.items[0] : NULL;
             member_close(member);
             member_open(member, search->context, &options, report);
         }

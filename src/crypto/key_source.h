@@ -23,10 +23,10 @@ static inline enum cipher_mode other_cipher_mode(enum cipher_mode mode)
     return mode == CIPHER_CBC ? CIPHER_CTR : CIPHER_CBC;
 }
 
-/* The newest version of a key, or 0 if there is none or `keys` is NULL. */
-uint32_t key_newest_version(const struct key_source *keys, uint32_t id);
+/* The newest version of a key, or 0 if there is none or `source` is NULL. */
+uint32_t key_newest_version(const struct key_source *source, uint32_t id);
 
 /* The key of one tablespace or log: its seed, encrypted under a key of the source. False if that
  * key is absent. The caller wipes `out`. */
-bool key_derive(const struct key_source *keys, uint32_t id, uint32_t version,
+bool key_derive(const struct key_source *source, uint32_t id, uint32_t version,
                 const uint8_t seed[KEY_SEED_SIZE], uint8_t out[DERIVED_KEY_SIZE]);
