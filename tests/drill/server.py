@@ -14,7 +14,8 @@ from pathlib import Path
 from process import PROJECT, DrillError, attempt, run
 
 MARIADB_SERIES = ("10.5", "10.11", "11.8")
-MYSQL_SERIES = ("5.7", "8.0", "8")
+STAND_IN_SERIES = ("8.0.33", "8.4.2", "9.6.0")
+MYSQL_SERIES = ("5.7", "8.0", "8", *STAND_IN_SERIES)
 START_LIMIT_S = 300
 # That it had to repair an Aria or MyISAM table is only a warning to the server.
 COMPLAINT = re.compile(r"(?:\[ERROR\] |\[Warning\] (?=Recovering table))(.*)")
@@ -69,9 +70,11 @@ class Server:
     def __init__(self, series: str, datadir: Path, options: list[str]) -> None:
         self.bin = programs(series, *(["rocksdb"] if "rocksdb" in " ".join(options) else []))
         self.is_mysql = series in MYSQL_SERIES
-        self.is_mysql_8 = self.is_mysql and series.startswith("8")
+        self.is_mysql_8 = self.is_mysql and series != "5.7"
         self.datadir = datadir
-        self.options = ["--innodb-log-file-size=32M", *options]
+        self.options = (
+            [*options] if series in STAND_IN_SERIES else ["--innodb-log-file-size=32M", *options]
+        )
         if not self.is_mysql:
             self.options.insert(0, f"--plugin-dir={self.bin}/plugin")
         self.identity = ["--no-defaults", f"--user={getpass.getuser()}", f"--datadir={datadir}"]

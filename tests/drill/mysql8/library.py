@@ -1,0 +1,66 @@
+"""Records the chains of the stand-in into the cache."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from chain import Chain
+from library import CACHE, locked
+from mysql8.load import load
+from mysql8.recorder import Recorder
+from mysql8.scenarios import SCENARIOS, Play
+from process import run
+from server import Server
+
+DEFAULT_SERIES = "8.4.2"
+LOAD = "mysql8_load"
+OPTIONS = [
+    "--gtid-mode=ON",
+    "--enforce-gtid-consistency=ON",
+    "--cte-max-recursion-depth=1000000",
+    "--innodb-flush-method=fsync",
+    "--innodb-redo-log-capacity=128M",
+]
+# So that pages are written while they are being copied.
+SMALL_POOL = "--innodb-buffer-pool-size=8M"
+
+
+def installed(series: str) -> Path:
+    folder = CACHE / series / "installed"
+    with locked(folder), tempfile.TemporaryDirectory(prefix="drill-") as datadir:
+        if not folder.exists():
+            Server(series, Path(datadir), []).install()
+            run("cp", "-aT", datadir, f"{folder}.part")
+            Path(f"{folder}.part").rename(folder)
+    return folder
+
+
+def record(series: str, name: str, folder: Path) -> None:
+    seed = name.partition("-")[2]
+    play: Play = partial(load, int(seed)) if seed else SCENARIOS[name]
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    with tempfile.TemporaryDirectory(prefix="drill-") as datadir:
+        run("cp", "-aT", installed(series), datadir)
+        with Server(series, Path(datadir), OPTIONS + [SMALL_POOL] * bool(seed)) as server:
+            db = Recorder(server, series, folder)
+            try:
+                play(db)
+            finally:
+                for connection in db.connections:
+                    connection.close()
+    about = {"series": series, "producer": "stand-in", "options": OPTIONS, "sets": db.sets}
+    (folder / "chain.json").write_text(json.dumps(about, indent=1))
+
+
+def recorded(series: str, name: str) -> Chain:
+    """Records a scenario's chain, unless the cache has it."""
+    folder = CACHE / series / name
+    with locked(folder):
+        if not (folder / "chain.json").exists():
+            record(series, name, folder)
+    return Chain(folder)
