@@ -2,9 +2,9 @@
  * job, with the result of a run that nothing disturbed. Meanwhile nobody may take the folder for a
  * good one.
  *
- * Under a sanitizer, for --move, streams, --salvage and on a network mount, only every Nth call is
- * tried. CRASH_STRIDE sets N, CRASH_SEED changes what is left to chance, and CRASH_SAVE names a new
- * folder to receive a disk that fails the test. */
+ * Under a sanitizer, for --move, streams, --salvage, XtraBackup 8 and on a network mount, only
+ * every Nth call is tried. CRASH_STRIDE sets N, CRASH_SEED changes what is left to chance, and
+ * CRASH_SAVE names a new folder to receive a disk that fails the test. */
 #include <criterion/criterion.h>
 #include <errno.h>
 #include <stdio.h>
@@ -35,6 +35,7 @@ static const struct job restore = {
 
 static const struct job percona = {
     "pxb-2.4/ddl_during_inc", "apply" CHAIN "--keep-displaced", "base", {0}};
+static const struct job percona_8 = {"pxb-8.0/tablespaces", "apply" CHAIN, "base", {0}};
 static const struct job moving = {
     "10.5/small", "restore" CHAIN KEYS "--move --datadir @out", "out", {0}};
 
@@ -151,7 +152,7 @@ static size_t stride_of(const struct job *job)
         return 59;
     if (job == &streams)
         return 89;
-    if (salvages(job))
+    if (salvages(job) || job == &percona_8)
         return 29;
     return moves(job) || job->mount.ignores_sync_all ? 5 : 1;
 }
@@ -434,6 +435,7 @@ TESTS_OF(older)
 TESTS_OF(output)
 TESTS_OF(restore)
 TESTS_OF(percona)
+TESTS_OF(percona_8)
 TESTS_OF(moving)
 TESTS_OF(remote)
 TESTS_OF(remote_moving)

@@ -31,6 +31,7 @@ struct damage {
 #define CHAIN "@base @inc1 @inc2"
 #define OLD_MARIADB .fixture = "mariadb-10.4/rotate_during_inc"
 #define OLD_PERCONA .fixture = "pxb-2.4/rotate_during_inc"
+#define PERCONA_8 .fixture = "pxb-8.0/tablespaces"
 #define STREAMS \
     .fixture = "10.11/small_streams", .words = "@base.xbstream @inc1.xbstream @inc2.xbstream" KEYS
 #define P(number) ((number)*INT64_C(16384))
@@ -187,6 +188,23 @@ static const struct damage damages[] = {
     {"a page number that would fill the disk", CODE_DELTA_DAMAGED, BORN, WHEN_READ, DO(PUT(BORN, 32, 0xFFFFFF00))},
     {"one id under two names, one missing", CODE_SPACE_DUPLICATE, NULL, EVERY_RUN, .fixture = "pxb-2.4/rotate_during_close_files", .words = "@base"},
     {"a backup that died", CODE_NOT_A_BACKUP, "base", EVERY_RUN, .fixture = "pxb-2.4/rotate_during_open", .words = "@base"},
+
+    /* XtraBackup 8 */
+    {"8: an incremental left out", CODE_CHAIN_GAP, "inc2", EVERY_RUN, PERCONA_8, .words = "@base @inc2"},
+    {"8: no checkpoints file", CODE_CHECKPOINTS, "inc1/xtrabackup_checkpoints", EVERY_RUN, DO(REMOVE("inc1/xtrabackup_checkpoints")), PERCONA_8},
+    {"8: no log", CODE_REDO_MISSING, "inc1/xtrabackup_logfile", EVERY_RUN, DO(REMOVE("inc1/xtrabackup_logfile")), PERCONA_8},
+    {"8: a cut log", CODE_REDO_CUT, "inc2/xtrabackup_logfile", EVERY_RUN, DO(CUT("inc2/xtrabackup_logfile", -8192)), PERCONA_8},
+    {"8: a damaged log", CODE_REDO_DAMAGED, "base/xtrabackup_logfile", EVERY_RUN, DO(FLIP("base/xtrabackup_logfile", 90000)), PERCONA_8},
+    {"8: no dictionary", CODE_FILE_MISSING, NULL, EVERY_RUN, DO(REMOVE("base/mysql.ibd")), PERCONA_8, .words = "@base"},
+    {"8: no general tablespace", CODE_FILE_MISSING, NULL, EVERY_RUN, DO(REMOVE("base/common.ibd")), PERCONA_8, .words = "@base"},
+    {"8: no undo tablespace", CODE_FILE_MISSING, NULL, EVERY_RUN, DO(REMOVE("base/extra.ibu")), PERCONA_8, .words = "@base"},
+    {"8: no pair for a general tablespace", CODE_DELTA_MISSING, NULL, EVERY_RUN,
+     DO(REMOVE("inc2/common.ibd.delta"), REMOVE("inc2/common.ibd.meta")), PERCONA_8},
+    {"8: no pair for an undo tablespace", CODE_DELTA_MISSING, NULL, EVERY_RUN,
+     DO(REMOVE("inc1/undo_002.delta"), REMOVE("inc1/undo_002.meta")), PERCONA_8},
+    {"8: a cut delta", CODE_DELTA_DAMAGED, "inc2/more.ibu.delta", EVERY_RUN, DO(CUT("inc2/more.ibu.delta", -P(1))), PERCONA_8},
+    {"8: a damaged page in a delta", CODE_PAGE_DAMAGED, "inc2/common.ibd.delta", WHEN_READ, DO(FLIP("inc2/common.ibd.delta", P(20) + 900)), PERCONA_8},
+    {"8: a shortened dictionary", CODE_FILE_SHORT, "base/mysql.ibd", EVERY_RUN, DO(CUT("base/mysql.ibd", P(700))), PERCONA_8},
 
     /* Holes from birth */
     {"an ALTER across a backup", CODE_ALTER_SPANNED, NULL, WHEN_READ, .fixture = "10.11/alter_spanned", .words = "@base @inc1"},
