@@ -23,8 +23,13 @@ OPTIONS = [
     "--enforce-gtid-consistency=ON",
     "--cte-max-recursion-depth=1000000",
     "--innodb-flush-method=fsync",
-    "--innodb-redo-log-capacity=128M",
+    "--auto-generate-certs=OFF",
+    "--sha256-password-auto-generate-rsa-keys=OFF",
+    "--caching-sha2-password-auto-generate-rsa-keys=OFF",
 ]
+# The log is copied at a backup's end, so it must hold all that is written meanwhile.
+SOURCE_OPTIONS = [*OPTIONS, "--innodb-redo-log-capacity=128M"]
+JUDGE_OPTIONS = [*OPTIONS, "--innodb-redo-log-capacity=16M", "--performance-schema=OFF"]
 # So that pages are written while they are being copied.
 SMALL_POOL = "--innodb-buffer-pool-size=8M"
 
@@ -46,14 +51,14 @@ def record(series: str, name: str, folder: Path) -> None:
     folder.mkdir()
     with tempfile.TemporaryDirectory(prefix="drill-") as datadir:
         run("cp", "-aT", installed(series), datadir)
-        with Server(series, Path(datadir), OPTIONS + [SMALL_POOL] * bool(seed)) as server:
+        with Server(series, Path(datadir), SOURCE_OPTIONS + [SMALL_POOL] * bool(seed)) as server:
             db = Recorder(server, series, folder)
             try:
                 play(db)
             finally:
                 for connection in db.connections:
                     connection.close()
-    about = {"series": series, "producer": "stand-in", "options": OPTIONS, "sets": db.sets}
+    about = {"series": series, "producer": "stand-in", "options": JUDGE_OPTIONS, "sets": db.sets}
     (folder / "chain.json").write_text(json.dumps(about, indent=1))
 
 

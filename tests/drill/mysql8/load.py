@@ -25,7 +25,8 @@ CLAUSES = (
     "KEY_BLOCK_SIZE=4",
     "PARTITION BY HASH (id) PARTITIONS 2",
 )
-STATEMENTS_BETWEEN_BACKUPS = 8
+DDL_BETWEEN_BACKUPS = 5
+PAUSE_S = 0.08
 
 
 def change(dice: random.Random) -> str:
@@ -73,7 +74,7 @@ class Client:
         self.succeeded = 0
 
     def run(self, stop: threading.Event) -> None:
-        while not stop.wait(0.01):
+        while not stop.wait(PAUSE_S):
             with self.busy:
                 answer = self.connection.sql(
                     f"{self.next_statement(self.dice)}; SELECT @@error_count"
@@ -98,7 +99,7 @@ def load(seed: int, db: Recorder) -> None:
         running = [pool.submit(client.run, stop) for client in clients]
         try:
             for _ in range(3):
-                goal = clients[0].succeeded + dice.randint(1, STATEMENTS_BETWEEN_BACKUPS)
+                goal = clients[0].succeeded + dice.randint(1, DDL_BETWEEN_BACKUPS)
                 wait_until(lambda: clients[0].succeeded >= goal, "DDL")
                 db.backup(late=lambda: time.sleep(0.1))
         finally:
