@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 import shutil
 import tempfile
-from functools import partial
 from pathlib import Path
 
 from chain import Chain
 from library import CACHE, locked
 from mysql8.load import load
 from mysql8.recorder import Recorder
-from mysql8.scenarios import SCENARIOS, Play
+from mysql8.scenarios import SCENARIOS
 from process import run
 from server import Server
 
@@ -46,7 +45,6 @@ def installed(series: str) -> Path:
 
 def record(series: str, name: str, folder: Path) -> None:
     seed = name.partition("-")[2]
-    play: Play = partial(load, int(seed)) if seed else SCENARIOS[name]
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     with tempfile.TemporaryDirectory(prefix="drill-") as datadir:
@@ -54,7 +52,10 @@ def record(series: str, name: str, folder: Path) -> None:
         with Server(series, Path(datadir), SOURCE_OPTIONS + [SMALL_POOL] * bool(seed)) as server:
             db = Recorder(server, series, folder)
             try:
-                play(db)
+                if seed:
+                    load(int(seed), db)
+                else:
+                    SCENARIOS[name](db)
             finally:
                 for connection in db.connections:
                     connection.close()
