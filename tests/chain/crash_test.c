@@ -194,7 +194,8 @@ static bool is_state_folder(const char *name, bool is_folder)
 static bool is_state_or_fence(const char *name, bool is_folder)
 {
     return is_state_folder(name, is_folder) || ends_with(name, "_checkpoints") ||
-           strstr(name, "_logfile") || same_text(name, "backup-my.cnf");
+           strstr(name, "_logfile") || same_text(name, "backup-my.cnf") ||
+           same_text(name, "aria_log_control");
 }
 
 static bool is_like(const struct sim_tree *model, const struct sim_tree *tree, const char *path,
