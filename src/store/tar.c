@@ -170,15 +170,16 @@ static size_t folder_length(const char *path)
  * others without a word. */
 static bool find_top(const struct tar *tar, const char **top, struct error *err)
 {
-    *top = NULL;
+    const struct tar_member *highest = NULL;
     vec_each (member, &tar->members)
         if (marks_backup_folder(path_name(member->path)) &&
-            (!*top || folder_length(member->path) < folder_length(*top)))
-            *top = member->path;
-    if (!*top)
+            (!highest || folder_length(member->path) < folder_length(highest->path)))
+            highest = member;
+    if (!highest)
         return error_set(
             err, CODE_NOT_A_BACKUP,
             "it is a tar with no backup folder in it; if it holds streams, extract them");
+    *top = highest->path;
     vec_each (member, &tar->members)
         if (marks_backup_folder(path_name(member->path)) &&
             strncmp(member->path, *top, folder_length(*top)) != 0)
