@@ -13,9 +13,10 @@ import compare
 from chain import Chain
 from judge import judge, judge_datadir
 from process import DrillError, Skipped, run
+from rows import loading
 from tools import EXIT_DAMAGED, VENDOR, Xbprepare, key_options, vendor_prepare
 
-MODES = ("in-place", "output", "restore", "compare")
+MODES = ("in-place", "output", "restore", "compare", "extract")
 SOURCES = ("folder", "stream", "zstd")
 XBCRYPT_KEY = "0123456789abcdef0123456789abcdef"
 # The chains that lack data from birth, and the finding that must say so ("" for any).
@@ -98,7 +99,7 @@ class Trial:
             chain.is_older or is_packed(self.base)
         ):
             raise Skipped("the vendor's program that is at hand cannot read this chain")
-        if method.mode in ("output", "restore"):
+        if method.mode in ("output", "restore", "extract"):
             run("chmod", "-R", "a-w", *self.sets.values())
 
     def steps(self) -> list[list[str]]:
@@ -152,6 +153,12 @@ class Trial:
         faults += compare.faults_beside_hashes(self.chain, datadir)
         return faults or judge_datadir(self.chain, datadir)
 
+    def extract(self) -> list[str]:
+        inputs = list(self.sets.values())
+        with unchanged(inputs, "extract"):
+            words: list[object] = [*inputs, *self.options]
+            return loading.faults_of_sql(self.method.tools[0], self.chain, words, self.work)
+
     def compare(self) -> list[str]:
         compare.require_comparable(self.chain)
         (self.work / VENDOR).mkdir()
@@ -186,6 +193,5 @@ def faults_of(chain: Chain, method: Method) -> list[str]:
             if faults := trial.refuse(ACCEPTED[name].partition(":")[0]):
                 return faults
             trial.accept = ["--accept", ACCEPTED[name]]
-        return {"restore": trial.restore, "compare": trial.compare}.get(
-            method.mode, trial.prepare
-        )()
+        modes = {"restore": trial.restore, "compare": trial.compare, "extract": trial.extract}
+        return modes.get(method.mode, trial.prepare)()

@@ -13,10 +13,12 @@ from mysql8.load import load
 from mysql8.recorder import Recorder
 from mysql8.scenarios import SCENARIOS
 from process import run
+from rows import plays
 from server import Server
 
 DEFAULT_SERIES = "8.4.2"
 LOAD = "mysql8_load"
+SCHEMA = "mysql8_schema"
 OPTIONS = [
     "--gtid-mode=ON",
     "--enforce-gtid-consistency=ON",
@@ -52,7 +54,9 @@ def record(series: str, name: str, folder: Path) -> None:
         with Server(series, Path(datadir), SOURCE_OPTIONS + [SMALL_POOL] * bool(seed)) as server:
             db = Recorder(server, series, folder)
             try:
-                if seed:
+                if name.startswith(SCHEMA):
+                    plays.random_schema(int(seed), db)
+                elif seed:
                     load(int(seed), db)
                 else:
                     SCENARIOS[name](db)

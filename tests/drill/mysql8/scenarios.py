@@ -8,6 +8,7 @@ from mysql8.formats import since
 from mysql8.recorder import Recorder
 from mysql8.statements import churn, create, fill, numbers, own_files, write_throughout
 from process import wait_until
+from rows import plays
 
 Play = Callable[[Recorder], None]
 SCENARIOS: dict[str, Play] = {}
@@ -225,3 +226,6 @@ def reduced_lock(db: Recorder) -> None:
                 )
             },
         )
+
+
+scenario(plays.rows)

@@ -7,6 +7,7 @@ from scenarios import (  # noqa: F401
     core,
     ddl,
     encryption,
+    extraction,
     formats,
     losses,
     sets,
@@ -20,7 +21,7 @@ from scenarios.storm import storm
 
 __all__ = ["SCENARIOS", "Scenario", "SEEDED", "find"]
 
-SEEDED = {"storm": storm, "load": load}
+SEEDED = {"storm": storm, "load": load, "schema": extraction.schema}
 
 
 def find(name: str) -> Scenario:
