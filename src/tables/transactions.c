@@ -1,8 +1,8 @@
 #include "tables/transactions.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-#include "innodb/undo/undo_page.h"
 #include "view/page_fault.h"
 
 /* MySQL 5.7 lists the segments of its temporary tablespace in this many slots, from 1 on. */
@@ -12,7 +12,7 @@ struct scan {
     struct transactions *out;
     struct view_reader *reader;
     struct commit_search commit;
-    bool prepared; /* the undo log that is being read is */
+    const struct transaction *transaction; /* whose undo log is being read */
 };
 
 static bool read_used_page(struct scan *scan, const struct space *space, uint32_t number,
@@ -34,19 +34,30 @@ static int compare_changes(const void *left, const void *right)
     return a->table != b->table ? compare_u64(a->table, b->table) : a->empties - b->empties;
 }
 
+static int compare_touches(const void *left, const void *right)
+{
+    const struct table_change *a = left;
+    const struct table_change *b = right;
+    if (a->table != b->table)
+        return compare_u64(a->table, b->table);
+    return a->transaction != b->transaction ? compare_u64(a->transaction, b->transaction)
+                                            : a->empties - b->empties;
+}
+
 /* Repeats go whenever the list is full, so that it grows with the tables and not with the rows. */
 static bool add_change(void *context, struct undo_change change, struct error *err)
 {
     const struct scan *scan = context;
     struct transactions *out = scan->out;
-    /* A prepared transaction may yet be committed, and then its load stays. */
-    change.empties &= !scan->prepared;
-    if (out->changes.count == out->changes.capacity) {
-        vec_sort_unique(&out->changes, compare_changes);
-        if (!vec_reserve(&out->changes, 2 * out->changes.count))
+    struct table_change touch = {change.table, scan->transaction->id, change.empties};
+    if (out->touches.count && !compare_touches(&out->touches.items[out->touches.count - 1], &touch))
+        return true;
+    if (out->touches.count == out->touches.capacity) {
+        vec_sort_unique(&out->touches, compare_touches);
+        if (!vec_reserve(&out->touches, 2 * out->touches.count))
             return error_no_memory(err);
     }
-    return vec_push(&out->changes, change) || error_no_memory(err);
+    return vec_push(&out->touches, touch) || error_no_memory(err);
 }
 
 /* Each page must point back, so none comes twice. */
@@ -65,6 +76,26 @@ static bool read_changes(struct scan *scan, const struct space *space, uint32_t 
     return true;
 }
 
+/* It stays empty if the log has none. */
+static void describe_xid(const uint8_t *page, uint32_t size, char *out)
+{
+    enum { HAS_XID = 1, AT_LENGTHS = 4, AT_DATA = 12, PART_MAX = 64 };
+    uint32_t log = get_be16(page + UNDO_AT_LAST_LOG);
+    if (log + LOG_HEADER_SIZE + AT_DATA + 2 * PART_MAX > size ||
+        !(page[log + LOG_AT_FLAGS] & HAS_XID))
+        return;
+    const uint8_t *xid = page + log + LOG_HEADER_SIZE;
+    const uint8_t *data = xid + AT_DATA;
+    char *end = out + XID_TEXT_SIZE;
+    for (size_t part = 0; part < 2; part++) {
+        out = stpcpy(out, "X'");
+        for (uint64_t left = min_u64(get_be32(xid + AT_LENGTHS + 4 * part), PART_MAX); left--;)
+            out += snprintf(out, (size_t)(end - out), "%02x", *data++);
+        out = stpcpy(out, "',");
+    }
+    snprintf(out, (size_t)(end - out), "%" PRId32, (int32_t)get_be32(xid));
+}
+
 static bool read_undo_log(struct scan *scan, const struct space *space, uint32_t number,
                           struct error *err)
 {
@@ -78,9 +109,12 @@ static bool read_undo_log(struct scan *scan, const struct space *space, uint32_t
                          number);
     if (state == UNDO_FINISHED)
         return true;
-    if (!vec_push(&scan->out->open, (struct transaction){id, state == UNDO_PREPARED}))
+    struct transaction transaction = {.id = id, .prepared = state == UNDO_PREPARED};
+    if (transaction.prepared)
+        describe_xid(page->plain, space->format.physical_size, transaction.xid);
+    if (!vec_push(&scan->out->open, transaction))
         return error_no_memory(err);
-    scan->prepared = state == UNDO_PREPARED;
+    scan->transaction = &scan->out->open.items[scan->out->open.count - 1];
     return read_changes(scan, space, number, err);
 }
 
@@ -138,6 +172,8 @@ static bool read_segments(struct scan *scan, struct error *err)
         uint32_t id = get_be32(entry);
         uint32_t number = get_be32(entry + 4);
         const struct space *space = view_find_space(view, id);
+        if (view_last(view)->producer.has_sys_tables)
+            scan->out->segment_spaces[slot] = id;
         bool usable = space && space->state == SPACE_READABLE && !space_is_table(space);
         /* MySQL 8 has no use for what an older server has left in these slots. */
         bool needed =
@@ -165,6 +201,7 @@ static bool read_segment_array(struct scan *scan, const struct space *space, str
     if (page_type(page->plain) != PAGE_TYPE_SEGMENT_ARRAY)
         return error_set(err, CODE_UNDO_DAMAGED, "page %d is not its list of rollback segments",
                          PAGE_SEGMENT_ARRAY);
+    scan->out->segment_spaces[(SPACE_UNDO_END_8 - 1 - space->id) % UNDO_NUMBERS_8 + 1] = space->id;
     for (size_t slot = 0; slot < TRX_SYS_SEGMENTS; slot++) {
         uint32_t number = get_be32(page->plain + ARRAY_AT_SEGMENTS + 4 * slot);
         if (number != PAGE_NONE && !read_segment(scan, space, number, err))
@@ -190,6 +227,13 @@ bool transactions_read(struct transactions *out, struct view_reader *reader, str
             ok = ok && read_segment_array(&scan, space, err);
     /* Older servers keep two undo logs for a transaction. */
     vec_sort_unique(&out->open, compare_transactions);
+    vec_sort_unique(&out->touches, compare_touches);
+    /* A prepared transaction may yet be committed, and then its load stays. */
+    vec_each (touch, &out->touches) {
+        bool empties = touch->empties && transaction_is_active(out, touch->transaction);
+        if (ok && !vec_push(&out->changes, (struct undo_change){touch->table, empties}))
+            ok = error_no_memory(err);
+    }
     vec_sort_unique(&out->changes, compare_changes);
     if (ok) {
         out->commit = scan.commit.position;
@@ -202,27 +246,41 @@ void transactions_free(struct transactions *transactions)
 {
     vec_free(&transactions->open);
     vec_free(&transactions->changes);
+    vec_free(&transactions->touches);
 }
 
-static const struct transaction *find_open(const struct transactions *transactions, uint64_t id)
+const struct transaction *transaction_find(const struct transactions *transactions, uint64_t id)
 {
-    return id ? vec_search(&transactions->open, &(struct transaction){.id = id},
-                           compare_transactions)
-              : NULL;
+    const struct transaction *open = transactions->open.items;
+    size_t first;
+    vec_lower_bound(first, &transactions->open, at, open[at].id < id);
+    return id && first < transactions->open.count && open[first].id == id ? &open[first] : NULL;
 }
 
 bool transaction_is_open(const struct transactions *transactions, uint64_t id)
 {
-    return find_open(transactions, id);
+    return transaction_find(transactions, id);
 }
 
 bool transaction_is_active(const struct transactions *transactions, uint64_t id)
 {
-    const struct transaction *transaction = find_open(transactions, id);
+    const struct transaction *transaction = transaction_find(transactions, id);
     return transaction && !transaction->prepared;
 }
 
 bool transactions_have_change(const struct transactions *transactions, struct undo_change change)
 {
     return vec_search(&transactions->changes, &change, compare_changes);
+}
+
+const struct table_change *transactions_touches(const struct transactions *transactions,
+                                                uint64_t table, size_t *count)
+{
+    const struct table_change *all = transactions->touches.items;
+    size_t first;
+    vec_lower_bound(first, &transactions->touches, at, all[at].table < table);
+    *count = 0;
+    while (first + *count < transactions->touches.count && all[first + *count].table == table)
+        ++*count;
+    return *count ? &all[first] : NULL;
 }
