@@ -32,43 +32,65 @@ static bool read_secret(const struct fs *fs, const char *path, bool trusted, siz
     return fs_read_file(fs, path, limit, bytes, size, err);
 }
 
-static bool read_password(const struct fs *fs, const struct config *config,
+/* Where a key file and its password are said to be. */
+struct key_place {
+    const struct config *config;
+    const struct backup *backup; /* whose config it is, or else the base */
+};
+
+/* A server starts a relative path at its data directory, of which the backup is a copy. */
+static bool read_named_secret(const struct fs *fs, const struct key_place *place, const char *name,
+                              size_t limit, uint8_t **bytes, size_t *size, struct error *err)
+{
+    struct path inside;
+    bool is_inside = *name != '/' && place->backup->store.kind == STORE_FOLDER &&
+                     path_join(&inside, place->backup->name, name, err) &&
+                     fs_exists(fs, inside.text);
+    return read_secret(fs, is_inside ? inside.text : name, false, limit, bytes, size, err);
+}
+
+/* `*text` stays NULL if no password is known. */
+static bool read_password(const struct fs *fs, const struct key_place *place,
                           const struct chain_options *options, uint8_t **text, size_t *size,
                           struct error *err)
 {
-    const char *path = options->key_password_file;
-    if (!path && starts_with(config->key_password, "FILE:"))
-        path = config->key_password + strlen("FILE:");
-    if (!path)
-        return true;
-    if (!read_secret(fs, path, options->key_password_file, PASSWORD_FILE_MAX, text, size, err))
+    const char *said = options->key_password ? options->key_password : place->config->key_password;
+    const char *given = options->key_password_file;
+    if (!given && !starts_with(said, "FILE:")) {
+        *size = strlen(said);
+        return !*said || (*text = (uint8_t *)strdup(said)) || error_no_memory(err);
+    }
+    if (given ? !read_secret(fs, given, true, PASSWORD_FILE_MAX, text, size, err)
+              : !read_named_secret(fs, place, said + strlen("FILE:"), PASSWORD_FILE_MAX, text, size,
+                                   err))
         return false;
     for (size_t end = *size; end && ((*text)[end - 1] == '\n' || (*text)[end - 1] == '\r');)
         (*text)[--end] = '\0';
     return true;
 }
 
-static bool load(struct chain *chain, const struct config *config,
+static bool load(struct chain *chain, const struct key_place *place,
                  const struct chain_options *options, struct error *err)
 {
     const struct fs *fs = chain->context->fs;
+    const struct config *config = place->config;
     const char *path = options->key_file ? options->key_file : config->key_file;
     uint8_t *bytes = NULL;
     uint8_t *password_text = NULL;
     size_t size = 0;
     size_t password_size = 0;
 
-    bool ok = read_secret(fs, path, options->key_file, KEY_FILE_MAX, &bytes, &size, err) &&
+    bool ok = (options->key_file
+                   ? read_secret(fs, path, true, KEY_FILE_MAX, &bytes, &size, err)
+                   : read_named_secret(fs, place, path, KEY_FILE_MAX, &bytes, &size, err)) &&
               (!starts_with((char *)bytes, "Salted__") ||
-               read_password(fs, config, options, &password_text, &password_size, err));
+               read_password(fs, place, options, &password_text, &password_size, err));
     if (ok && keyring_has_magic(bytes, size)) {
         ok =
             keyring_add_file(&chain->keys.keyring, bytes, size, err) || error_wrap(err, "%s", path);
     } else if (ok) {
         struct key_password password = {
-            .text = password_text           ? (char *)password_text
-                    : *config->key_password ? config->key_password
-                                            : NULL,
+            .text = (char *)password_text,
             .digest = *config->key_digest ? config->key_digest : NULL,
             .pbkdf2_rounds = config->key_pbkdf2_rounds,
         };
@@ -84,12 +106,12 @@ static bool load(struct chain *chain, const struct config *config,
 }
 
 /* Each backup that was taken with a transition key has the keys of its own tablespaces. */
-static bool load_backup_keys(struct chain *chain, const struct config *config,
+static bool load_backup_keys(struct chain *chain, const struct key_place *place,
                              const struct chain_options *options, struct error *err)
 {
     uint8_t *password = NULL;
     size_t password_size = 0;
-    bool ok = read_password(chain->context->fs, config, options, &password, &password_size, err);
+    bool ok = read_password(chain->context->fs, place, options, &password, &password_size, err);
     if (!ok)
         err->code = CODE_KEY_FILE;
     for (size_t i = 0; ok && i < chain->count; i++) {
@@ -118,26 +140,36 @@ static bool has_backup_keys(const struct chain *chain)
 
 bool chain_load_keys(struct chain *chain, const struct chain_options *options, struct error *err)
 {
-    const struct config *config = &chain->members[0].backup.config;
-    for (size_t i = 1; i < chain->count && !*config->key_file; i++)
+    const struct backup *base = &chain->members[0].backup;
+    struct key_place own = {&base->config, base};
+    for (size_t i = 1; i < chain->count && !*own.config->key_file; i++)
         if (*chain->members[i].backup.config.key_file)
-            config = &chain->members[i].backup.config;
+            own = (struct key_place){&chain->members[i].backup.config, &chain->members[i].backup};
+    struct key_place server = {options->server_keys, base};
+    bool has_own = options->key_file || *own.config->key_file;
+    bool has_server = server.config && *server.config->key_file;
+    bool has_password = options->key_password_file || options->key_password;
 
-    if (!options->key_file && !*config->key_file) {
-        if (options->key_password_file && has_backup_keys(chain))
-            return load_backup_keys(chain, config, options, err);
-        bool managed = strstr(config->plugins, "key_management");
+    if (has_password && has_backup_keys(chain)) {
+        if (!load_backup_keys(chain, &own, options, err))
+            return false;
+        if (!options->key_file)
+            return true;
+    }
+    if (!has_own && !has_server) {
+        bool managed = strstr(own.config->plugins, "key_management");
         snprintf(chain->no_keys, sizeof chain->no_keys, "%s",
                  managed
                      ? "the server had its keys from a key manager that cannot be read from here"
                      : "no key file was given");
         return true;
     }
-    if (load(chain, config, options, err)) {
+    if ((has_own && load(chain, &own, options, err)) ||
+        (has_server && load(chain, &server, options, err))) {
         strcpy(chain->no_keys, "the key file lacks it");
         return true;
     }
-    snprintf(chain->no_keys, sizeof chain->no_keys, "the key file of " CONFIG_FILE ": %s",
-             err->text);
-    return !options->key_file && !options->key_password_file;
+    snprintf(chain->no_keys, sizeof chain->no_keys, "the key file of %s: %s",
+             has_server ? "the server's options" : CONFIG_FILE, err->text);
+    return !options->key_file && !has_password;
 }

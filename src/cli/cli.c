@@ -6,6 +6,7 @@
 #include "cli/dispatch.h"
 #include "cli/output/json.h"
 #include "cli/output/text.h"
+#include "cli/output/vendor_ending.h"
 
 /* A report that did not arrive must not pass for a good one. */
 static enum exit_code deliver(const struct cli_environment *environment, bool printed,
@@ -27,17 +28,18 @@ static enum exit_code present(const struct cli_environment *environment,
     bool printed = given(invocation, OPTION_JSON) ? print_as_json(result, environment->out)
                                                   : print_as_text(result, text_out);
     code = deliver(environment, printed, code);
-    /* Wrappers look for these words at the end of standard error. */
     if (invocation->vendor && code == EXIT_OK)
-        fputs("xbprepare: completed OK!\n", environment->err);
+        print_vendor_ending(result, environment->err);
     return code;
 }
 
 int cli_main(int argc, const char *const *argv, const struct cli_environment *environment)
 {
     struct invocation invocation;
+    struct conclusion result = {.invocation = &invocation};
     struct error err;
-    bool parsed = invocation_parse(&invocation, argc, argv, environment->fs, &err);
+    report_init(&result.report, NULL);
+    bool parsed = invocation_parse(&invocation, argc, argv, environment->fs, &result.report, &err);
     enum exit_code code;
     if (argc <= 1) {
         help_print(COMMAND_NONE, environment->err);
@@ -49,8 +51,6 @@ int cli_main(int argc, const char *const *argv, const struct cli_environment *en
         fputs("xbprepare " XBPREPARE_VERSION "\n", environment->out);
         code = deliver(environment, true, EXIT_OK);
     } else {
-        struct conclusion result = {.invocation = &invocation};
-        report_init(&result.report, NULL);
         memcpy(result.report.accepted, invocation.accepted, sizeof invocation.accepted);
         vec_each (one, &invocation.accepted_tables)
             report_accept(&result.report, one->code, one->table, one->space);
@@ -61,8 +61,8 @@ int cli_main(int argc, const char *const *argv, const struct cli_environment *en
         code = present(environment, &result);
         json_decref(result.description);
         outcome_free(&result.outcome);
-        report_free(&result.report);
     }
+    report_free(&result.report);
     fflush(environment->err);
     invocation_free(&invocation);
     return (int)code;

@@ -18,6 +18,8 @@ static struct chain_options chain_options(const struct invocation *invocation)
         .key_file = invocation->values[OPTION_KEY_FILE],
         .key_password_file = invocation->values[OPTION_KEY_PASSWORD_FILE],
         .decrypt_key_file = invocation->values[OPTION_DECRYPT_KEY_FILE],
+        .key_password = invocation->values[OPTION_TRANSITION_KEY],
+        .server_keys = &invocation->server_keys,
     };
 }
 
@@ -31,6 +33,8 @@ static struct prepare_request prepare_request(const struct invocation *invocatio
         .quick = given(invocation, OPTION_QUICK),
         .salvage = given(invocation, OPTION_SALVAGE),
         .keep_displaced = given(invocation, OPTION_KEEP_DISPLACED),
+        .log_only = given(invocation, OPTION_LOG_ONLY) && invocation->command == COMMAND_APPLY,
+        .refuse_xa = given(invocation, OPTION_ROLLBACK_XA) && invocation->command == COMMAND_APPLY,
         .output = invocation->values[OPTION_OUTPUT],
     };
 }
@@ -47,8 +51,8 @@ static void run_restore(const struct context *context, struct conclusion *result
     struct restore_request request = {
         .prepare = prepare_request(invocation),
         .datadir = invocation->values[OPTION_DATADIR],
-        .defaults_file = invocation->values[OPTION_DEFAULTS_FILE],
-        .defaults_group = invocation->values[OPTION_DEFAULTS_GROUP],
+        .settings = &invocation->settings,
+        .default_datadir = invocation->vendor ? "/var/lib/mysql" : NULL,
         .owner = invocation->values[OPTION_OWNER],
         .allowed_folders = invocation->allowed_folders.items,
         .allowed_count = invocation->allowed_folders.count,

@@ -71,7 +71,8 @@ static bool is_of_moving(const struct fault *fault, const void *unused)
 {
     (void)unused;
     return fault->is_error || fault->code == CODE_DATA_DIRECTORY ||
-           fault->code == CODE_FILE_LEFT_OUT || fault->code == CODE_FILE_SKIPPED;
+           fault->code == CODE_OWNER_NOT_SET || fault->code == CODE_FILE_LEFT_OUT ||
+           fault->code == CODE_FILE_SKIPPED;
 }
 
 static void prepare_and_move(struct run *run, struct layout *layout)
@@ -120,7 +121,7 @@ struct summary command_restore(const struct context *context, const struct resto
     struct run run = {context, &request->prepare, report, .outcome = outcome};
     struct layout layout;
     struct error err;
-    if (!layout_for_server(&layout, context, request, report, &err)) {
+    if (!layout_for_server(&layout, context, request, &err)) {
         run_fail(&run, &err);
     } else {
         name_destination(outcome, layout_folder(&layout));

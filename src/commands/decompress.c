@@ -76,7 +76,7 @@ static bool stage_file(void *context, unsigned worker, size_t index, struct erro
         return false;
     struct owner owner = run->journal.file_owner;
     if (found)
-        owner = (struct owner){packed.st_uid, packed.st_gid, packed.st_mode & 0777};
+        owner = (struct owner){packed.st_uid, packed.st_gid, .mode = packed.st_mode & 0777};
 
     struct source source = {0};
     bool ok = staged_path(run, index, &path, err) &&

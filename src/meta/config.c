@@ -27,50 +27,49 @@ static char *bare_value(char *value)
     return value;
 }
 
-static bool next_setting(char **cursor, const char **key, const char **value)
+void config_set(struct config *config, char *name, const char *value)
 {
-    char *line = text_next_line(cursor);
-    char *name;
-    char *text;
-    if (!line)
-        return false;
-    text_split_pair(line, &name, &text);
-    for (char *dash = name; (dash = strchr(dash, '-'));)
-        *dash = '_';
-    *key = starts_with(name, "loose_") ? name + strlen("loose_") : name;
-    *value = bare_value(text);
-    return true;
-}
-
-void config_parse(char *text, struct config *out)
-{
-    *out = (struct config){0};
     const struct {
         const char *key;
         const char **value;
     } texts[] = {
-        {"innodb_data_file_path", &out->data_file_path},
-        {"server_uuid", &out->server_uuid},
-        {"plugin_load", &out->plugins},
-        {"file_key_management_filename", &out->key_file},
-        {"file_key_management_filekey", &out->key_password},
-        {"file_key_management_digest", &out->key_digest},
+        {"innodb_data_file_path", &config->data_file_path},
+        {"server_uuid", &config->server_uuid},
+        {"plugin_load", &config->plugins},
+        {"keyring_file_data", &config->key_file},
+        {"file_key_management_filename", &config->key_file},
+        {"file_key_management_filekey", &config->key_password},
+        {"file_key_management_digest", &config->key_digest},
     };
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    const char *key = starts_with(name, "loose_") ? name + strlen("loose_") : name;
+    uint64_t number;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        *texts[i].value = "";
+        if (same_text(key, texts[i].key))
+            *texts[i].value = value;
+    if (same_text(key, "file_key_management_encryption_algorithm"))
+        config->cipher_mode = strcasecmp(value, "aes_ctr") ? CIPHER_CBC : CIPHER_CTR;
+    else if (same_text(key, "file_key_management_use_pbkdf2") && text_to_u64(value, &number))
+        config->key_pbkdf2_rounds = (uint32_t)min_u64(number, PBKDF2_ROUNDS_MAX);
+    else if (same_text(key, "innodb_page_size") && text_to_size(value, &number) &&
+             page_size_is_valid(number) && number >= 4 * KIB)
+        config->page_size = (uint32_t)number;
+}
 
-    for (const char *key, *value; next_setting(&text, &key, &value);) {
-        uint64_t number;
-        for (size_t i = 0; i < COUNT_OF(texts); i++)
-            if (same_text(key, texts[i].key))
-                *texts[i].value = value;
-        if (same_text(key, "file_key_management_encryption_algorithm"))
-            out->cipher_mode = strcasecmp(value, "aes_ctr") ? CIPHER_CBC : CIPHER_CTR;
-        else if (same_text(key, "file_key_management_use_pbkdf2") && text_to_u64(value, &number))
-            out->key_pbkdf2_rounds = (uint32_t)min_u64(number, PBKDF2_ROUNDS_MAX);
-        else if (same_text(key, "innodb_page_size") && text_to_size(value, &number) &&
-                 page_size_is_valid(number) && number >= 4 * KIB)
-            out->page_size = (uint32_t)number;
+void config_parse(char *text, struct config *out)
+{
+    *out = (struct config){.data_file_path = "",
+                           .server_uuid = "",
+                           .plugins = "",
+                           .key_file = "",
+                           .key_password = "",
+                           .key_digest = ""};
+    for (char *line; (line = text_next_line(&text));) {
+        char *name;
+        char *value;
+        text_split_pair(line, &name, &value);
+        config_set(out, name, bare_value(value));
     }
 }
 

@@ -26,6 +26,8 @@ struct config {
 
 /* `text` may be NULL. */
 void config_parse(char *text, struct config *out);
+/* Takes one more setting, if it is among these. It may change `name`, and keeps `value`. */
+void config_set(struct config *config, char *name, const char *value);
 
 /* One item of innodb_data_file_path. Its texts have no NUL at their end. */
 struct data_file {

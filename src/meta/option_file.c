@@ -215,7 +215,7 @@ static bool read_lines(struct reading *reading, const char *path, char *text, st
                 return error_set(err, CODE_USAGE,
                                  "%s, line %u: an option stands before any group, such as [mysqld]",
                                  path, number);
-            if (line.value && !reading->visit(reading->context, group, line.name, line.value, err))
+            if (!reading->visit(reading->context, group, line.name, line.value, err))
                 return false;
             break;
         }

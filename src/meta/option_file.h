@@ -22,11 +22,11 @@ struct option_line {
 /* Cuts up one line, which has no newline. */
 struct option_line option_line_parse(char *line);
 
-/* The texts last only for the call. */
+/* The texts last only for the call. `value` may be NULL. */
 typedef bool option_visitor(void *context, const char *group, const char *name, const char *value,
                             struct error *err);
 
-/* Visits each setting that has a value, in every group and in the server's order. What would keep a
+/* Visits each setting, in every group and in the server's order. What would keep a
  * server from starting fails with CODE_USAGE; what it would pass over is reported. */
 bool option_file_read(const struct fs *fs, const char *path, option_visitor *visit, void *context,
                       struct report *report, struct error *err);

@@ -3,6 +3,7 @@
 
 #include "chain/chain.h"
 #include "check/summary.h"
+#include "meta/settings.h"
 #include "prepare/journal/plan.h"
 
 struct prepare_request {
@@ -13,15 +14,18 @@ struct prepare_request {
     bool quick;
     bool salvage;
     bool keep_displaced;
+    bool log_only;  /* --apply-log-only: leave the base so that the vendor can go on */
+    bool refuse_xa; /* the caller wants prepared XA transactions gone, and only a server can do that
+                     */
     const char *output; /* NULL to apply in place */
 };
 
 struct restore_request {
-    struct prepare_request prepare; /* without `output` and `keep_displaced` */
-    const char *datadir;            /* each text may be NULL; this one then comes from the next */
-    const char *defaults_file;
-    const char *defaults_group;         /* read as well as the server's usual groups */
-    const char *owner;                  /* "USER" or "USER:GROUP" */
+    struct prepare_request prepare;  /* without `output` and `keep_displaced` */
+    const struct settings *settings; /* the server's */
+    const char *datadir;             /* each text may be NULL; this one is then in the settings */
+    const char *default_datadir;     /* if they have none either */
+    const char *owner;               /* "USER" or "USER:GROUP" */
     const char *const *allowed_folders; /* DATA DIRECTORY tables may be put below these */
     size_t allowed_count;
     bool move;

@@ -166,6 +166,28 @@ static void add_new_state(struct listing *listing)
               checkpoints_format(&checkpoints, text));
 }
 
+/* The versions that write a donor's file trust InnoDB more than what the server told the backup,
+ * and keep that under another name. The older ones leave it as it is. */
+static void add_galera_position(struct listing *listing, const struct commit_position *commit)
+{
+    const struct backup *last = listing->last;
+    const struct store_entry *told = backup_find_metadata(last, "galera_info");
+    if (told && !store_find(&last->store, "donor_galera_info"))
+        return;
+    if (told) {
+        char *text = NULL;
+        struct error ignored;
+        if (!backup_read_text(last, told, &text, &ignored))
+            return;
+        add_text(listing, prefixed(listing, "galera_info_SST"), text);
+        free(text);
+    }
+    add_text(listing, prefixed(listing, "galera_info"),
+             commit ? arena_printf(&listing->result->arena, "%s%s%s", commit->galera,
+                                   *commit->galera_domain ? " " : "", commit->galera_domain)
+                    : "");
+}
+
 /* A backup that took no lock leaves its positions for the prepare to take from InnoDB. */
 static void add_positions(struct listing *listing, const struct commit_position *commit)
 {
@@ -183,9 +205,8 @@ static void add_positions(struct listing *listing, const struct commit_position 
         add_text(listing, INNODB_POSITION_FILE, binlog);
     if (has_binlog && last->checkpoints.extras[EXTRA_RECOVER_BINLOG_INFO].value)
         add_text(listing, prefixed(listing, "binlog_info"), binlog);
-    if (!backup_find_metadata(last, "galera_info") && (!commit || *commit->galera))
-        add_text(listing, prefixed(listing, "galera_info"),
-                 commit ? arena_printf(arena, "%s\n", commit->galera) : "");
+    if (!commit || *commit->galera)
+        add_galera_position(listing, commit);
 }
 
 static void add_accepted(struct listing *listing, bool always)

@@ -64,6 +64,12 @@ bool run_check(struct run *run, const struct page_sink *sink)
 
     if (!check_view(&run->view, &options, &run->outcome->checked))
         return false;
+    if (request->refuse_xa && report_has(run->report, CODE_XA_PREPARED)) {
+        report_add(run->report, CODE_USAGE, NULL,
+                   "this backup has prepared XA transactions, which only a server can roll back: "
+                   "prepare it without that flag, restore, and run XA RECOVER and XA ROLLBACK");
+        return false;
+    }
     if (!salvage_tables(run, &err))
         return run_fail(run, &err);
     return !report_count(run->report, SEVERITY_ERROR) || refuse(run);

@@ -64,5 +64,5 @@ bool sources_are_equal(const struct source *a, const struct source *b, uint8_t *
 struct owner owner_like(const struct stat *status)
 {
     mode_t needed = S_ISDIR(status->st_mode) ? S_IRWXU : S_IRUSR | S_IWUSR;
-    return (struct owner){status->st_uid, status->st_gid, status->st_mode | needed};
+    return (struct owner){status->st_uid, status->st_gid, .mode = status->st_mode | needed};
 }

@@ -80,6 +80,7 @@ struct owner {
     uid_t user;
     gid_t group;
     mode_t mode;
+    bool is_required; /* otherwise a file stays our own if we may not give it away */
 };
 
 /* An open file. A zeroed one is closed, and closing it again is harmless. */

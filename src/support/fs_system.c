@@ -89,8 +89,9 @@ static int temporary(const char *folder)
 
 static int set_owner(int fd, const struct owner *owner)
 {
-    /* Only root can give a file away. For anyone else it stays their own. */
-    if (fchown(fd, owner->user, owner->group) != 0 && (geteuid() == 0 || errno != EPERM)) {
+    /* Even root may be unable to: on NFS, without CAP_CHOWN, or (EINVAL) in a user namespace. */
+    if (fchown(fd, owner->user, owner->group) != 0 &&
+        (owner->is_required || (errno != EPERM && errno != EINVAL))) {
         struct stat status;
         int cause = errno;
         if (fstat(fd, &status) != 0 || status.st_uid != owner->user) {

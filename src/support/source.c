@@ -16,7 +16,7 @@ bool source_open_file(struct source *source, const struct fs *fs, const char *pa
         return false;
     }
     source->size = (uint64_t)status.st_size;
-    source->owner = (struct owner){status.st_uid, status.st_gid, status.st_mode};
+    source->owner = (struct owner){status.st_uid, status.st_gid, .mode = status.st_mode};
     return true;
 }
 

@@ -118,11 +118,8 @@ class XtraBackup8(support.Case):
 
     def test_the_flags_of_its_wrappers(self):
         prepare = ("--prepare", f"--target-dir={self.base}", "--xtrabackup-plugin-dir=/nowhere")
-        refused = support.run_text(*prepare, "--rollback-prepared-trx")
-        self.assertEqual(refused.status, 2)
-        self.assertIn("XA ROLLBACK", str(refused))
         self.succeed(*prepare, "--apply-log-only", "--use-free-memory-pct=50", "--binlog-info=ON")
-        self.succeed(*prepare, f"--incremental-dir={self.inc1}")
+        self.succeed(*prepare, f"--incremental-dir={self.inc1}", "--rollback-prepared-trx")
         self.assertEqual(self.copy.judge(self.base, "inc1"), [])
 
 

@@ -178,7 +178,7 @@ static int64_t change_names(struct sim_disk *disk, const struct fs_call *call, s
             return target.node != SIM_NONE ? -EEXIST : -ENOENT;
         change.node = new_node(disk);
         change.is_folder = call->op == FS_MAKE_FOLDER;
-        change.owner = (struct owner){geteuid(), getegid(), (mode_t)call->flags};
+        change.owner = (struct owner){geteuid(), getegid(), .mode = (mode_t)call->flags};
         change.to = target.name;
         record(disk, change);
         return change.is_folder ? 0 : open_node(disk, change.node, target.path, true);

@@ -73,29 +73,6 @@ Test(cli, threads_for_the_disk_follow_the_memory_budget)
     cr_expect_eq(machine_threads(&machine, 0, 4 * GIB), 1);
 }
 
-/* The option file that a vendor's --copy-back reads: "none", or "refused". */
-static const char *option_file_with(const char *flag)
-{
-    const char *words[] = {"xbprepare", "--copy-back", "base", "--datadir=data", flag};
-    struct invocation invocation;
-    struct error err;
-    bool ok = invocation_parse(&invocation, COUNT_OF(words), words, &machine, &err);
-    const char *file = invocation.values[OPTION_DEFAULTS_FILE];
-    invocation_free(&invocation);
-    return !ok ? "refused" : file ? file : "none";
-}
-
-Test(cli, copy_back_reads_the_standard_option_file_if_there_is_just_one)
-{
-    cr_expect_str_eq(option_file_with("--quiet"), "none");
-    put_file("etc/mysql/my.cnf", "");
-    cr_expect_str_eq(option_file_with("--quiet"), "/etc/mysql/my.cnf");
-    cr_expect_str_eq(option_file_with("--no-defaults"), "none");
-    put_file("etc/my.cnf", "");
-    cr_expect_str_eq(option_file_with("--quiet"), "refused");
-    cr_expect_str_eq(option_file_with("--defaults-file=mine"), "mine");
-}
-
 Test(cli, sizes_take_the_usual_units)
 {
     static const struct {
@@ -106,7 +83,7 @@ Test(cli, sizes_take_the_usual_units)
         const char *words[] = {"xbprepare", "verify", "--use-memory", sizes[i].text};
         struct invocation invocation;
         struct error err;
-        cr_expect(invocation_parse(&invocation, COUNT_OF(words), words, &machine, &err));
+        cr_expect(invocation_parse(&invocation, COUNT_OF(words), words, &machine, NULL, &err));
         cr_expect_eq(invocation.memory, sizes[i].mib * MIB, "%s", sizes[i].text);
         invocation_free(&invocation);
     }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cli/args/vendor_flags.h"
+
 enum { WIDTH = 80, HELP_COLUMN = 28 };
 
 /* Continues a line that has reached `indent`. A newline in `text` ends a paragraph. */
@@ -36,6 +38,33 @@ static void print_options(const char *title, enum command command, bool common, 
         snprintf(help, sizeof help, "%s%s", info->help, info->repeats ? " (repeatable)" : "");
         fprintf(out, "%*s", HELP_COLUMN - column, "");
         print_wrapped(help, HELP_COLUMN, out);
+    }
+}
+
+static void print_vendor_flags(FILE *out)
+{
+    const struct flag_group *group;
+    for (size_t i = 0; (group = vendor_flag_group(i)); i++) {
+        char text[4096] = "";
+        if (group->use == FLAG_ALIAS)
+            snprintf(text, sizeof text, "The same as --%s:", option_info(group->option)->name);
+        else
+            snprintf(text, sizeof text, "%s%s:",
+                     group->use == FLAG_REFUSED     ? "Refused; "
+                     : group->use == FLAG_NO_EFFECT ? "No effect. "
+                                                    : "",
+                     group->about);
+        fputc('\n', out);
+        print_wrapped(text, 0, out);
+
+        size_t used = 0;
+        for (const char *at = group->names; *at && used < sizeof text; at += strspn(at, "= ")) {
+            int length = (int)strcspn(at, "= ");
+            used += (size_t)snprintf(text + used, sizeof text - used, "--%.*s ", length, at);
+            at += length;
+        }
+        fputs("    ", out);
+        print_wrapped(text, 4, out);
     }
 }
 
@@ -78,6 +107,8 @@ void help_print(enum command command, FILE *out)
     print_wrapped(info->description, 0, out);
     print_options("Options", command, false, out);
     print_options("Common options", command, true, out);
+    if (command == COMMAND_VENDOR)
+        print_vendor_flags(out);
     fputs("\nExamples:\n", out);
     for (size_t i = 0; i < EXAMPLES_MAX && info->examples[i].line; i++)
         print_example(&info->examples[i], out);

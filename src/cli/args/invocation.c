@@ -5,6 +5,7 @@
 
 #include "cli/args/suggest.h"
 #include "cli/args/vendor_flags.h"
+#include "cli/args/vendor_line.h"
 #include "meta/text.h"
 #include "support/bytes.h"
 #include "support/path.h"
@@ -72,7 +73,7 @@ static bool refuse_command(const char *word, struct error *err)
     return error_set(err, CODE_USAGE, "there is no command \"%s\"", word);
 }
 
-static bool refuse_option(enum command command, const char *name, struct error *err)
+bool invocation_refuse_option(enum command command, const char *name, struct error *err)
 {
     struct suggestion suggestion = {.typed = name};
     for (enum option option = 0; option < OPTION_COUNT; option++)
@@ -126,8 +127,8 @@ static bool take_value(struct parser *parser, struct flag *flag, struct error *e
     return flag->value || error_set(err, CODE_USAGE, "--%s needs a value", flag->name);
 }
 
-static bool store_option(struct invocation *invocation, enum option option, const char *value,
-                         struct error *err)
+bool invocation_set(struct invocation *invocation, enum option option, const char *value,
+                    struct error *err)
 {
     const struct option_info *info = option_info(option);
     const char *earlier = invocation->values[option];
@@ -150,19 +151,16 @@ static bool parse_flag(struct parser *parser, const char *word, struct error *er
     struct flag flag = split_flag(word);
     enum option option = find_option(flag.name);
     if (option == OPTION_COUNT) {
-        const struct vendor_flag *known = vendor_flag_find(flag.name);
-        if (known && known->refusal)
-            return error_set(err, CODE_USAGE, "--%s is not supported: %s", flag.name,
-                             known->refusal);
-        if (!known || !invocation->vendor)
-            return refuse_option(invocation->command, flag.name, err);
-        return !known->takes_value || take_value(parser, &flag, err);
+        const char *refusal = vendor_flag_find(flag.name, false).refusal;
+        return refusal ? error_set(err, CODE_USAGE, "--%s is not supported: %s", flag.name, refusal)
+                       : invocation_refuse_option(invocation->command, flag.name, err);
     }
     if (option_info(option)->value != VALUE_NONE)
-        return take_value(parser, &flag, err) && store_option(invocation, option, flag.value, err);
+        return take_value(parser, &flag, err) &&
+               invocation_set(invocation, option, flag.value, err);
     if (flag.value)
         return error_set(err, CODE_USAGE, "--%s takes no value", flag.name);
-    return store_option(invocation, option, "", err);
+    return invocation_set(invocation, option, "", err);
 }
 
 static bool parse_operand(struct invocation *invocation, const char *word, struct error *err)
@@ -173,7 +171,7 @@ static bool parse_operand(struct invocation *invocation, const char *word, struc
         return vec_push(&invocation->paths, word) || error_no_memory(err);
     }
     if (same_text(word, "help"))
-        return store_option(invocation, OPTION_HELP, "", err);
+        return invocation_set(invocation, OPTION_HELP, "", err);
     enum command command = find_command(word);
     if (command == COMMAND_NONE || (command == COMMAND_VENDOR && !given(invocation, OPTION_HELP)))
         return refuse_command(word, err);
@@ -195,7 +193,7 @@ static bool parse_words(struct parser *parser, struct error *err)
         else if (word[1] == '-')
             ok = parse_flag(parser, word, err);
         else if (same_text(word, "-h"))
-            ok = store_option(invocation, OPTION_HELP, "", err);
+            ok = invocation_set(invocation, OPTION_HELP, "", err);
         else
             ok = error_set(err, CODE_USAGE, "there is no option -%c; options begin with --",
                            word[1]);
@@ -214,14 +212,12 @@ static void look_ahead(const struct parser *parser)
         enum option option = find_option(split_flag(parser->words[i]).name);
         if (option == OPTION_JSON)
             invocation->values[option] = "";
-        if (may_be_vendor && option < OPTION_COUNT &&
-            (option_info(option)->action || option == OPTION_TARGET_DIR))
-            invocation->vendor = true;
+        invocation->vendor |= may_be_vendor && vendor_line_is_marked_by(parser->words[i]);
     }
     invocation->command = invocation->vendor ? COMMAND_VENDOR : COMMAND_NONE;
 }
 
-static bool check_options_fit(const struct invocation *invocation, struct error *err)
+bool invocation_check_options(const struct invocation *invocation, struct error *err)
 {
     for (enum option option = 0; option < OPTION_COUNT; option++) {
         if (!given(invocation, option) || command_takes(invocation->command, option))
@@ -292,37 +288,52 @@ static bool check_paths(struct invocation *invocation, struct error *err)
         streams += same_text(*path, "-");
     if (streams > 1)
         return error_set(err, CODE_USAGE, "only one backup can come from standard input");
-    if (invocation->command == COMMAND_RESTORE && !given(invocation, OPTION_DATADIR) &&
-        !given(invocation, OPTION_DEFAULTS_FILE))
+    if (invocation->command == COMMAND_RESTORE && !invocation->vendor &&
+        !given(invocation, OPTION_DATADIR) && !given(invocation, OPTION_DEFAULTS_FILE))
         return error_set(err, CODE_USAGE,
                          "say where to restore, with --datadir or --defaults-file");
     return true;
 }
 
+/* A vendor's line has read its own by now. */
+static bool read_option_file(struct invocation *invocation, const struct fs *fs,
+                             struct report *report, struct error *err)
+{
+    const char *path = invocation->values[OPTION_DEFAULTS_FILE];
+    if (path && !invocation->vendor && !settings_read(&invocation->settings, fs, path, report, err))
+        return false;
+    invocation->settings.extra_group = invocation->values[OPTION_DEFAULTS_GROUP];
+    settings_find_keys(&invocation->settings, &invocation->server_keys);
+    return true;
+}
+
 bool invocation_parse(struct invocation *invocation, int argc, const char *const *argv,
-                      const struct fs *fs, struct error *err)
+                      const struct fs *fs, struct report *report, struct error *err)
 {
     *invocation = (struct invocation){0};
     struct parser parser = {invocation, argv + 1, argc > 1 ? (size_t)argc - 1 : 0, 0};
     look_ahead(&parser);
-    if (!parse_words(&parser, err))
+    if (invocation->vendor
+            ? !vendor_line_parse(invocation, parser.words, parser.count, fs, report, err)
+            : !parse_words(&parser, err))
         return false;
     if (given(invocation, OPTION_HELP) || given(invocation, OPTION_VERSION))
         return true;
     if (invocation->command == COMMAND_NONE)
         return error_set(err, CODE_USAGE,
                          "name a command: apply, verify, restore, inspect or repair");
-    return check_options_fit(invocation, err) &&
-           (!invocation->vendor || vendor_translate(invocation, fs, err)) &&
+    return (invocation->vendor || invocation_check_options(invocation, err)) &&
            parse_number(invocation, OPTION_THREADS, 1, &invocation->threads, err) &&
            parse_number(invocation, OPTION_SPACE, 0, &invocation->space, err) &&
            parse_number(invocation, OPTION_PAGE, 0, &invocation->page, err) &&
            parse_memory(invocation->values[OPTION_USE_MEMORY], &invocation->memory, err) &&
-           check_apart(invocation, err) && check_paths(invocation, err);
+           check_apart(invocation, err) && check_paths(invocation, err) &&
+           read_option_file(invocation, fs, report, err);
 }
 
 void invocation_free(struct invocation *invocation)
 {
+    settings_free(&invocation->settings);
     vec_free(&invocation->paths);
     vec_free(&invocation->donors);
     vec_free(&invocation->accepted_tables);

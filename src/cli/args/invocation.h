@@ -4,8 +4,7 @@
 #include <stdint.h>
 
 #include "cli/args/commands.h"
-#include "findings/report.h"
-#include "support/fs.h"
+#include "meta/settings.h"
 
 typedef VEC(const char *) word_list;
 
@@ -19,6 +18,8 @@ struct invocation {
     word_list allowed_folders;
     bool accepted[CODE_COUNT];
     VEC(struct acceptance) accepted_tables;
+    struct settings settings; /* of the option files, and of a vendor's line */
+    struct config server_keys;
     unsigned threads; /* these two are 0 if not given */
     uint64_t memory;
     uint32_t space;
@@ -26,10 +27,16 @@ struct invocation {
 };
 
 /* Fails with CODE_USAGE, having read what it could: --json counts even then. The invocation must
- * be freed in any case. */
+ * be freed in any case. It reads the option files, and reports what is passed over in them. */
 bool invocation_parse(struct invocation *invocation, int argc, const char *const *argv,
-                      const struct fs *fs, struct error *err);
+                      const struct fs *fs, struct report *report, struct error *err);
 void invocation_free(struct invocation *invocation);
+
+/* The parts of parsing that a vendor's line shares. */
+bool invocation_set(struct invocation *invocation, enum option option, const char *value,
+                    struct error *err);
+bool invocation_refuse_option(enum command command, const char *name, struct error *err);
+bool invocation_check_options(const struct invocation *invocation, struct error *err);
 
 static inline bool given(const struct invocation *invocation, enum option option)
 {

@@ -96,7 +96,7 @@ bool metrics_write(const struct fs *fs, const char *path, const struct conclusio
                    struct error *err)
 {
     /* The collector runs as another user. */
-    struct owner owner = {geteuid(), getegid(), 0644};
+    struct owner owner = {geteuid(), getegid(), .mode = 0644};
     json_t *chain = name_chain(fs, result->invocation->paths.items[0], path);
     char *text = NULL;
     size_t size = 0;

@@ -19,6 +19,9 @@ enum {
     XID_AT_DATA = 12,
     GALERA_AT_UUID = 8,
     GALERA_AT_NUMBER = 24,
+    GALERA_AT_DOMAIN = 32,
+    GALERA_AT_VERSION = 7,
+    GALERA_VERSION_WITH_DOMAIN = 'f',
 
     RECORD_AT_TYPE = 2,
     RECORD_AT_SERIAL = 3,
@@ -52,6 +55,10 @@ static void take_galera(struct commit_search *search, const uint8_t *xid)
              "%08" PRIx32 "-%04x-%04x-%04x-%04x%08" PRIx32 ":%" PRId64, get_be32(uuid),
              get_be16(uuid + 4), get_be16(uuid + 6), get_be16(uuid + 8), get_be16(uuid + 10),
              get_be32(uuid + 12), number);
+    *search->position.galera_domain = '\0';
+    if (data[GALERA_AT_VERSION] == GALERA_VERSION_WITH_DOMAIN)
+        snprintf(search->position.galera_domain, sizeof search->position.galera_domain, "%" PRIu32,
+                 get_le32(data + GALERA_AT_DOMAIN));
 }
 
 void commit_search_segment(struct commit_search *search, const uint8_t *header, uint32_t size)

@@ -13,7 +13,8 @@ struct commit_position {
     bool known;                        /* the rollback segments could be read */
     char binlog_file[BINLOG_NAME_MAX]; /* as stored, like "./bl.000001"; "" if there is none */
     uint64_t binlog_position;
-    char galera[64]; /* "UUID:SEQNO"; "" if there is none */
+    char galera[64];        /* "UUID:SEQNO"; "" if there is none */
+    char galera_domain[12]; /* wsrep_gtid_domain_id; "" if the server did not record it */
 };
 
 /* The newest commit that the pages so far have recorded. A zeroed one has none. */

@@ -1,5 +1,7 @@
 #include "prepare/target/copy_out.h"
 
+#include <unistd.h>
+
 #include "prepare/salvage.h"
 #include "prepare/target/destination.h"
 #include "prepare/target/finished.h"
@@ -122,12 +124,28 @@ static bool check_room(const struct copying *copying, struct error *err)
     return destination_has_room(&copying->destination, needed, err);
 }
 
+/* A user expects to own what it writes. Root does not, and a server could not open such files. */
+static void check_owner(struct copying *copying)
+{
+    const char *log = layout_path(copying->layout, LOG_FILE);
+    uid_t wanted = copying->layout->file_owner.user;
+    struct stat status = {0};
+    struct error ignored;
+    bool found;
+    if (copying->layout->restore && geteuid() == 0 && log &&
+        fs_stat(copying->fs, log, &status, &found, &ignored) && found && status.st_uid != wanted)
+        report_add(copying->run->report, CODE_OWNER_NOT_SET, NULL,
+                   "the files in %s could not be given to user %u", layout_folder(copying->layout),
+                   (unsigned)wanted);
+}
+
 static bool write_and_publish(struct copying *copying, bool *published)
 {
     struct error err;
     if (!destination_begin(&copying->destination, &err) ||
         !writer_create_spaces(&copying->writer, &err) || !check_room(copying, &err))
         return run_fail(copying->run, &err);
+    check_owner(copying);
     if (!writer_put_pages(&copying->writer))
         return false;
     if (!copy_the_rest(copying, &err) || !watch_check(&copying->watch, &err) ||

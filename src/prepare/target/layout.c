@@ -41,9 +41,9 @@ static bool parse_owner(const char *text, struct owner *out, struct error *err)
     snprintf(name, sizeof name, "%.*s", (int)strcspn(text, ":"), text);
     getpwnam_r(name, &user, buffer, sizeof buffer, &found_user);
     if (found_user)
-        *out = (struct owner){user.pw_uid, user.pw_gid, 0};
+        *out = (struct owner){user.pw_uid, user.pw_gid, .is_required = true};
     else if (text_to_u64(name, &number) && number < UINT32_MAX)
-        *out = (struct owner){(uid_t)number, (gid_t)number, 0};
+        *out = (struct owner){(uid_t)number, (gid_t)number, .is_required = true};
     else
         return error_set(err, CODE_USAGE, "--owner: there is no user %s", name);
     if (geteuid() != 0 && out->user != geteuid())
@@ -67,7 +67,7 @@ static bool choose_folders(struct layout *layout, const struct context *context,
     server_folders_choose(server, version);
     const char *given = layout->restore->datadir;
     const char *folder = given ? given : layout_folder(layout);
-    if (!folder)
+    if (!folder && !(folder = layout->restore->default_datadir))
         return error_set(err, CODE_USAGE,
                          "give --datadir, or an option file that has datadir in a group that this "
                          "backup's server reads");
@@ -111,19 +111,16 @@ static struct server_version peek_at_version(const struct fs *fs, const char *ba
 }
 
 bool layout_for_server(struct layout *layout, const struct context *context,
-                       const struct restore_request *request, struct report *report,
-                       struct error *err)
+                       const struct restore_request *request, struct error *err)
 {
     *layout = (struct layout){.restore = request};
     struct server_version version = {0};
     if (request->owner && !parse_owner(request->owner, &layout->file_owner, err))
         return false;
-    if (request->defaults_file) {
-        if (!server_folders_read(&layout->server, context->fs, request->defaults_file,
-                                 request->defaults_group, report, err))
-            return false;
+    if (!server_folders_take(&layout->server, request->settings, err))
+        return false;
+    if (layout->server.settings.count)
         version = peek_at_version(context->fs, request->prepare.paths[0]);
-    }
     return choose_folders(layout, context, version, err);
 }
 
@@ -151,7 +148,7 @@ static bool choose_owner(struct layout *layout, const struct run *run, struct er
     file_close(&folder);
 
     if (!layout->restore || !layout->restore->owner)
-        layout->file_owner = (struct owner){status.st_uid, status.st_gid, 0};
+        layout->file_owner = (struct owner){.user = status.st_uid, .group = status.st_gid};
     layout->folder_owner = layout->file_owner;
     layout->folder_owner.mode = layout->restore ? 0700 : (status.st_mode & 0770) | 0700;
     layout->file_owner.mode = layout->restore ? 0660 : layout->folder_owner.mode & 0660;

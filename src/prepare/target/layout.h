@@ -19,8 +19,7 @@ bool layout_for_backup(struct layout *layout, const char *output, struct error *
 /* The option file's groups depend on the server's version. Until layout_place_spaces() has taken
  * that from the chain, the folders may be a guess, as `server.is_guess` tells. */
 bool layout_for_server(struct layout *layout, const struct context *context,
-                       const struct restore_request *request, struct report *report,
-                       struct error *err);
+                       const struct restore_request *request, struct error *err);
 void layout_free(struct layout *layout);
 
 static inline const char *layout_folder(const struct layout *layout)

@@ -2,20 +2,18 @@
 
 #include <ctype.h>
 #include <stdio.h>
-#include <strings.h>
 
 #include "meta/config.h"
-#include "meta/option_file.h"
 #include "support/bytes.h"
 #include "support/path.h"
 
 enum { OPTION_DATA_FILE_PATH = FOLDER_KINDS, OPTION_BASE_FOLDER, OPTION_KINDS };
 
 struct folder_setting {
-    const char *group;
-    const char *value;
+    const struct setting *source;
     size_t option;
-    bool loose; /* a server that does not know this spelling starts all the same */
+    bool always; /* every server reads its group */
+    bool loose;  /* a server that does not know this spelling starts all the same */
     bool shortened;
     bool has_capitals;
 };
@@ -42,11 +40,11 @@ static bool skip_prefix(const char **name, const char *prefix)
     return found;
 }
 
-static bool note_setting(void *context, const char *group, const char *written, const char *value,
-                         struct error *err)
+static bool note_setting(struct server_folders *server, const struct settings *settings,
+                         const struct setting *source)
 {
-    struct server_folders *server = context;
-    struct folder_setting setting = {0};
+    struct folder_setting setting = {source, .always = setting_always_counts(settings, source)};
+    const char *written = source->name;
     char spelling[128] = "";
     for (size_t i = 0; written[i] && i + 1 < sizeof spelling; i++) {
         spelling[i] = (char)(written[i] == '-' ? '_' : tolower((unsigned char)written[i]));
@@ -62,19 +60,18 @@ static bool note_setting(void *context, const char *group, const char *written, 
         if (!starts_with(full, name) || !starts_with(name, options[setting.option].shortest))
             continue;
         setting.shortened = !same_text(full, name);
-        setting.group = arena_strdup(&server->arena, group);
-        setting.value = arena_strdup(&server->arena, value);
-        return (setting.group && setting.value && vec_push(&server->settings, setting)) ||
-               error_no_memory(err);
+        return vec_push(&server->settings, setting);
     }
     return true;
 }
 
-bool server_folders_read(struct server_folders *server, const struct fs *fs, const char *path,
-                         const char *group, struct report *report, struct error *err)
+bool server_folders_take(struct server_folders *server, const struct settings *settings,
+                         struct error *err)
 {
-    server->extra_group = group;
-    return option_file_read(fs, path, note_setting, server, report, err);
+    vec_each (setting, &settings->all)
+        if (setting->value && !note_setting(server, settings, setting))
+            return error_no_memory(err);
+    return true;
 }
 
 void server_folders_free(struct server_folders *server)
@@ -83,30 +80,19 @@ void server_folders_free(struct server_folders *server)
     arena_free(&server->arena);
 }
 
-static bool is_read_always(const struct server_folders *server, const char *group)
-{
-    static const char *const groups[] = {"mysqld", "server", "mariabackup", "mariadb-backup",
-                                         "xtrabackup"};
-    for (size_t i = 0; i < COUNT_OF(groups); i++)
-        if (strcasecmp(group, groups[i]) == 0)
-            return true;
-    return server->extra_group && strcasecmp(group, server->extra_group) == 0;
-}
-
 void server_folders_choose(struct server_folders *server, struct server_version version)
 {
     const char *values[OPTION_KINDS] = {0};
     server->is_guess = false;
     vec_each (setting, &server->settings) {
-        bool always = is_read_always(server, setting->group);
         /* Without "loose", a spelling that the server does not know stops it, and will be
          * corrected. */
         bool ignored = setting->loose &&
                        !server_knows_spelling(version, setting->shortened, setting->has_capitals);
-        if (ignored || !(always || server_reads_group(version, setting->group)))
+        if (ignored || !(setting->always || server_reads_group(version, setting->source->group)))
             continue;
-        values[setting->option] = setting->value;
-        server->is_guess |= !version.known && (!always || setting->loose);
+        values[setting->option] = setting->source->value;
+        server->is_guess |= !version.known && (!setting->always || setting->loose);
     }
     memcpy(server->folders, values, sizeof server->folders);
     server->data_file_path = values[OPTION_DATA_FILE_PATH];

@@ -1,9 +1,8 @@
 /* Where a server keeps its files, by its option file. */
 #pragma once
 
-#include "findings/report.h"
 #include "meta/producer/server_version.h"
-#include "support/fs.h"
+#include "meta/settings.h"
 
 enum server_folder {
     FOLDER_DATA,
@@ -22,15 +21,14 @@ struct server_folders {
     const char *base_folder; /* basedir, from which a relative datadir starts */
     bool is_guess;           /* a server of some version would choose other settings */
 
-    const char *extra_group;
     VEC(struct folder_setting) settings; /* of all groups, in the order of the file */
     struct arena arena;
 };
 
-/* Reads the file once, as it may be a pipe, and chooses nothing yet. `group` is read as well as the
- * server's and the backup programs' groups, unless it is NULL. */
-bool server_folders_read(struct server_folders *server, const struct fs *fs, const char *path,
-                         const char *group, struct report *report, struct error *err);
+/* Picks out the settings that are about folders, and chooses none yet. It keeps pointers to them.
+ */
+bool server_folders_take(struct server_folders *server, const struct settings *settings,
+                         struct error *err);
 void server_folders_free(struct server_folders *server);
 
 /* Takes the settings that such a server would take, in place of any that were chosen before. */
