@@ -23,7 +23,7 @@ enum charset_form {
 
 struct charset {
     const char *name;
-    const char *iconv_name; /* NULL if iconv is not needed, or does not have it */
+    const char *iconv_name; /* NULL for Unicode and for binary */
     enum charset_form form;
     uint8_t shortest; /* bytes of a character */
     uint8_t longest;
@@ -31,11 +31,14 @@ struct charset {
 
 /* NULL for an id that is not known. */
 const struct charset *collation_charset(unsigned id);
-/* Appends the name of a known one. */
-void collation_put_name(struct text *out, unsigned id);
+/* Appends the name of a known one. The two servers have different names for a few. */
+void collation_put_name(struct text *out, unsigned id, bool for_mysql);
 
 /* NULL if there is none. "utf8" is utf8mb3. */
 const struct charset *charset_named(const char *name);
+
+/* The size of the character that begins here. It is above `size` if the character is cut. */
+size_t charset_character_size(const struct charset *charset, const uint8_t *bytes, size_t size);
 
 /* The size of the first `characters` characters, or `size` if there are fewer. */
 size_t charset_prefix_size(const struct charset *charset, const uint8_t *bytes, size_t size,
