@@ -24,9 +24,13 @@ static enum exit_code present(const struct cli_environment *environment,
 {
     const struct invocation *invocation = result->invocation;
     enum exit_code code = conclusion_exit_code(result);
-    FILE *text_out = invocation->vendor || code == EXIT_USAGE ? environment->err : environment->out;
-    bool printed = given(invocation, OPTION_JSON) ? print_as_json(result, environment->out)
+    FILE *out = writes_tables_to_stream(invocation) ? environment->err : environment->out;
+    FILE *text_out = invocation->vendor || code == EXIT_USAGE ? environment->err : out;
+    bool printed = given(invocation, OPTION_JSON) ? print_as_json(result, out)
                                                   : print_as_text(result, text_out);
+    /* That command has itself reported a failure to write there. */
+    if (writes_tables_to_stream(invocation))
+        return code;
     code = deliver(environment, printed, code);
     if (invocation->vendor && code == EXIT_OK)
         print_vendor_ending(result, environment->err);
@@ -36,7 +40,7 @@ static enum exit_code present(const struct cli_environment *environment,
 int cli_main(int argc, const char *const *argv, const struct cli_environment *environment)
 {
     struct invocation invocation;
-    struct conclusion result = {.invocation = &invocation};
+    struct conclusion result = {.invocation = &invocation, .stream = environment->out};
     struct error err;
     report_init(&result.report, NULL);
     bool parsed = invocation_parse(&invocation, argc, argv, environment->fs, &result.report, &err);
@@ -60,6 +64,7 @@ int cli_main(int argc, const char *const *argv, const struct cli_environment *en
             report_failure(&result.report, NULL, &err);
         code = present(environment, &result);
         json_decref(result.description);
+        json_decref(result.extracted);
         outcome_free(&result.outcome);
     }
     report_free(&result.report);

@@ -6,6 +6,7 @@
 #include "cli/output/metrics.h"
 #include "cli/output/text.h"
 #include "commands/decompress.h"
+#include "commands/extract/extract.h"
 #include "commands/inspect/inspect.h"
 #include "commands/repair/repair.h"
 #include "support/durable.h"
@@ -91,6 +92,27 @@ static void run_repair(const struct context *context, struct conclusion *result)
     result->summary = repair_chain(context, &request, &result->report, &result->outcome);
 }
 
+static void run_extract(const struct context *context, struct conclusion *result)
+{
+    const struct invocation *invocation = result->invocation;
+    struct extract_request request = {
+        .paths = invocation->paths.items,
+        .count = invocation->paths.count,
+        .chain = chain_options(invocation),
+        .tables = invocation->tables.items,
+        .table_count = invocation->tables.count,
+        .databases = invocation->databases.items,
+        .database_count = invocation->databases.count,
+        .format = invocation->values[OPTION_FORMAT],
+        .output = invocation->values[OPTION_OUTPUT],
+        .stream = is_terminal(result->stream) ? NULL : result->stream,
+        .exact = given(invocation, OPTION_EXACT),
+        .salvage = given(invocation, OPTION_SALVAGE),
+    };
+    result->summary =
+        command_extract(context, &request, &result->report, &result->outcome, &result->extracted);
+}
+
 static bool write_html(const struct fs *fs, const char *path, struct conclusion *result,
                        struct error *err)
 {
@@ -148,7 +170,7 @@ static void open_spool(struct spool *spool, const struct fs *fs,
     spool_init(spool, fs, folder && *folder ? folder : "/var/tmp");
     spool->may_move = !values[OPTION_TMPDIR];
     if (invocation->command == COMMAND_RESTORE || invocation->command == COMMAND_VERIFY ||
-        invocation->command == COMMAND_INSPECT)
+        invocation->command == COMMAND_INSPECT || writes_tables_to_stream(invocation))
         return;
     const char *target = values[OPTION_OUTPUT] ? values[OPTION_OUTPUT] : invocation->paths.items[0];
     if (!same_text(target, "-"))
@@ -187,6 +209,7 @@ void dispatch(const struct cli_environment *environment, struct conclusion *resu
         [COMMAND_APPLY] = run_apply,     [COMMAND_VERIFY] = run_verify,
         [COMMAND_RESTORE] = run_restore, [COMMAND_INSPECT] = run_inspect,
         [COMMAND_REPAIR] = run_repair,   [COMMAND_VENDOR] = run_decompress,
+        [COMMAND_EXTRACT] = run_extract,
     };
     const struct invocation *invocation = result->invocation;
     struct counting_fs counting = fs_counting(environment->fs, &result->bytes_read);

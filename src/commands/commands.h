@@ -18,6 +18,7 @@ struct summary {
     const char *if_damaged; /* NULL for "Not restorable" */
     bool only_reads;        /* so it goes without saying that nothing was changed */
     bool describes;         /* its findings are its answer, and no failure */
+    bool extracts;          /* it judged only the tables that it was asked for */
     bool dry_run;
     bool copied_all; /* it read every page that it did not clone, even with a quick check */
 };

@@ -56,6 +56,25 @@ static const struct command_info commands[COMMAND_NONE] = {
                     {"Restore from compressed streams", "restore *.xbstream.zst --datadir data"},
                 },
         },
+    [COMMAND_EXTRACT] =
+        {
+            .name = "extract",
+            .operands = "BASE [INC...] --table DB.TABLE|--database DB",
+            .summary = "get tables out of a chain, without a server",
+            .description =
+                "Writes the definitions and the rows as they were committed at the end of the last "
+                "backup. It also takes a stopped server's data directory, or one .ibd file of "
+                "MySQL 8. It changes no input.\n"
+                "The SQL goes to standard output unless there is --output. It never drops or "
+                "replaces a table, and with --table it names no database: pipe it into the client "
+                "of any.",
+            .examples =
+                {
+                    {"Get one table back", "extract base inc* --table shop.busy --output busy.sql"},
+                    {"Look at it in a spreadsheet",
+                     "extract base inc* --table shop.busy --format csv --output busy.csv"},
+                },
+        },
     [COMMAND_INSPECT] =
         {
             .name = "inspect",
@@ -117,6 +136,7 @@ enum {
     APPLY = 1 << COMMAND_APPLY,
     VERIFY = 1 << COMMAND_VERIFY,
     RESTORE = 1 << COMMAND_RESTORE,
+    EXTRACT = 1 << COMMAND_EXTRACT,
     INSPECT = 1 << COMMAND_INSPECT,
     REPAIR = 1 << COMMAND_REPAIR,
     VENDOR = 1 << COMMAND_VENDOR,
@@ -143,7 +163,7 @@ static const struct exit_info exits[EXIT_CODE_COUNT] = {
     [EXIT_DAMAGED] = {"damaged", "the backups have a problem; apply changed nothing"},
     [EXIT_USAGE] = {"usage", "wrong command line"},
     [EXIT_SURROUNDINGS] = {"failed", "I/O, space, permissions or a key: fix that and run again"},
-    [EXIT_SALVAGED] = {"salvaged", "done with --salvage; some tables are lost"},
+    [EXIT_SALVAGED] = {"salvaged", "done with --salvage; some tables, rows or indexes are lost"},
 };
 
 const struct command_info *command_info(enum command command)

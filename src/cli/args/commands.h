@@ -8,6 +8,7 @@ enum command {
     COMMAND_APPLY,
     COMMAND_VERIFY,
     COMMAND_RESTORE,
+    COMMAND_EXTRACT,
     COMMAND_INSPECT,
     COMMAND_REPAIR,
     COMMAND_VENDOR, /* not a word: a command line of mariadb-backup or xtrabackup */

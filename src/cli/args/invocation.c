@@ -58,8 +58,8 @@ static enum command find_command(const char *name)
 static bool refuse_command(const char *word, struct error *err)
 {
     static const char *const synonyms[][2] = {
-        {"prepare", "apply"}, {"check", "verify"}, {"copy-back", "restore"},
-        {"info", "inspect"},  {"fix", "repair"},
+        {"prepare", "apply"}, {"check", "verify"}, {"copy-back", "restore"}, {"info", "inspect"},
+        {"fix", "repair"},    {"dump", "extract"}, {"export", "extract"},
     };
     struct suggestion suggestion = {.typed = word};
     for (enum command command = 0; command < COMMAND_VENDOR; command++)
@@ -135,11 +135,17 @@ bool invocation_set(struct invocation *invocation, enum option option, const cha
     /* An unset shell variable must not turn "--output=$DIR" into a run in place. */
     if (info->value != VALUE_NONE && !*value)
         return error_set(err, CODE_USAGE, "--%s has an empty value", info->name);
-    if (earlier && !info->repeats && !same_text(earlier, value) && !invocation->vendor)
+    bool repeats =
+        info->repeats && !(option == OPTION_TABLE && invocation->command == COMMAND_INSPECT);
+    if (earlier && !repeats && !same_text(earlier, value) && !invocation->vendor)
         return error_set(err, CODE_USAGE, "--%s is given twice", info->name);
     invocation->values[option] = value;
     if (option == OPTION_DONOR)
         return vec_push(&invocation->donors, value) || error_no_memory(err);
+    if (option == OPTION_TABLE)
+        return vec_push(&invocation->tables, value) || error_no_memory(err);
+    if (option == OPTION_DATABASE)
+        return vec_push(&invocation->databases, value) || error_no_memory(err);
     if (option == OPTION_ALLOW_DIR)
         return vec_push(&invocation->allowed_folders, value) || error_no_memory(err);
     return option != OPTION_ACCEPT || accept_code(invocation, value, err);
@@ -264,7 +270,7 @@ static bool check_apart(const struct invocation *invocation, struct error *err)
     static const enum option pairs[][2] = {
         {OPTION_TABLE, OPTION_SPACE},   {OPTION_QUICK, OPTION_VERIFY},
         {OPTION_QUICK, OPTION_SALVAGE}, {OPTION_OUTPUT, OPTION_KEEP_DISPLACED},
-        {OPTION_UNDO, OPTION_DONOR},
+        {OPTION_UNDO, OPTION_DONOR},    {OPTION_TABLE, OPTION_DATABASE},
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
         if (given(invocation, pairs[i][0]) && given(invocation, pairs[i][1]))
@@ -321,7 +327,7 @@ bool invocation_parse(struct invocation *invocation, int argc, const char *const
         return true;
     if (invocation->command == COMMAND_NONE)
         return error_set(err, CODE_USAGE,
-                         "name a command: apply, verify, restore, inspect or repair");
+                         "name a command: apply, verify, restore, extract, inspect or repair");
     return (invocation->vendor || invocation_check_options(invocation, err)) &&
            parse_number(invocation, OPTION_THREADS, 1, &invocation->threads, err) &&
            parse_number(invocation, OPTION_SPACE, 0, &invocation->space, err) &&
@@ -336,6 +342,8 @@ void invocation_free(struct invocation *invocation)
     settings_free(&invocation->settings);
     vec_free(&invocation->paths);
     vec_free(&invocation->donors);
+    vec_free(&invocation->tables);
+    vec_free(&invocation->databases);
     vec_free(&invocation->accepted_tables);
     vec_free(&invocation->allowed_folders);
 }

@@ -15,6 +15,8 @@ struct invocation {
     const char *values[OPTION_COUNT]; /* NULL if not given; "" for a flag */
     word_list paths;
     word_list donors;
+    word_list tables;
+    word_list databases;
     word_list allowed_folders;
     bool accepted[CODE_COUNT];
     VEC(struct acceptance) accepted_tables;
@@ -41,4 +43,10 @@ bool invocation_check_options(const struct invocation *invocation, struct error 
 static inline bool given(const struct invocation *invocation, enum option option)
 {
     return invocation->values[option] != NULL;
+}
+
+/* Whether the report must go to standard error, since standard output has another use. */
+static inline bool writes_tables_to_stream(const struct invocation *invocation)
+{
+    return invocation->command == COMMAND_EXTRACT && !given(invocation, OPTION_OUTPUT);
 }

@@ -36,7 +36,9 @@ enum exit_code conclusion_exit_code(const struct conclusion *result)
     /* Never call a run good that has not reached its end. */
     if (result->outcome.change == CHANGE_UNFINISHED && !result->summary.dry_run)
         return EXIT_SURROUNDINGS;
-    return report_has(report, CODE_TABLE_LOST) ? EXIT_SALVAGED : EXIT_OK;
+    bool lost = report_has(report, CODE_TABLE_LOST) || report_has(report, CODE_ROWS_LOST) ||
+                report_has(report, CODE_INDEX_LOST);
+    return lost ? EXIT_SALVAGED : EXIT_OK;
 }
 
 /* Nothing is known to be wrong with the backups, except that this release cannot prepare them. */
@@ -44,7 +46,7 @@ static bool is_unsupported(const struct conclusion *result)
 {
     vec_each (finding, &result->report.findings)
         if (finding->severity == SEVERITY_ERROR && finding->fault.code != CODE_UNSUPPORTED &&
-            finding->fault.code != CODE_REDO_FORMAT &&
+            finding->fault.code != CODE_REDO_FORMAT && finding->fault.code != CODE_NOT_EXTRACTED &&
             code_info(finding->fault.code)->kind != KIND_SURROUNDINGS)
             return false;
     return conclusion_exit_code(result) == EXIT_DAMAGED &&
@@ -81,6 +83,10 @@ size_t conclusion_blind_spots(const struct conclusion *result,
     }
     if (!conclusion_reaches_point(result))
         return 0;
+    if (result->summary.extracts) {
+        out[count++] = (struct blind_spot){"other-tables", "other tables; secondary indexes"};
+        return count;
+    }
     if (!outcome->checked.full) {
         if (outcome->bytes_cloned)
             out[count++] = (struct blind_spot){"cloned-pages", "the pages that were cloned"};
@@ -135,6 +141,13 @@ static void say_failure(struct sentence *sentence, const struct conclusion *resu
             errors.text);
     } else if (summary->describes) {
         say(sentence, result->description ? "Stopped: %s." : "Nothing to show: %s.", errors.text);
+    } else if (summary->extracts && damaged) {
+        size_t done = json_array_size(result->extracted);
+        if (done)
+            say(sentence, "Incomplete: extracted %s, with %s.", phrase_counted(done, "table").text,
+                errors.text);
+        else
+            say(sentence, "No table was extracted: %s.", errors.text);
     } else if (is_unsupported(result)) {
         say(sentence, "This release cannot prepare these backups; they may well be good.");
     } else if (damaged) {
@@ -158,6 +171,10 @@ static void say_success(struct sentence *sentence, const struct conclusion *resu
     size_t warnings = report_count(&result->report, SEVERITY_WARNING);
     if (lost)
         say(sentence, ", without %s", phrase_counted(lost, "lost table").text);
+    else if (report_has(&result->report, CODE_ROWS_LOST))
+        say(sentence, ", without the lost rows");
+    else if (report_has(&result->report, CODE_INDEX_LOST))
+        say(sentence, ", but damaged indexes must be built again");
     else if (accepted)
         say(sentence, ", despite %s", phrase_counted(accepted, "accepted error").text);
     else if (warnings)

@@ -12,6 +12,8 @@ struct conclusion {
     struct outcome outcome; /* verify fills only `checked` */
     struct summary summary;
     json_t *description; /* from inspect */
+    json_t *extracted;   /* from extract */
+    FILE *stream;        /* where that writes its tables without --output */
     bool output_failed;  /* the file of --html could not be written */
     atomic_uint_least64_t bytes_read;
     double seconds;

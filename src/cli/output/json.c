@@ -240,6 +240,8 @@ bool print_as_json(const struct conclusion *result, FILE *out)
         put_description(&writer, result->description);
     else
         put_outcome(&writer, result);
+    if (result->extracted)
+        put_member(&writer, "extracted", json_incref(result->extracted));
 
     begin_list(&writer, "findings");
     vec_each (finding, &result->report.findings)
