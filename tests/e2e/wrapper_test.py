@@ -65,6 +65,11 @@ class Wrapper(support.Case):
         done = self.call("mariadb-backup", "--backup", XBPREPARE_VENDOR="other")
         self.assertEqual(done.stdout, "named|--backup|")
 
+    def test_the_vendors_program_sees_the_name_that_was_called(self):
+        (self.first / "mariadb-backup.distrib").symlink_to(shutil.which("bash"))
+        for name, seen in (("mariabackup", "mariabackup"), ("xbprepare-wrapper", "mariadb-backup")):
+            self.assertEqual(self.call(name, "-c", "echo $0").stdout, f"{self.first / seen}\n")
+
     def test_without_a_vendors_program_a_backup_fails_and_a_prepare_works(self):
         done = self.call("mariadb-backup", "--backup")
         self.assertEqual(done.returncode, 127)
