@@ -69,6 +69,24 @@ static bool read_password(const struct fs *fs, const struct key_place *place,
     return true;
 }
 
+/* `bytes` is a keyring, or the configuration that says where one is. */
+static bool load_keyring(struct chain *chain, const struct key_place *place, const uint8_t *bytes,
+                         size_t size, struct error *err)
+{
+    char *path = keyring_configured_path(bytes, size);
+    if (!path)
+        return keyring_add_file(&chain->keys.keyring, bytes, size, err);
+    uint8_t *named = NULL;
+    size_t named_size = 0;
+    bool ok = read_named_secret(chain->context->fs, place, path, KEY_FILE_MAX, &named, &named_size,
+                                err) &&
+              (keyring_add_file(&chain->keys.keyring, named, named_size, err) ||
+               error_wrap(err, "%s", path));
+    wipe(named, named_size);
+    free(path);
+    return ok;
+}
+
 static bool load(struct chain *chain, const struct key_place *place,
                  const struct chain_options *options, struct error *err)
 {
@@ -86,8 +104,7 @@ static bool load(struct chain *chain, const struct key_place *place,
               (!starts_with((char *)bytes, "Salted__") ||
                read_password(fs, place, options, &password_text, &password_size, err));
     if (ok && keyring_has_magic(bytes, size)) {
-        ok =
-            keyring_add_file(&chain->keys.keyring, bytes, size, err) || error_wrap(err, "%s", path);
+        ok = load_keyring(chain, place, bytes, size, err) || error_wrap(err, "%s", path);
     } else if (ok) {
         struct key_password password = {
             .text = (char *)password_text,

@@ -236,7 +236,8 @@ static void report_keyless(const struct checking *checking, bool needed)
     if (list.unsupported)
         report_add(checking->report, code, NULL,
                    "%s%s: encrypted with a keyring in a way that this release cannot read (by "
-                   "MySQL 5.7 or by Percona's own scheme, with a spatial index, or during ALTER "
+                   "MySQL 5.7.11 or by Percona's own scheme, in an early form of COMPRESSION=, or "
+                   "during ALTER "
                    "TABLESPACE ... ENCRYPTION); %s",
                    list.first, others, result);
     else if (list.keyring)

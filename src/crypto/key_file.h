@@ -6,6 +6,8 @@
 #include "crypto/key_source.h"
 #include "support/error.h"
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 enum { KEY_FILE_MAX = 1 << 20 };
 
 /* How a key file that starts with "Salted__" is opened. */

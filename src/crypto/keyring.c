@@ -1,5 +1,6 @@
 #include "crypto/keyring.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <limits.h>
@@ -8,11 +9,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "crypto/key_file.h"
 #include "support/bytes.h"
 #include "support/crc.h"
 
 #define PLUGIN_MAGIC "Keyring file version:"
 #define PLUGIN_START PLUGIN_MAGIC "2.0"
+#define PLUGIN_START_WITHOUT_DIGEST PLUGIN_MAGIC "1.0"
 #define PLUGIN_END "EOF"
 #define PLUGIN_MASK "*305=Ljt0*!@$Hnm(*-9-w;:"
 #define BACKUP_KEYS_MAGIC "KEYSV01"
@@ -103,9 +106,11 @@ static bool add_plugin_entries(struct keyring **keyring, const uint8_t *at, cons
 static bool add_plugin_file(struct keyring **keyring, const uint8_t *bytes, size_t size,
                             struct error *err)
 {
-    size_t trailer = strlen(PLUGIN_END) + DIGEST_SIZE;
-    if (!has_prefix(bytes, size, PLUGIN_START))
-        return error_set(err, CODE_KEY_FILE, "only version 2.0 of a keyring file can be read");
+    bool has_digest = has_prefix(bytes, size, PLUGIN_START);
+    size_t trailer = strlen(PLUGIN_END) + (has_digest ? DIGEST_SIZE : 0);
+    if (!has_digest && !has_prefix(bytes, size, PLUGIN_START_WITHOUT_DIGEST))
+        return error_set(err, CODE_KEY_FILE,
+                         "only versions 1.0 and 2.0 of a keyring file can be read");
     if (size < strlen(PLUGIN_START) + trailer ||
         !has_prefix(bytes + size - trailer, trailer, PLUGIN_END))
         return damaged(err);
@@ -133,27 +138,49 @@ static bool add_element(struct keyring **keyring, const json_t *element, struct 
     return true;
 }
 
+/* What an editor may have put before the text of a file that a person wrote. */
+static size_t lead_size(const uint8_t *bytes, size_t size)
+{
+    size_t at = has_prefix(bytes, size, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    while (at < size && isspace(bytes[at]))
+        at++;
+    return at;
+}
+
 /* The parser's own message is not used, since it quotes the text. */
+static json_t *parse_json(const uint8_t *bytes, size_t size)
+{
+    size_t lead = lead_size(bytes, size);
+    return json_loadb((const char *)bytes + lead, size - lead, 0, NULL);
+}
+
 static bool add_component_file(struct keyring **keyring, const uint8_t *bytes, size_t size,
                                struct error *err)
 {
-    json_t *root = json_loadb((const char *)bytes, size, 0, NULL);
+    json_t *root = parse_json(bytes, size);
     const json_t *elements = json_object_get(root, "elements");
-    bool ok = true;
-    if (json_object_get(root, "path"))
-        ok = error_set(err, CODE_KEY_FILE,
-                       "this is a keyring's configuration; give the file that its \"path\" names");
-    else if (!json_is_array(elements))
-        ok = damaged(err);
+    bool ok =
+        json_is_array(elements) ||
+        error_set(err, CODE_KEY_FILE, "it is damaged, or no keyring of component_keyring_file");
     for (size_t i = 0; ok && i < json_array_size(elements); i++)
         ok = add_element(keyring, json_array_get(elements, i), err);
     json_decref(root);
     return ok;
 }
 
+char *keyring_configured_path(const uint8_t *bytes, size_t size)
+{
+    json_t *root = parse_json(bytes, size);
+    const char *path = json_string_value(json_object_get(root, "path"));
+    char *copy = path ? strdup(path) : NULL;
+    json_decref(root);
+    return copy;
+}
+
 bool keyring_has_magic(const uint8_t *bytes, size_t size)
 {
-    return has_prefix(bytes, size, PLUGIN_MAGIC) || has_prefix(bytes, size, "{");
+    size_t lead = lead_size(bytes, size);
+    return has_prefix(bytes, size, PLUGIN_MAGIC) || has_prefix(bytes + lead, size - lead, "{");
 }
 
 bool keyring_add_file(struct keyring **keyring, const uint8_t *bytes, size_t size,
@@ -210,6 +237,21 @@ bool keyring_add_backup_keys(struct keyring **keyring, const uint8_t *bytes, siz
 bool key_info_is_known(const uint8_t info[KEY_INFO_SIZE])
 {
     return has_prefix(info, KEY_INFO_SIZE, "lCC");
+}
+
+/* MySQL 5.7 has the same fields. Its early releases left room for a master key number of 8 bytes
+ * and filled the first 4; no UUID begins with zeros. */
+bool key_info_read(const uint8_t stored[STORED_KEY_INFO_MAX], uint8_t out[KEY_INFO_SIZE])
+{
+    static const uint8_t magic[INFO_AT_MASTER] = {'l', 'C', 'C'};
+    bool is_older = has_prefix(stored, KEY_INFO_SIZE, "lCB");
+    if (!is_older && !key_info_is_known(stored))
+        return false;
+    size_t gap = is_older && !get_be32(stored + INFO_AT_UUID) ? sizeof(uint32_t) : 0;
+    memcpy(out, magic, sizeof magic);
+    put_be32(out + INFO_AT_MASTER, get_be32(stored + INFO_AT_MASTER));
+    memcpy(out + INFO_AT_UUID, stored + INFO_AT_UUID + gap, KEY_INFO_SIZE - INFO_AT_UUID);
+    return true;
 }
 
 bool key_info_same_key(const uint8_t a[KEY_INFO_SIZE], const uint8_t b[KEY_INFO_SIZE])

@@ -5,13 +5,20 @@
 #include "crypto/key_source.h"
 #include "support/error.h"
 
-enum { MASTER_KEY_NAME_SIZE = 64, KEYRING_CIPHER_MIN = 32 };
+enum {
+    MASTER_KEY_NAME_SIZE = 64,
+    KEYRING_CIPHER_MIN = 32,
+    STORED_KEY_INFO_MAX = KEY_INFO_SIZE + 4
+};
 
 /* The id under which xtrabackup_keys lists the key of the log. */
 #define KEYRING_LOG_ID UINT32_C(0xFFFFFFF0)
 
 /* Whether a file starts as one of the keyring_file plugin, or of component_keyring_file. */
 bool keyring_has_magic(const uint8_t *bytes, size_t size);
+
+/* If the file is the component's configuration, the path of the keyring, which the caller frees. */
+char *keyring_configured_path(const uint8_t *bytes, size_t size);
 
 /* These two add to `*keyring`, which starts as NULL and must be freed even if they fail. No message
  * quotes the file. The caller wipes `bytes`. */
@@ -23,8 +30,11 @@ bool keyring_add_backup_keys(struct keyring **keyring, const uint8_t *bytes, siz
 /* Wipes the keys. Takes NULL. */
 void keyring_free(struct keyring *keyring);
 
-/* Whether these bytes are key info in the form of MySQL 8, the only one that is read. */
+/* Whether these bytes are key info in the form of MySQL 8, which all functions below take. */
 bool key_info_is_known(const uint8_t info[KEY_INFO_SIZE]);
+/* Puts what a page 0 of MySQL 5.7 or later has into that form. If it is no key info that is known,
+ * this is false and leaves `out` alone. */
+bool key_info_read(const uint8_t stored[STORED_KEY_INFO_MAX], uint8_t out[KEY_INFO_SIZE]);
 /* Whether both wrap one key, as they do before and after a rotation of the master key. */
 bool key_info_same_key(const uint8_t a[KEY_INFO_SIZE], const uint8_t b[KEY_INFO_SIZE]);
 /* The name of its master key in a keyring. It is no secret, and is printable. */

@@ -147,6 +147,17 @@ static bool apply_records(struct view_reader *reader, const struct space *space,
     return !page->image.layer || read_stored_bytes(reader, space, page, err);
 }
 
+/* XtraBackup's own prepare merges buffered changes into pages, which then fit no later log. */
+static uint64_t lsn_limit(const struct view *view, const struct page *page)
+{
+    const struct backup *base = view_base(view);
+    bool own_prepare = view->backup_count > 1 && base->producer.prepare_changes_pages &&
+                       !backup_is_unprepared(base);
+    return own_prepare && !page->replayed && page->image.layer->backup == 0
+               ? view->backups[0].end_lsn
+               : view->end_lsn;
+}
+
 static bool replay(struct view_reader *reader, const struct space *space, struct page *page,
                    struct error *err)
 {
@@ -171,19 +182,11 @@ static bool replay(struct view_reader *reader, const struct space *space, struct
         if (space->partly_unlogged && page->state >= PAGE_DAMAGED)
             return true;
         selection = replayer_select(&reader->replayer, NULL);
+    } else if (page_lsn(page->bytes) > lsn_limit(reader->view, page) &&
+               !selection_initialises(selection)) {
+        return true; /* records would hide that the image is from the future */
     }
     return !selection.count || apply_records(reader, space, page, selection, err);
-}
-
-/* XtraBackup's own prepare merges buffered changes into pages, which then fit no later log. */
-static uint64_t lsn_limit(const struct view *view, const struct page *page)
-{
-    const struct backup *base = view_base(view);
-    bool own_prepare = view->backup_count > 1 && base->producer.prepare_changes_pages &&
-                       !backup_is_unprepared(base);
-    return own_prepare && !page->replayed && page->image.layer->backup == 0
-               ? view->backups[0].end_lsn
-               : view->end_lsn;
 }
 
 static bool finish_page(struct view_reader *reader, const struct space *space, struct page *page,
@@ -344,7 +347,7 @@ static bool seal(struct view_reader *reader, const struct space *space, struct p
 {
     const struct space_format *format = &space->format;
     page->plain = NULL;
-    page->needs_key = !page_can_seal(reader->codec, format, page->image.number, page->bytes);
+    page->needs_key = !page_can_seal(reader->codec, format, page->image.number);
     return page->needs_key || !reader->seals ||
            page_seal(reader->codec, format, page->image.number, page->bytes, err);
 }

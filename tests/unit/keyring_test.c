@@ -58,6 +58,19 @@ Test(keyring, reads_the_components_file)
     cr_expect_not(key_info_opens(&keys, SPACE, info));
 }
 
+Test(keyring, reads_the_key_info_of_mysql_5_7)
+{
+    for (size_t gap = 0; gap <= 4; gap += 4) {
+        uint8_t stored[STORED_KEY_INFO_MAX] = "lCB\0\0\0\2";
+        uint8_t found[KEY_INFO_SIZE];
+        memcpy(stored + 7 + gap, info + 7, KEY_INFO_SIZE - 7);
+        cr_assert(key_info_read(stored, found));
+        cr_expect_arr_eq(found, info, KEY_INFO_SIZE);
+        stored[2] = 'A';
+        cr_expect_not(key_info_read(stored, found));
+    }
+}
+
 Test(keyring, never_quotes_a_damaged_file)
 {
     cr_assert_not(add_text("{\"elements\":[" HALF_HEX "x"));
@@ -128,11 +141,8 @@ Test(keyring, seals_a_page_so_that_only_the_key_reads_it)
     struct page_result result;
     put_be32(page + PAGE_AT_NUMBER, 4);
     put_be32(page + PAGE_AT_SPACE, SPACE);
-    put_be16(page + PAGE_AT_TYPE, PAGE_TYPE_RTREE);
     memcpy(page + 200, "canary", 6);
     cr_assert(add_text(COMPONENT));
-    cr_expect_not(page_can_seal(codec, &format, 4, page));
-
     put_be16(page + PAGE_AT_TYPE, PAGE_TYPE_DESCRIPTORS);
     cr_expect_not(page_seal(keyless, &format, 4, page, &err));
     cr_assert(page_seal(codec, &format, 4, page, &err));

@@ -69,9 +69,8 @@ bool page_hides_id(const struct space_format *format, const uint8_t *stored);
 bool page_seal(struct page_codec *codec, const struct space_format *format, uint32_t number,
                uint8_t *page, struct error *err);
 
-/* Whether page_seal() can encrypt this plain page, if it must. */
-bool page_can_seal(struct page_codec *codec, const struct space_format *format, uint32_t number,
-                   const uint8_t *page);
+/* Whether page_seal() can encrypt this page, if it must. */
+bool page_can_seal(struct page_codec *codec, const struct space_format *format, uint32_t number);
 
 /* How many leading bytes of a sound or locked stored page matter. The rest may be a hole. */
 uint32_t page_stored_size(const struct space_format *format, const uint8_t *stored);

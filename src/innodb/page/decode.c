@@ -326,6 +326,8 @@ static bool decode_under_key(struct decoding *d)
     if (page_type(page) == STORED_MYSQL_COMPRESSED_ENCRYPTED) {
         size = min_u64(size, max_u64(get_be16(page + MYSQL_AT_PAYLOAD_SIZE), KEYRING_CIPHER_MIN));
         put_be16(page + PAGE_AT_TYPE, STORED_MYSQL_COMPRESSED);
+    } else if (page_type(page) == STORED_MYSQL_ENCRYPTED_RTREE) {
+        put_be16(page + PAGE_AT_TYPE, PAGE_TYPE_RTREE);
     } else {
         put_be16(page + PAGE_AT_TYPE, get_be16(page + MYSQL_AT_PLAIN_TYPE));
         put_be16(page + MYSQL_AT_PLAIN_TYPE, 0);
@@ -347,9 +349,8 @@ static bool decode_keyring_encrypted(struct decoding *d)
     if (!check_number(d) || !check_space_id(d))
         return false;
     /* Version 1 encrypts up to a block size of the source's disk, which is not recorded. */
-    bool unknown_form = page_type(d->stored) == STORED_MYSQL_ENCRYPTED_RTREE ||
-                        (page_type(d->stored) == STORED_MYSQL_COMPRESSED_ENCRYPTED &&
-                         d->stored[MYSQL_AT_VERSION] == 1);
+    bool unknown_form = page_type(d->stored) == STORED_MYSQL_COMPRESSED_ENCRYPTED &&
+                        d->stored[MYSQL_AT_VERSION] == 1;
     if (unknown_form || !keyring_cipher_select(&d->codec->keyring_cipher, d->codec->keys,
                                                d->format->id, d->format->key_info))
         return lock(d);

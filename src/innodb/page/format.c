@@ -179,9 +179,9 @@ void space_format_read_crypt(struct space_format *format, const uint8_t *page0)
             format->encrypts = true;
         }
         /* Only Percona encrypts the system tablespace, by rules of its own. */
-        if (key_info_is_known(info) && (format->flags & FLAG_MYSQL_ENCRYPTED) &&
-            format->id != SPACE_SYSTEM && !info[KEYRING_AT_STATE])
-            memcpy(format->key_info, info, KEY_INFO_SIZE);
+        if ((format->flags & FLAG_MYSQL_ENCRYPTED) && format->id != SPACE_SYSTEM &&
+            !info[KEYRING_AT_STATE])
+            key_info_read(info, format->key_info);
     } else if (has_mariadb_magic(info)) {
         format->crypt = CRYPT_MARIADB;
         format->encrypts =

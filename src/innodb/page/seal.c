@@ -115,30 +115,31 @@ static bool encrypt_page(struct page_codec *codec, const struct space_format *fo
 static bool encrypt_under_keyring(struct page_codec *codec, const struct space_format *format,
                                   uint8_t *page, struct error *err)
 {
-    put_be16(page + MYSQL_AT_PLAIN_TYPE, page_type(page));
-    put_be16(page + PAGE_AT_TYPE, STORED_MYSQL_ENCRYPTED);
+    /* An R-tree page counts its splits where the others keep their plain type. */
+    if (page_type(page) == PAGE_TYPE_RTREE) {
+        put_be16(page + PAGE_AT_TYPE, STORED_MYSQL_ENCRYPTED_RTREE);
+    } else {
+        put_be16(page + MYSQL_AT_PLAIN_TYPE, page_type(page));
+        put_be16(page + PAGE_AT_TYPE, STORED_MYSQL_ENCRYPTED);
+    }
     return keyring_encrypt(&codec->keyring_cipher, page + PAGE_AT_BODY,
                            format->physical_size - PAGE_AT_BODY) ||
            codec_cipher_failed(err);
 }
 
-bool page_can_seal(struct page_codec *codec, const struct space_format *format, uint32_t number,
-                   const uint8_t *page)
+bool page_can_seal(struct page_codec *codec, const struct space_format *format, uint32_t number)
 {
     if (format->crypt != CRYPT_KEYRING)
         return !format->encrypts || space_has_key(format, codec->keys);
     if (number == 0)
         return key_info_is_known(format->key_info);
-    /* An R-tree page has a stored form of its own, which no server has judged as we would write it.
-     */
-    return page_type(page) != PAGE_TYPE_RTREE &&
-           keyring_cipher_select(&codec->keyring_cipher, codec->keys, format->id, format->key_info);
+    return keyring_cipher_select(&codec->keyring_cipher, codec->keys, format->id, format->key_info);
 }
 
 bool page_seal(struct page_codec *codec, const struct space_format *format, uint32_t number,
                uint8_t *page, struct error *err)
 {
-    if (format->crypt == CRYPT_KEYRING && !page_can_seal(codec, format, number, page))
+    if (format->crypt == CRYPT_KEYRING && !page_can_seal(codec, format, number))
         return error_set(
             err, CODE_KEY_MISSING,
             "a master key of MySQL's keyring is needed to write a page of space %" PRIu32,
