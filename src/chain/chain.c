@@ -20,7 +20,8 @@ uint64_t backup_end_lsn(const struct backup *backup)
 enum backup_link backup_link(const struct backup *parent, const struct backup *child)
 {
     uint64_t from = child->checkpoints.from_lsn;
-    if (from > backup_end_lsn(parent))
+    /* If to_lsn is the higher one, the parent's log has what lies between: see log_input. */
+    if (from > max_u64(backup_end_lsn(parent), parent->checkpoints.to_lsn))
         return LINK_GAP;
     return from == parent->checkpoints.to_lsn ? LINK_EXACT : LINK_OVERLAP;
 }

@@ -93,6 +93,16 @@ static bool check_kinds(const struct backup *const *backups, size_t count, struc
                    : "it is not as a backup or a prepare left it");
         return false;
     }
+    /* Only the last backup's log has counters that are in no page, so a further one mends this. */
+    if (count == 1 && base->start_log == START_LOG_ABSENT) {
+        struct error err;
+        error_format(&err, CODE_UNSUPPORTED, 0,
+                     "XtraBackup 8 began to prepare it, and may have left out the newest "
+                     "AUTO_INCREMENT counters");
+        err.hint = "apply a further incremental to it, finish with xtrabackup --prepare, or start "
+                   "from an unprepared copy";
+        return backup_report_failure(base, NULL, &err, report);
+    }
     for (size_t i = 1; i < count; i++) {
         if (backups[i]->checkpoints.type != BACKUP_INCREMENTAL) {
             if (backup_has_checkpoints(backups[i]))

@@ -125,7 +125,7 @@ bool check_view(const struct view *view, const struct check_options *options,
     };
     checked->commit = (struct commit_position){0};
     checked->pages_checked = checked->pages_replayed = 0;
-    checked->keeps_logs = false;
+    checked->keeps_logs = view_last(view)->checkpoints.to_lsn > backup_end_lsn(view_last(view));
     checked->prepared = view_is_prepared(view);
     checked->backups = view->backup_count;
     checked->spaces = view->spaces.count;

@@ -11,14 +11,15 @@ enum { NAME_SIZE = 64 };
 
 struct rocksdb {
     const struct checking *checking;
-    char path[sizeof ROCKSDB_FOLDER + NAME_SIZE]; /* of the file that is open */
+    const char *folder;
+    char path[2 * NAME_SIZE]; /* of the file that is open */
     struct table_file file;
 };
 
 static bool open_file(struct rocksdb *rocksdb, const char *name, struct error *err)
 {
     const struct store *store = &view_last(rocksdb->checking->view)->store;
-    snprintf(rocksdb->path, sizeof rocksdb->path, ROCKSDB_FOLDER "%s", name);
+    snprintf(rocksdb->path, sizeof rocksdb->path, "%s%s", rocksdb->folder, name);
     source_close(&rocksdb->file.source);
     table_file_init(&rocksdb->file, true);
     const struct store_entry *entry = store_find(store, rocksdb->path);
@@ -62,14 +63,13 @@ static bool check_sst(struct rocksdb *rocksdb, const struct sst *sst, struct err
 bool check_rocksdb(const struct checking *checking, struct error *err)
 {
     const struct store *store = &view_last(checking->view)->store;
-    bool used = false;
-    for (size_t i = 0; i < store->count && !used; i++)
-        used = store->entries[i].role == ROLE_ENGINE_FILE &&
-               starts_with(store->entries[i].path, ROCKSDB_FOLDER);
-    if (!used)
+    struct rocksdb rocksdb = {.checking = checking};
+    for (size_t i = 0; i < store->count && !rocksdb.folder; i++)
+        if (store->entries[i].role == ROLE_ENGINE_FILE)
+            rocksdb.folder = rocksdb_folder_of(store->entries[i].path);
+    if (!rocksdb.folder)
         return true;
 
-    struct rocksdb rocksdb = {.checking = checking};
     struct ssts ssts = {0};
     bool ok = (open_manifest(&rocksdb, err) && rocksdb_read_manifest(&rocksdb.file, &ssts, err)) ||
               report_damage(&rocksdb, err);

@@ -24,7 +24,7 @@ struct check_summary {
     bool full;        /* every page was read */
     bool lacked_keys; /* for a log or a page that apply would need them for */
     bool prepared;    /* there is no log left to replay */
-    bool keeps_logs;  /* an ALTER was running at the end, so a later backup will need them */
+    bool keeps_logs;  /* a later backup will need them: see view/kept_logs.h */
     uint64_t backups;
     uint64_t spaces;
     uint64_t pages_checked;

@@ -284,18 +284,35 @@ static bool check_start_log(struct backup *backup, struct error *err)
     return ok || error_wrap(err, "%s", entry->path);
 }
 
+/* If XtraBackup has gone on from our --apply-log-only, the held log is of an earlier LSN. */
+static bool find_held_start_log(struct backup *backup, struct error *err)
+{
+    const struct store_entry *entry;
+    backup->server_ran = store_find_below(&backup->store, START_LOG_FOLDER, &entry) ||
+                         store_find(&backup->store, LOG_FILE);
+    backup->start_log = START_LOG_ABSENT;
+    if (backup->server_ran || !backup->log_entry)
+        return true;
+
+    struct source source = {0};
+    bool is_unused = false;
+    bool ok = store_open_entry(&backup->store, backup->log_entry, &source, err) &&
+              (!start_log_has_label(&source, backup->checkpoints.last_lsn) ||
+               start_log_check(&source, backup->checkpoints.last_lsn, &is_unused, err));
+    source_close(&source);
+    if (ok && is_unused)
+        backup->start_log = START_LOG_HELD;
+    return ok || error_wrap(err, "%s", backup->log_entry->path);
+}
+
 static bool read_prepared_state(struct backup *backup, bool probe, struct error *err)
 {
     if (backup->checkpoints.has_start_log)
         return probe || (check_start_log(backup, err) &&
                          backup_read_start_lsn(backup, &backup->start_lsn, err));
-    if (backup->producer.needs_start_log && backup->checkpoints.type == BACKUP_PREPARED) {
-        error_format(err, CODE_UNSUPPORTED, 0,
-                     "XtraBackup 8 began to prepare it, and may have left out AUTO_INCREMENT "
-                     "counters or changed pages beyond the log");
-        err->hint = "finish with xtrabackup --prepare, or start from an unprepared copy";
-        return false;
-    }
+    if (backup->producer.needs_start_log && backup->checkpoints.type == BACKUP_PREPARED)
+        return probe || (find_held_start_log(backup, err) &&
+                         backup_read_start_lsn(backup, &backup->start_lsn, err));
 
     const struct store_entry *server_log = store_find(&backup->store, LOG_FILE);
     backup->server_ran =

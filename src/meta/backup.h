@@ -24,6 +24,13 @@ struct backup_options {
     bool probe;       /* keep only enough to learn which backup it is, as store_probe() does */
 };
 
+/* Where a prepared backup has the log of redo/container/start_log.h. */
+enum start_log_place {
+    START_LOG_SETTLED, /* where a server reads it, or else none is needed */
+    START_LOG_HELD,    /* in place of the used log, where XtraBackup passes over it */
+    START_LOG_ABSENT,  /* XtraBackup's own prepare makes none */
+};
+
 struct backup {
     struct store store;
     const char *name; /* the path, as it was given */
@@ -44,6 +51,7 @@ struct backup {
 
     uint64_t start_lsn; /* of a prepared backup: the LSN at which a server would start on it */
     bool server_ran;    /* a server has run on it since it was prepared */
+    enum start_log_place start_log;
 
     bool has_aria;
     struct aria_control aria; /* with the last log that is there */

@@ -61,12 +61,8 @@ bool checkpoints_parse(char *text, struct checkpoints *out, struct error *err)
     /* XtraBackup before 8.0.23 can read the server's LSN first, and then a later checkpoint. */
     bool by_xtrabackup_8 =
         out->extras[EXTRA_FLUSHED_LSN].present && !out->extras[EXTRA_COMPACT].present;
-    if (by_xtrabackup_8 && out->from_lsn < out->last_lsn && out->last_lsn < out->to_lsn)
-        return error_set(err, CODE_UNSUPPORTED,
-                         "to_lsn %" PRIu64 " is above last_lsn %" PRIu64
-                         ", so the next incremental begins after this backup's end",
-                         out->to_lsn, out->last_lsn);
-    if (out->from_lsn > out->to_lsn || out->to_lsn > out->last_lsn)
+    bool may_end_sooner = by_xtrabackup_8 && out->last_lsn && out->from_lsn <= out->last_lsn;
+    if (out->from_lsn > out->to_lsn || (out->to_lsn > out->last_lsn && !may_end_sooner))
         return error_set(err, CODE_CHECKPOINTS,
                          "from_lsn %" PRIu64 ", to_lsn %" PRIu64 " and last_lsn %" PRIu64
                          " are not in rising order",

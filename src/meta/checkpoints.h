@@ -41,7 +41,7 @@ struct checkpoints {
     } extras[CHECKPOINTS_EXTRAS];
 };
 
-/* Fails with CODE_CHECKPOINTS or CODE_UNSUPPORTED. */
+/* Fails with CODE_CHECKPOINTS. */
 bool checkpoints_parse(char *text, struct checkpoints *out, struct error *err);
 
 /* In the order in which the vendors read the keys. Returns the length. */

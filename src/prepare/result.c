@@ -15,6 +15,7 @@ struct listing {
     struct result *result;
     const struct view *view;
     const struct backup *last;
+    bool holds_start_log; /* so that the vendor's program can go on */
     bool failed;
 };
 
@@ -107,6 +108,53 @@ static void add_stored_state(struct listing *listing)
     }
 }
 
+static void add_spent_log(struct listing *listing)
+{
+    add_bytes(listing, RESULT_REMNANT, XTRABACKUP_LOG_FILE, NULL, SPENT_LOG_SIZE);
+}
+
+static void add_checkpoints(struct listing *listing)
+{
+    char text[CHECKPOINTS_TEXT_MAX];
+    struct checkpoints checkpoints = listing->last->checkpoints;
+    checkpoints.type = BACKUP_PREPARED;
+    checkpoints.has_start_log =
+        listing->last->producer.needs_start_log && !listing->holds_start_log;
+    checkpoints.from_lsn = 0;
+    add_bytes(listing, RESULT_CHECKPOINTS, prefixed(listing, "checkpoints"), text,
+              checkpoints_format(&checkpoints, text));
+}
+
+/* XtraBackup would leave a start log where it is, however many incrementals it went on to apply.
+ * But it takes any xtrabackup_logfile that it did not write for used up, and never restores it. */
+static void place_start_log(struct listing *listing, uint8_t *bytes, size_t size)
+{
+    start_log_label(bytes, size,
+                    listing->holds_start_log ? listing->last->checkpoints.last_lsn : 0);
+    if (listing->holds_start_log) {
+        add_bytes(listing, RESULT_REMNANT, XTRABACKUP_LOG_FILE, bytes, size);
+    } else if (start_log_is_one_file(bytes)) {
+        add_bytes(listing, RESULT_OTHER, START_LOG_FILE, bytes, size);
+    } else {
+        add_bytes(listing, RESULT_LOG, LOG_FILE, bytes, size);
+        add_bytes(listing, RESULT_OTHER, START_LOG_SECOND_FILE, NULL, size);
+    }
+}
+
+static bool release_start_log(struct listing *listing, struct error *err)
+{
+    const struct backup *last = listing->last;
+    uint8_t *bytes = NULL;
+    size_t size;
+    if (!store_read_entry(&last->store, last->log_entry, UINT32_MAX, &bytes, &size, err))
+        return false;
+    place_start_log(listing, bytes, size);
+    add_spent_log(listing);
+    add_checkpoints(listing);
+    free(bytes);
+    return true;
+}
+
 /* What came before the last log's checkpoint is in the pages, so only that log's notes count. */
 static void add_start_log(struct listing *listing)
 {
@@ -118,14 +166,9 @@ static void add_start_log(struct listing *listing)
                               marks->items,        marks->count};
     size_t size;
     uint8_t *bytes = start_log_make(&start, &size);
-    if (!bytes) {
-        listing->failed = true;
-    } else if (start_log_is_one_file(&start)) {
-        add_bytes(listing, RESULT_OTHER, START_LOG_FILE, bytes, size);
-    } else {
-        add_bytes(listing, RESULT_LOG, LOG_FILE, bytes, size);
-        add_bytes(listing, RESULT_OTHER, START_LOG_SECOND_FILE, NULL, size);
-    }
+    listing->failed |= !bytes;
+    if (bytes)
+        place_start_log(listing, bytes, size);
     free(bytes);
 }
 
@@ -142,8 +185,6 @@ static void add_binlog_index(struct listing *listing)
 static void add_new_state(struct listing *listing)
 {
     const struct backup *last = listing->last;
-    if (last->producer.needs_start_log)
-        add_start_log(listing);
     if (last->producer.copies_binlog)
         add_binlog_index(listing);
     if (last->log.format.carries_start_lsn) {
@@ -154,16 +195,11 @@ static void add_new_state(struct listing *listing)
     } else if (same_text(last->log_entry->path, LOG_FILE)) {
         add_bytes(listing, RESULT_LOG, LOG_FILE, NULL, 0);
     } else {
-        add_bytes(listing, RESULT_REMNANT, XTRABACKUP_LOG_FILE, NULL, SPENT_LOG_SIZE);
+        add_spent_log(listing);
     }
-
-    char text[CHECKPOINTS_TEXT_MAX];
-    struct checkpoints checkpoints = last->checkpoints;
-    checkpoints.type = BACKUP_PREPARED;
-    checkpoints.has_start_log = last->producer.needs_start_log;
-    checkpoints.from_lsn = 0;
-    add_bytes(listing, RESULT_CHECKPOINTS, prefixed(listing, "checkpoints"), text,
-              checkpoints_format(&checkpoints, text));
+    if (last->producer.needs_start_log)
+        add_start_log(listing);
+    add_checkpoints(listing);
 }
 
 /* The versions that write a donor's file trust InnoDB more than what the server told the backup,
@@ -242,13 +278,22 @@ static void add_kept_logs(struct listing *listing)
     }
 }
 
-bool result_list(struct result *result, const struct view *view,
-                 const struct check_summary *checked, struct error *err)
+bool result_releases_start_log(const struct run *run)
 {
-    struct listing listing = {result, view, view_last(view), false};
+    return view_last(&run->view)->start_log == START_LOG_HELD && !run->request->log_only;
+}
+
+bool result_list(struct result *result, const struct run *run, const struct check_summary *checked,
+                 struct error *err)
+{
+    const struct view *view = &run->view;
+    struct listing listing = {result, view, view_last(view), run->request->log_only, false};
     result_free(result);
     add_stored_files(&listing);
-    if (view_is_prepared(view)) {
+    if (result_releases_start_log(run)) {
+        if (!release_start_log(&listing, err))
+            return false;
+    } else if (view_is_prepared(view)) {
         add_stored_state(&listing);
     } else {
         add_new_state(&listing);

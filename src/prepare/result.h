@@ -3,7 +3,7 @@
 
 #include "check/summary.h"
 #include "prepare/added_files.h"
-#include "view/view.h"
+#include "prepare/run.h"
 
 enum result_kind {
     RESULT_OTHER,
@@ -32,9 +32,13 @@ struct result {
 
 /* `checked` may be NULL for the names alone: then every file that it could give rise to is listed.
  */
-bool result_list(struct result *result, const struct view *view,
-                 const struct check_summary *checked, struct error *err);
+bool result_list(struct result *result, const struct run *run, const struct check_summary *checked,
+                 struct error *err);
 void result_free(struct result *result);
+
+/* Whether the run ends what an earlier --apply-log-only began, and so has work to do on a base that
+ * is prepared already. */
+bool result_releases_start_log(const struct run *run);
 
 /* NULL if there is none. */
 const struct result_file *result_find(const struct result *result, const char *name);

@@ -91,15 +91,24 @@ static enum file_role top_level_role(const char *name)
     return dot ? ROLE_STRAY : ROLE_UNSURE;
 }
 
+const char *rocksdb_folder_of(const char *path)
+{
+    static const char *const folders[] = {"#rocksdb/" /* MariaDB's */, ".rocksdb/" /* Percona's */};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (starts_with(path, folders[i]))
+            return folders[i];
+    return NULL;
+}
+
 enum file_role file_role(const char *path)
 {
     const char *slash = strchr(path, '/');
     if (!slash)
         return top_level_role(path);
+    if (rocksdb_folder_of(path))
+        return slash[1] == '.' || strchr(slash + 1, '/') ? ROLE_STRAY : ROLE_ENGINE_FILE;
     if (path[0] == '.' || starts_with(path, "lost+found/") || strchr(slash + 1, '/'))
         return ROLE_STRAY;
-    if (starts_with(path, "#rocksdb/"))
-        return slash[1] == '.' ? ROLE_STRAY : ROLE_ENGINE_FILE;
     return database_file_role(slash + 1);
 }
 

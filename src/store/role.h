@@ -31,6 +31,9 @@ enum file_role reduced_lock_role(const char *path);
 /* Whether a folder at top level can hold a backup's files. */
 bool folder_has_role(const char *name);
 
+/* The start of `path`, with its slash, if that is the folder of RocksDB; else NULL. */
+const char *rocksdb_folder_of(const char *path);
+
 /* Whether a file of this name shows its folder to be a backup. The files that --extra-lsndir copies
  * do not. */
 bool marks_backup_folder(const char *name);

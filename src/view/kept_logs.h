@@ -2,6 +2,7 @@
  *
  * MariaDB's backups leave such an ALTER's new tables out, so their early pages are in the logs
  * alone. A later incremental needs them, just as it does when the whole chain is applied at once.
+ * A backup whose to_lsn is above its last_lsn has its log kept too, for what lies between them.
  * Each log is kept as it is, encrypted or not, where no server or vendor's program looks. */
 #pragma once
 

@@ -114,20 +114,20 @@ static bool read_log(struct view *view, size_t index, struct error *err)
     if (!store_open_entry(&backup->store, backup->log_entry, &source, err))
         return false;
 
+    const struct backup *next = index + 1 < view->backup_count ? member[1].backup : NULL;
     struct log_input input = {
         .source = &source,
         .header = &backup->log,
         .last_lsn = backup->checkpoints.last_lsn,
-        .next_checkpoint_lsn = index + 1 < view->backup_count
-                                   ? view->backups[index + 1].backup->log.checkpoint_lsn
-                                   : 0,
+        .next_checkpoint_lsn = next ? next->log.checkpoint_lsn : 0,
+        .next_from_lsn = next ? next->checkpoints.from_lsn : 0,
     };
     bool ok = view->replayed ? redo_index_add(view->redo, &input, &view->keys, &member->log, err)
                              : redo_check_locked(view->context, &input, err);
     source_close(&source);
     if (!ok || !view->replayed)
         return ok;
-    if (member->log.end_lsn < backup->checkpoints.to_lsn)
+    if (member->log.end_lsn < min_u64(backup->checkpoints.to_lsn, backup->checkpoints.last_lsn))
         return error_set(err, CODE_REDO_CUT, "ends at LSN %" PRIu64 ", before to_lsn %" PRIu64,
                          member->log.end_lsn, backup->checkpoints.to_lsn);
     member->end_lsn = member->log.end_lsn;

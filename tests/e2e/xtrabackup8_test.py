@@ -1,13 +1,16 @@
 """A real chain of XtraBackup 8.0.6, and the forms of later releases made from it."""
 
+import filecmp
 import json
 import re
 import shutil
+import struct
 import unittest
 
 import support
 
 import pages
+from mysql8.formats import crc32c, pairs
 from server import Server
 
 CHAIN = "pxb-8.0/tablespaces"
@@ -64,13 +67,121 @@ class XtraBackup8(support.Case):
             pass
         self.refuse(1, "base-final", "apply", self.base, self.inc1)
 
-    def test_a_base_that_the_vendor_began_is_refused(self):
-        edit(self.base / "xtrabackup_checkpoints", "full-backuped", "log-applied")
-        self.refuse(1, "unsupported", "apply", self.base, self.inc1)
+    def log_only(self, *incremental):
+        options = [f"--incremental-dir={folder}" for folder in incremental]
+        self.succeed("--prepare", "--apply-log-only", f"--target-dir={self.base}", *options)
 
-    def test_a_checkpoint_beyond_the_end_is_refused(self):
-        edit(self.base / "xtrabackup_checkpoints", r"last_lsn = \d+", "last_lsn = 24792000")
+    def prepare_as_the_vendor(self):
+        """What XtraBackup's --apply-log-only leaves: its own log, marked as used, and no other."""
+        log = bytearray((self.base / "xtrabackup_logfile").read_bytes())
+        self.log_only()
+        log[16:20] = b"    "
+        (self.base / "xtrabackup_logfile").write_bytes(log)
+
+    def test_apply_log_only_leaves_the_vendors_form_and_loses_nothing(self):
+        expected = self.folder / "expected"
+        self.succeed("apply", *self.sets, "--output", expected)
+        for step in ((), (self.inc1,), (self.inc2,), ()):
+            self.log_only(*step)
+            self.assertIn("log-applied", (self.base / "xtrabackup_checkpoints").read_text())
+            self.assertEqual(list(self.base.glob("ib_logfile*")), [])
+        self.succeed("verify", self.base)
+        for name, *options in (("copied",), ("moved", "--move")):
+            support.copy_tree(self.base, copy := self.folder / f"{name}-base")
+            self.succeed("restore", copy, "--datadir", self.folder / name, *options)
+            for log in ("ib_logfile0", "ib_logfile1"):
+                self.assertTrue(filecmp.cmp(self.folder / name / log, expected / log, False))
+        self.succeed("--prepare", f"--target-dir={self.base}")
+        self.assertEqual(support.snapshot(self.base), support.snapshot(expected))
+
+    def test_a_held_start_log_counts_only_if_it_is_sound_and_of_this_backup(self):
+        self.log_only()
+        log = self.base / "xtrabackup_logfile"
+        earlier = log.read_bytes()
+        self.log_only(self.inc1)
+        pages.flip_bit(log, 2048 + 14)
+        self.refuse(1, "redo-damaged", "apply", self.base)
+        log.write_bytes(earlier)  # as if XtraBackup had applied inc1
         self.refuse(1, "unsupported", "apply", self.base)
+
+    def test_a_base_that_the_vendor_began_needs_a_further_incremental(self):
+        self.prepare_as_the_vendor()
+        self.refuse(1, "unsupported", "restore", self.base, "--datadir", self.folder / "data")
+        self.succeed("apply", *self.sets)
+        self.assertEqual(self.copy.judge(self.base), [])
+
+    def test_a_page_that_the_vendor_changed_beyond_the_log_takes_no_record(self):
+        self.prepare_as_the_vendor()
+        # Such a page is in no delta if the source changed it only after the copy.
+        file, delta = self.base / "common.ibd", self.inc1 / "common.ibd.delta"
+        delta.write_bytes(b"XTRA\xff\xff\xff\xff".ljust(pages.DEFAULT_SIZE, b"\0"))
+        checkpoints = pairs(self.base / "xtrabackup_checkpoints")
+        lsn = (int(checkpoints["last_lsn"]) + 1).to_bytes(8, "big")
+        page = bytearray(file.read_bytes()[: pages.DEFAULT_SIZE])
+        page[pages.LSN], page[-4:] = lsn, lsn[4:]
+        page[:4] = page[-8:-4] = (crc32c(page[4:26]) ^ crc32c(page[38:-8])).to_bytes(4, "big")
+        with file.open("r+b") as stream:
+            stream.write(page)
+        self.refuse(1, "page-future", "apply", self.base, self.inc1)
+
+    def test_myrocks_files_are_the_last_backups_and_are_checked(self):
+        record = b"\1\2\5"  # a whole record, which sets the number of the log
+        crc = crc32c(record)
+        masked = ((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32
+        for number, backup in enumerate(self.sets):
+            (folder := backup / ".rocksdb").mkdir()
+            (folder / "CURRENT").write_text(f"MANIFEST-{number}\n")
+            (folder / f"MANIFEST-{number}").write_bytes(struct.pack("<IH", masked, 2) + record)
+            (folder / f"{number}.log").write_text("changes")
+        pages.flip_bit(self.inc1 / ".rocksdb/MANIFEST-1", 8)
+        self.refuse(1, "table-file-damaged", "verify", self.base, self.inc1)
+
+        self.succeed("apply", *self.sets)
+        self.assertEqual(
+            support.snapshot(self.base / ".rocksdb"), support.snapshot(self.inc2 / ".rocksdb")
+        )
+        data, options = self.folder / "data", self.folder / "my.cnf"
+        options.write_text(f"[mysqld]\ndatadir={data}\nrocksdb_wal_dir={self.folder}/wal\n")
+        self.succeed("restore", self.base, "--defaults-file", options)
+        self.assertEqual({f.name for f in data.glob(".rocksdb/*")}, {"CURRENT", "MANIFEST-2"})
+        self.assertEqual([file.name for file in self.folder.glob("wal/*")], ["2.log"])
+
+    def test_streams_give_what_folders_give(self):
+        streams = [backup.with_suffix(".xbstream") for backup in self.sets]
+        for backup, stream in zip(self.sets, streams):
+            with stream.open("wb") as out:
+                for file in (file for file in backup.rglob("*") if file.is_file()):
+                    out.write(support.stream_of(str(file.relative_to(backup)), file.read_bytes()))
+        self.succeed("restore", *streams, "--datadir", self.folder / "one")
+        self.succeed("restore", *self.sets, "--datadir", self.folder / "two")
+        self.assertEqual(*(support.snapshot(self.folder / name) for name in ("one", "two")))
+
+    def test_inspect_names_the_producer_and_follows_undo_tablespaces(self):
+        text = support.run_text("inspect", *self.sets)
+        self.assertEqual(text.status, 0, text)
+        self.assertIn("Percona XtraBackup 8.0.6", text.stdout)
+        self.assertIn("restores to 31737775", text.stdout)
+        for undo in ("more (space 4294967023, 640 pages)", "extra (space 4294967277, dropped)"):
+            self.assertIn(undo, text.stdout)
+
+    def test_repair_mends_a_meta_and_a_page_of_the_dictionary(self):
+        expected, donor = self.folder / "expected", self.folder / "donor"
+        self.succeed("apply", *self.sets, "--output", expected)
+        support.copy_tree(self.base, donor)
+        (self.inc1 / "common.ibd.meta").unlink()
+        pages.flip_bit(self.base / "mysql.ibd", 3 * pages.DEFAULT_SIZE + 200)
+        self.assertEqual(support.run("verify", *self.sets).status, 1)
+        self.succeed("repair", *self.sets, "--donor", donor)
+        self.succeed("apply", *self.sets, "--output", self.folder / "found")
+        self.assertEqual(support.snapshot(self.folder / "found"), support.snapshot(expected))
+
+    def test_salvage_leaves_out_a_damaged_table(self):
+        pages.flip_bit(self.base / "sys/sys_config.ibd", 4 * pages.DEFAULT_SIZE + 200)
+        self.refuse(1, "page-damaged", "apply", *self.sets)
+        self.assertIn("table-lost", support.run("apply", *self.sets, "--salvage").codes())
+        self.assertFalse((self.base / "sys/sys_config.ibd").exists())
+        faults = self.copy.judge(self.base)
+        self.assertEqual([fault for fault in faults if not fault.startswith("server log")], [])
 
     def test_repair_does_not_take_the_end_from_the_log(self):
         (self.base / "xtrabackup_checkpoints").unlink()

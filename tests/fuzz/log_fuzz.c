@@ -174,7 +174,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err;
     if (log_read_header(&source, &header, &err)) {
         uint64_t last_lsn = data[0] & PICK_LAST_LSN ? header.size_lsn : 0;
-        scan(&context, &(struct log_input){&source, &header, last_lsn, header.checkpoint_lsn});
+        scan(&context, &(struct log_input){&source, &header, last_lsn, header.checkpoint_lsn, 0});
     }
     free(file.bytes);
     return 0;

@@ -26,7 +26,7 @@ static void as_checkpoints(char *text)
     struct error err;
     if (!checkpoints_parse(text, &first, &err) || first.type == BACKUP_UNFINISHED)
         return;
-    require(first.from_lsn <= first.to_lsn && first.to_lsn <= first.last_lsn);
+    require(first.from_lsn <= first.to_lsn && first.from_lsn <= first.last_lsn);
     require(checkpoints_format(&first, written) < sizeof written);
     require(checkpoints_parse(written, &second, &err) && second.type == first.type &&
             second.from_lsn == first.from_lsn && second.to_lsn == first.to_lsn &&

@@ -395,7 +395,7 @@ static inline bool add_log(struct reading *reading, struct made_log log,
     struct log_header header;
     cr_assert(source_open_file(&source, scratch_context()->fs, log.path, FILE_READ, &reading->err));
     cr_assert(log_read_header(&source, &header, &reading->err), "%s", reading->err.text);
-    struct log_input input = {&source, &header, log.last_lsn, next_checkpoint_lsn};
+    struct log_input input = {&source, &header, log.last_lsn, next_checkpoint_lsn, 0};
     bool ok = reading->index ? redo_index_add(reading->index, &input, &reading->keys,
                                               &reading->summary, &reading->err)
                              : redo_check_locked(scratch_context(), &input, &reading->err);

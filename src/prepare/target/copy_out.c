@@ -93,7 +93,7 @@ static bool copy_the_rest(struct copying *copying, struct error *err)
         if (path && salvage_leaves_out(run, space) && !fs_remove(copying->fs, path, err))
             return false;
     }
-    if (!result_list(result, &run->view, &run->outcome->checked, err))
+    if (!result_list(result, run, &run->outcome->checked, err))
         return false;
     if (!(copying->result_paths = calloc(result->files.count, sizeof *copying->result_paths)))
         return error_no_memory(err);
@@ -185,7 +185,7 @@ static bool open_destination(struct copying *copying, struct error *err)
     if (!copying->base_lock.fs || !view_is_prepared(&run->view))
         copying->move = NULL;
     if (!layout_place_spaces(copying->layout, run, err) ||
-        !result_list(&copying->writer.result, &run->view, NULL, err))
+        !result_list(&copying->writer.result, run, NULL, err))
         return false;
     added_files_report(&copying->writer.result.added, &run->view, false);
     return layout_name_folders(copying->layout, run, &copying->writer.result, err) &&

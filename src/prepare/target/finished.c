@@ -135,7 +135,7 @@ static bool compare_result(const struct comparison *comparison, struct result *r
 {
     const struct run *run = comparison->run;
     const struct destination *destination = comparison->destination;
-    if (!result_list(result, &run->view, &run->outcome->checked, err))
+    if (!result_list(result, run, &run->outcome->checked, err))
         return false;
     vec_each (file, &result->files)
         if (layout_takes(comparison->layout, file) && !compare_result_file(comparison, file, err))

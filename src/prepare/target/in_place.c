@@ -181,7 +181,7 @@ static bool start(struct run *run, struct journal *journal)
     if (!run_open(run))
         return false;
     struct error err;
-    bool prepared = view_is_prepared(&run->view);
+    bool prepared = view_is_prepared(&run->view) && !result_releases_start_log(run);
     if (prepared && !run->request->salvage && !accepts_tables)
         return run_check(run, NULL) && (watch_check(&journal->watch, &err) || fail(run, &err));
 

@@ -271,7 +271,7 @@ const char *layout_path(struct layout *layout, const char *name)
         top_level ? starts_with(name, "ib_logfile") : starts_with(name, START_LOG_FOLDER "/");
     enum server_folder kind = is_log                                     ? FOLDER_LOG
                               : top_level && starts_with(name, ARIA_LOG) ? FOLDER_ARIA
-                              : starts_with(name, "#rocksdb/")           ? FOLDER_ROCKSDB
+                              : rocksdb_folder_of(name)                  ? FOLDER_ROCKSDB
                                                                          : FOLDER_DATA;
     return server_folders_place(&layout->server, kind, name);
 }

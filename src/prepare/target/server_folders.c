@@ -29,6 +29,7 @@ static const struct {
     [FOLDER_LOG] = {"innodb_log_group_home_dir", "innodb_log_g"},
     [FOLDER_ARIA] = {"aria_log_dir_path", "aria_log_d"},
     [FOLDER_ROCKSDB] = {"rocksdb_datadir", "rocksdb_data"},
+    [FOLDER_ROCKSDB_WAL] = {"rocksdb_wal_dir", "rocksdb_wal_d"},
     [OPTION_DATA_FILE_PATH] = {"innodb_data_file_path", "innodb_data_f"},
     [OPTION_BASE_FOLDER] = {"basedir", "bas"},
 };
@@ -113,10 +114,13 @@ const char *server_folders_place(struct server_folders *server, enum server_fold
                                  const char *name)
 {
     const char *data = server->folders[FOLDER_DATA];
+    const char *wal = server->folders[FOLDER_ROCKSDB_WAL];
+    if (kind == FOLDER_ROCKSDB && wal && *wal && ends_with(name, ".log"))
+        kind = FOLDER_ROCKSDB_WAL;
     const char *folder = kind == FOLDER_DATA ? NULL : server->folders[kind];
     if (kind == FOLDER_SYSTEM && !(name = system_file_path(server, name)))
         return NULL;
-    if (kind == FOLDER_ROCKSDB && folder)
+    if ((kind == FOLDER_ROCKSDB || kind == FOLDER_ROCKSDB_WAL) && folder)
         name = strchr(name, '/') + 1;
     while (starts_with(name, "./"))
         name += 2;

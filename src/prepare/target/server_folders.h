@@ -11,6 +11,7 @@ enum server_folder {
     FOLDER_LOG,
     FOLDER_ARIA,
     FOLDER_ROCKSDB,
+    FOLDER_ROCKSDB_WAL,
     FOLDER_KINDS
 };
 

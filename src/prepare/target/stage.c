@@ -298,7 +298,7 @@ static bool locate_file(void *context, unsigned worker, size_t index, struct out
 static bool stage_result(struct stage *stage, struct error *err)
 {
     const struct run *run = stage->run;
-    if (!result_list(&stage->writer.result, &run->view, &run->outcome->checked, err))
+    if (!result_list(&stage->writer.result, run, &run->outcome->checked, err))
         return false;
     stage->result_is_staged = calloc(stage->writer.result.files.count, sizeof(bool));
     return stage->result_is_staged ? writer_put_files(&stage->writer, err) : error_no_memory(err);

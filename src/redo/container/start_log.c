@@ -34,9 +34,9 @@ static bool is_one_file(uint32_t code)
     return code >= FORMAT_8_0_30;
 }
 
-bool start_log_is_one_file(const struct start_log *log)
+bool start_log_is_one_file(const uint8_t *bytes)
 {
-    return is_one_file(log->source->code);
+    return is_one_file(get_be32(bytes));
 }
 
 /* The log begins in the block after the one in which the backup ended. */
@@ -183,6 +183,21 @@ bool start_log_is_ours(const struct source *source)
     return source->size >= HEADER_SIZE &&
            source_read(source, creator, sizeof creator, HEADER_CREATOR, &ignored) &&
            memcmp(creator, CREATOR, sizeof creator) == 0;
+}
+
+void start_log_label(uint8_t *bytes, size_t size, uint64_t end_lsn)
+{
+    if (size >= SIZE_UNIT)
+        put_be64(bytes + size - sizeof end_lsn, end_lsn);
+}
+
+bool start_log_has_label(const struct source *source, uint64_t end_lsn)
+{
+    uint8_t lsn[sizeof end_lsn];
+    struct error ignored;
+    return start_log_is_ours(source) &&
+           source_read(source, lsn, sizeof lsn, source->size - sizeof lsn, &ignored) &&
+           get_be64(lsn) == end_lsn;
 }
 
 static bool damaged(struct error *err)

@@ -22,13 +22,18 @@ struct start_log {
     size_t corrupt_index_count;
 };
 
-bool start_log_is_one_file(const struct start_log *log);
-
 /* The caller frees the bytes. NULL if memory ran out. */
 uint8_t *start_log_make(const struct start_log *log, size_t *size);
 
+bool start_log_is_one_file(const uint8_t *bytes);
+
 /* Whether start_log_make() made the file, going by its header. */
 bool start_log_is_ours(const struct source *source);
+
+/* While a start log is held back, its last bytes say at exactly which LSN its backup ends. An LSN
+ * of 0 takes that label off again. */
+void start_log_label(uint8_t *bytes, size_t size, uint64_t end_lsn);
+bool start_log_has_label(const struct source *source, uint64_t end_lsn);
 
 /* `*is_unused` is false if a server has written to the log. Fails with CODE_REDO_DAMAGED. */
 bool start_log_check(const struct source *source, uint64_t end_lsn, bool *is_unused,

@@ -48,7 +48,10 @@ static bool begin_scan(struct scan *scan, const struct context *context,
                        const struct log_input *input, struct error *err)
 {
     const struct log_header *header = input->header;
-    *scan = (struct scan){.context = context, .last_lsn = input->last_lsn};
+    bool goes_on = header->format.runs_past_last_lsn && input->next_from_lsn > input->last_lsn;
+    *scan = (struct scan){.context = context,
+                          .last_lsn = goes_on ? input->next_from_lsn : input->last_lsn,
+                          .may_end_inside_mtr = goes_on};
     if (header->state == LOG_SPENT)
         return error_set(err, CODE_REDO_MISSING, "was used up by a prepare");
     if (header->state == LOG_FOREIGN)

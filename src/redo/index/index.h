@@ -20,6 +20,9 @@ struct log_input {
     const struct log_header *header;
     uint64_t last_lsn;            /* which it must reach; 0 takes as much as is valid */
     uint64_t next_checkpoint_lsn; /* where the next log of the chain begins; 0 if none does */
+    /* Where the next backup's deltas begin; 0 if none does. XtraBackup before 8.0.23 can put that
+     * beyond `last_lsn`. Only this log has the changes between the two, so they count as well. */
+    uint64_t next_from_lsn;
 };
 
 /* What one log holds. It points into the index. */

@@ -189,7 +189,8 @@ static bool judge(struct scan *scan, const struct stop *stop, struct error *err)
         *err = stop->why;
         return false;
     }
-    if (scan->log.stop_lsn != UINT64_MAX && scan->end_lsn != scan->log.stop_lsn)
+    if (scan->log.stop_lsn != UINT64_MAX && scan->end_lsn != scan->log.stop_lsn &&
+        !scan->may_end_inside_mtr)
         return error_set(err, CODE_REDO_DAMAGED,
                          "has no mini-transaction that ends at last_lsn %" PRIu64, scan->last_lsn);
     scan->doubts_key = decrypted && lacks_checkpoint;

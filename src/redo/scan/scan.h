@@ -16,6 +16,7 @@ struct scan {
     struct scan_filter filter;
     struct record_store *store; /* gets the runs; NULL if no index is built */
     uint64_t last_lsn;          /* as in struct log_input */
+    bool may_end_inside_mtr;    /* `last_lsn` is a checkpoint, and so can be at any byte */
 
     /* The results, which after a failure are those of the part before the fault. */
     struct scan_tally tally;

@@ -4,8 +4,6 @@
 #include "support/vec.h"
 #include "tables/engines/table_file.h"
 
-#define ROCKSDB_FOLDER "#rocksdb/"
-
 struct sst {
     uint64_t number;
     uint64_t size;
