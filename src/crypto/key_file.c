@@ -7,7 +7,6 @@
 #include "crypto/salted.h"
 #include "support/bytes.h"
 
-
 enum { AES_128_SIZE = 16, AES_192_SIZE = 24, AES_256_SIZE = 32 };
 enum { SHORTEST_LINE = sizeof "1;" - 1 + 2 * AES_128_SIZE };
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import getpass
+import json
 import re
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ MARIADB_SERIES = ("10.5", "10.11", "11.8")
 STAND_IN_SERIES = ("8.0.33", "8.4.2", "9.6.0")
 MYSQL_SERIES = ("5.7", "8.0", "8", *STAND_IN_SERIES)
 START_LIMIT_S = 300
+KEYRING = "--keyring-file-data="
 # That it had to repair an Aria or MyISAM table is only a warning to the server.
 COMPLAINT = re.compile(r"(?:\[ERROR\] |\[Warning\] (?=Recovering table))(.*)")
 
@@ -116,6 +118,22 @@ class Server:
         self.process.wait()
         shutil.rmtree(self.private)
 
+    def with_keyring(self, option: str) -> list[str]:
+        """The options that stand for one. From 8.4 a component takes the keyring plugin's place."""
+        if not option.startswith(KEYRING):
+            return [option]
+        keyring = Path(option.removeprefix(KEYRING))
+        if keyring.exists():  # it belongs to a recorded chain, which must not change
+            keyring = Path(shutil.copy(keyring, self.private))
+        plugins = self.bin.parent / "lib/plugin"
+        where = f"--plugin-dir={plugins}"
+        if (plugins / "keyring_file.so").exists():
+            return [where, "--early-plugin-load=keyring_file.so", f"{KEYRING}{keyring}"]
+        (self.datadir / "mysqld.my").write_text('{"components": "file://component_keyring_file"}')
+        config = {"path": str(keyring), "read_only": False}
+        (self.datadir / "component_keyring_file.cnf").write_text(json.dumps(config))
+        return [where]
+
     def start(self, *more_options: str) -> None:
         if self.is_mysql:
             program = [
@@ -137,7 +155,7 @@ class Server:
                 f"--tmpdir={self.private}",
                 "--skip-networking",
                 "--innodb-use-native-aio=0",
-                *self.options,
+                *(word for option in self.options for word in self.with_keyring(option)),
                 *more_options,
             ],
             stdout=subprocess.DEVNULL,

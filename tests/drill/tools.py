@@ -31,7 +31,7 @@ class Outcome:
 
 def key_options(chain: Chain) -> list[str]:
     files = {
-        "--key-file": chain.option(KEY_FILE),
+        "--key-file": chain.key_file,
         "--key-password-file": chain.option(PASSWORD_FILE),
     }
     return [word for flag, file in files.items() if file for word in (flag, file)]

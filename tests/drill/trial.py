@@ -31,6 +31,8 @@ REFUSED = {
     "myisam_recreated": "table-file-missing",
     "rotate_during_close_files": "space-duplicate",
     "rotate_during_open": "",
+    "mysql8_unlogged_index": "redo-insufficient",
+    "8.0.33/mysql8_moved_column": "redo-insufficient",
 }
 WHOLE_IN_A_STREAM = ("database_dropped", "database_recreated", "engine_replaced")
 # The chains that are refused until the user accepts the loss of a table that the source lacked too.
@@ -184,6 +186,7 @@ class Trial:
 
 def faults_of(chain: Chain, method: Method) -> list[str]:
     name = chain.folder.name
+    name = f"{chain.series}/{name}" if f"{chain.series}/{name}" in REFUSED else name
     whole = name not in REFUSED or (name in WHOLE_IN_A_STREAM and method.source != "folder")
     with tempfile.TemporaryDirectory(prefix="drill-") as work:
         trial = Trial(chain, method, Path(work))

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from chain import Chain
 from library import CACHE, locked
+from mysql8 import bench
 from mysql8.load import load
 from mysql8.recorder import Recorder
 from mysql8.scenarios import SCENARIOS
 from process import run
 from rows import plays
-from server import Server
+from server import KEYRING, Server
 
 DEFAULT_SERIES = "8.4.2"
 LOAD = "mysql8_load"
@@ -33,6 +34,7 @@ SOURCE_OPTIONS = [*OPTIONS, "--innodb-redo-log-capacity=128M"]
 JUDGE_OPTIONS = [*OPTIONS, "--innodb-redo-log-capacity=16M", "--performance-schema=OFF"]
 # So that pages are written while they are being copied.
 SMALL_POOL = "--innodb-buffer-pool-size=8M"
+ENCRYPTED_LOGS = ["--innodb-redo-log-encrypt=ON", "--innodb-undo-log-encrypt=ON"]
 
 
 def installed(series: str) -> Path:
@@ -49,21 +51,30 @@ def record(series: str, name: str, folder: Path) -> None:
     seed = name.partition("-")[2]
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
+    keys = [f"{KEYRING}{folder}/keyring", *ENCRYPTED_LOGS] if "encrypted" in name else []
+    tuning = bench.SOURCE_OPTIONS if name == bench.NAME else [SMALL_POOL] * bool(seed)
     with tempfile.TemporaryDirectory(prefix="drill-") as datadir:
         run("cp", "-aT", installed(series), datadir)
-        with Server(series, Path(datadir), SOURCE_OPTIONS + [SMALL_POOL] * bool(seed)) as server:
+        with Server(series, Path(datadir), SOURCE_OPTIONS + keys + tuning) as server:
             db = Recorder(server, series, folder)
             try:
                 if name.startswith(SCHEMA):
                     plays.random_schema(int(seed), db)
                 elif seed:
                     load(int(seed), db)
+                elif name == bench.NAME:
+                    bench.heavy_redo(db)
                 else:
                     SCENARIOS[name](db)
             finally:
                 for connection in db.connections:
                     connection.close()
-    about = {"series": series, "producer": "stand-in", "options": JUDGE_OPTIONS, "sets": db.sets}
+    about = {
+        "series": series,
+        "producer": "stand-in",
+        "options": JUDGE_OPTIONS + keys,
+        "sets": db.sets,
+    }
     (folder / "chain.json").write_text(json.dumps(about, indent=1))
 
 

@@ -14,7 +14,7 @@ import contents
 from mysql8.formats import pairs
 from mysql8.redo import Redo
 from mysql8.small_files import describe
-from mysql8.spaces import Space, copy_space, spaces_in
+from mysql8.spaces import Space, copy_space, spaces_in, written_since
 from process import DrillError, wait_until
 from server import Connection, Server
 
@@ -31,6 +31,10 @@ class Recorder:
         self.connections: list[Connection] = []
         # A scenario with writers of its own holds them with this while the truth is read.
         self.standstill: Callable[[], AbstractContextManager[None]] = nullcontext
+        # As with --page-tracking: a delta has only pages that were written before its backup began.
+        self.tracks_pages = False
+        # What the present backup restores to. Its `late` action may move the LSNs.
+        self.point: dict[str, Any] = {}
         server.sql("CREATE DATABASE shop")
 
     def sql(self, statements: str) -> list[list[str]]:
@@ -63,7 +67,8 @@ class Recorder:
     ) -> None:
         """Takes the next backup: `base`, then `inc1`, `inc2`, each on top of the last.
 
-        after: for each file named (`shop/t.ibd`), runs once it is copied. DDL needs lock="REDUCED".
+        after: for each file named (`shop/t.ibd`), runs once it is copied. DDL needs a lock of
+            "REDUCED" or "OFF".
         late: runs after the point to restore is fixed, and before the copy of the log ends.
         """
         parent = self.sets[-1]["name"] if self.sets else None
@@ -79,6 +84,11 @@ class Recorder:
         holder.sql("DO innodb_redo_log_consumer_register()")
         self.sql("FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS")
         flushed_lsn, redo = self.status()["LSN"] if lock == "ON" else 0, Redo(datadir)
+        tracked = {
+            space_id: written_since(datadir / space.name, space, from_lsn)
+            for space_id, space in spaces_in(datadir).items()
+            if self.tracks_pages and space.name != "mysql.ibd"
+        }
 
         def copy(spaces: dict[int, Space], suffix: str = "") -> None:
             files = {
@@ -93,6 +103,7 @@ class Recorder:
                     target / (space.name + suffix),
                     redo.checkpoint,
                     from_lsn,
+                    tracked.get(space_id),
                 )
                 os.close(files[space_id])
                 self.act(pending.pop(space.name, ""))
@@ -122,7 +133,7 @@ class Recorder:
                 (target / folder.name / "db.opt").touch()
         self.sql("FLUSH NO_WRITE_TO_BINLOG BINARY LOGS")
         with self.standstill():
-            point = self.status()
+            self.point = point = self.status()
             held = contents.tables(self.server) | {"gtid_executed": point["gtid_executed"]}
         self.sets.append({"name": target.name, "parent": parent, "contents": held})
         self.act(late)

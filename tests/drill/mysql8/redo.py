@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 import time
 from pathlib import Path
@@ -54,3 +55,13 @@ class Redo:
         ):
             raise DrillError("the server overwrote its log before it was copied")
         return bytes(self.header) + log
+
+    def boundary_after(self, pattern: bytes, end: int) -> int:
+        """The first end of an mtr in the blocks that follow the last match of a pattern."""
+        log = self.read(end)[LOG_HEADER:]
+        blocks = [log[at : at + BLOCK] for at in range(0, len(log), BLOCK)]
+        *_, found = re.finditer(pattern, b"".join(block[12:508] for block in blocks), re.DOTALL)
+        number = found.end() // 496 + 1
+        while not be(blocks[number], 6, 2):
+            number += 1
+        return (self.checkpoint // BLOCK + number) * BLOCK + be(blocks[number], 6, 2)

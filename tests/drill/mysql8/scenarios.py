@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
+from judge import SECRET
 from mysql8.formats import since
 from mysql8.recorder import Recorder
+from mysql8.redo import Redo
 from mysql8.statements import churn, create, fill, numbers, own_files, write_throughout
 from process import wait_until
 from rows import plays
@@ -210,14 +213,12 @@ def tablespaces(db: Recorder) -> None:
     )
 
 
-@scenario
-def reduced_lock(db: Recorder) -> None:
-    """--lock-ddl=REDUCED: swaps, drops, a truncation and new tables during each copy."""
+def ddl_during_copies(db: Recorder, lock: str) -> None:
     own_files(db, t="", u="", v="", gone0="", gone1="", gone2="")
     for step in range(3):
         db.flush()
         db.backup(
-            lock="REDUCED",
+            lock=lock,
             after={
                 "shop/t.ibd": (
                     f"RENAME TABLE t TO x, u TO t, x TO u; DROP TABLE gone{step}; TRUNCATE v;"
@@ -226,6 +227,113 @@ def reduced_lock(db: Recorder) -> None:
                 )
             },
         )
+
+
+@scenario
+def reduced_lock(db: Recorder) -> None:
+    """--lock-ddl=REDUCED: swaps, drops, a truncation and new tables during each copy."""
+    ddl_during_copies(db, "REDUCED")
+
+
+@scenario
+def no_lock(db: Recorder) -> None:
+    """--lock-ddl=OFF: only the log tells of the swaps, drops and new tables during each copy."""
+    ddl_during_copies(db, "OFF")
+
+
+@scenario
+def unlogged_index(db: Recorder) -> None:
+    """Without a lock, an index is built after its table was copied. This must be refused."""
+    own_files(db, t="")
+    db.flush()
+    db.backup(lock="OFF", after={"shop/t.ibd": "ALTER TABLE t ADD INDEX (c, k)"})
+
+
+@scenario
+def moved_column(db: Recorder) -> None:
+    """An instant ALTER moves a column. 8.0.33 does not log that, and must be refused."""
+    db.sql(
+        "CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT);"
+        f" INSERT INTO t {numbers(1, 500)} SELECT n, n, -n FROM s;"
+        " ALTER TABLE t MODIFY b INT AFTER id, ADD x INT, ALGORITHM=INSTANT"
+    )
+    db.flush()
+    db.backup(after={"shop/t.ibd": "UPDATE t SET b = 7"})
+
+
+@scenario
+def ends_inside_ddl(db: Recorder) -> None:
+    """Each backup ends inside a TRUNCATE: with the old file renamed, then with the new one made."""
+
+    def truncate(last_record: bytes) -> None:
+        redo = Redo(db.server.datadir)
+        db.sql("TRUNCATE t")
+        end = db.status()["LSN"]
+        db.sql("FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS")
+        db.point["LSN"] = redo.boundary_after(last_record, end)
+
+    own_files(db, t="")
+    for record in (rb"t\.ibd\0..\./shop/#sql-ib", rb"[\x21\xa1].{6,8}\0\x0d\./shop/t\.ibd\0"):
+        db.sql(churn("t", 1))
+        db.flush()
+        db.backup(lock="OFF", late=partial(truncate, record))
+
+
+@scenario
+def checkpoint_past_the_end(db: Recorder) -> None:
+    """to_lsn is above last_lsn, as before XtraBackup 8.0.23. No delta has what lies between."""
+
+    def go_on(table: str) -> None:
+        db.sql(churn(table, 1))
+        db.flush()
+        db.point["LSN_checkpoint"] = db.status()["LSN_checkpoint"]
+
+    own_files(db, a="", b="", c="")
+    for table in "abc":
+        db.backup(late=partial(go_on, table))
+
+
+@scenario
+def page_tracking(db: Recorder) -> None:
+    """The deltas lack the pages that were written during their backup, though files had them."""
+
+    def write(step: int) -> None:
+        db.sql(churn("t", step, 3000))
+        db.flush()
+
+    db.tracks_pages = True
+    own_files(db, t="", u="")
+    for step in (1, 3, 5):
+        db.sql(f"{churn('u', step)}; {create(f'new{step}', 200)}")
+        db.flush()
+        db.backup(after={"ibdata1": partial(write, step)})
+
+
+@scenario
+def encrypted(db: Recorder) -> None:
+    """Tables, the dictionary, redo and undo; the master key rotates; one key is only in the log."""
+    secret = "ENCRYPTION='Y'"
+    db.sql(
+        f"ALTER TABLESPACE mysql {secret}; CREATE TABLE map"
+        f" (p POINT NOT NULL SRID 0, c TEXT, SPATIAL (p)) {secret}"
+    )
+
+    def places(first: int) -> str:
+        point = "POINT(CRC32(n) % 999, n)"
+        return f"INSERT INTO map {numbers(first, 1500)} SELECT {point}, '{SECRET}' FROM s"
+
+    files = own_files(
+        db,
+        t=secret,
+        zip=f"{secret} KEY_BLOCK_SIZE=4",
+        holes=f"{secret} COMPRESSION='zlib'",
+        clear="",
+    )
+    write_throughout(db, files, (places(1), "ALTER INSTANCE ROTATE INNODB MASTER KEY"))
+    db.backup(
+        lock="OFF",
+        after={"shop/map.ibd": f"{places(2000)}; {create('young', 300, secret)}; {churn('t', 6)}"},
+    )
 
 
 scenario(plays.rows)

@@ -58,9 +58,21 @@ def pages(file: int, space_id: int, size: int, checkpoint: int) -> Iterator[byte
         yield page
 
 
+def written_since(file: Path, space: Space, lsn: int) -> set[int]:
+    content, size = file.read_bytes(), space.page_size
+    return {at // size for at in range(0, len(content), size) if be(content, at + 16, 8) >= lsn}
+
+
 def copy_space(
-    file: int, space_id: int, space: Space, target: Path, checkpoint: int, from_lsn: int
+    file: int,
+    space_id: int,
+    space: Space,
+    target: Path,
+    checkpoint: int,
+    from_lsn: int,
+    only: set[int] | None = None,
 ) -> None:
+    """`only` has the numbers of the pages that a delta may hold."""
     size = space.page_size
     target.parent.mkdir(exist_ok=True)
     if not from_lsn:
@@ -76,7 +88,7 @@ def copy_space(
     changed = [
         entry
         for entry in enumerate(pages(file, space_id, size, checkpoint))
-        if be(entry[1], 16, 8) >= from_lsn
+        if be(entry[1], 16, 8) >= from_lsn and (only is None or entry[0] in only)
     ]
     room = size // 4 - 1
     with Path(f"{target}.delta").open("wb") as delta:
