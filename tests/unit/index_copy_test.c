@@ -58,7 +58,7 @@ Test(log_copy, a_log_that_is_cut_before_its_scan_is_an_error)
     cr_assert(log_read_header(&source, &header, &reading.err));
 
     cr_assert_eq(truncate(log.path, SEGMENT), 0);
-    struct log_input input = {&source, &header, log.last_lsn, 0};
+    struct log_input input = {&source, &header, log.last_lsn, 0, 0};
     cr_assert_not(redo_index_add(reading.index, &input, NULL, &reading.summary, &reading.err));
     cr_expect_eq(reading.err.code, CODE_IO, "%s", reading.err.text);
     source_close(&source);

@@ -86,8 +86,8 @@ static struct outcome scan_keeping(const char *path, uint64_t last_lsn)
     struct log_header header;
     cr_assert(source_open_file(&source, fs_system(), path, FILE_READ, &out.err));
     out.ok = log_read_header(&source, &header, &out.err) &&
-             redo_scan(scratch_context(), &(struct log_input){&source, &header, last_lsn, 0}, NULL,
-                       &out.kept, &out.summary, &out.err);
+             redo_scan(scratch_context(), &(struct log_input){&source, &header, last_lsn, 0, 0},
+                       NULL, &out.kept, &out.summary, &out.err);
     source_close(&source);
     return out;
 }
