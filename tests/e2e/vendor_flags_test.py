@@ -9,7 +9,7 @@ import unittest
 import support
 
 import judge
-from server import MARIADB_SERIES, programs
+from server import MARIADB_SERIES, Server, programs
 
 XBCRYPT_KEY = "0123456789abcdef0123456789abcdef"
 
@@ -141,10 +141,30 @@ class Flags(Vendor):
         self.fails(2, "XA ROLLBACK", *prepare, chain.sets[2])
         self.assertEqual(support.snapshot(chain.base), before)
 
+    def test_the_default_backup_is_the_vendors(self):
+        self.chain("mariadb-10.4/compress").base.rename(self.folder / "xtrabackup_backupfiles")
+        self.completes("--no-defaults", "--prepare", cwd=self.folder)
+
     def test_the_binlog_position_is_printed_in_the_vendors_words(self):
         chain = self.chain("10.11/small")
         result = self.completes("--prepare", chain.base, *chain.keys)
         self.assertRegex(result.stderr, r"Last binlog file \./\S+\.\d{6}, position \d+\n")
+
+
+class Binlog(Vendor):
+    def test_mysql_8_finds_its_binlog_where_log_bin_says(self):
+        base = self.chain("pxb-8.0/tablespaces").base
+        for data, *flags in (
+            ("one", f"--log-bin={self.folder}/logs/other.name"),
+            ("two", "--log-bin=logs/binlog", f"--log-bin-index={self.folder}/list"),
+        ):
+            data = self.folder / data
+            self.completes("--no-defaults", "--copy-back", base, f"--datadir={data}", *flags)
+            self.assertEqual(list(data.glob("binlog.*")), [])
+            with Server("8.0", data, flags) as server:
+                logs = [row[0] for row in server.sql("SHOW BINARY LOGS")]
+                self.assertEqual((logs[0], len(logs)), (next(base.glob("binlog.0*")).name, 2))
+                self.assertNotEqual(server.sql("SHOW BINLOG EVENTS"), [])
 
 
 class OptionFiles(Vendor):

@@ -87,8 +87,10 @@ Test(check_pages, a_galera_position_is_spelled_as_in_its_info_file)
     for (uint8_t i = 0; i < 16; i++)
         xid[20 + i] = i;
     put_le64(xid + 36, 77);
+    put_le32(xid + 44, 5);
     commit_search_segment(&search, page, SIZE);
     cr_expect_str_eq(search.position.galera, "00010203-0405-0607-0809-0a0b0c0d0e0f:77");
+    cr_expect_str_eq(search.position.galera_domain, "5");
 }
 
 Test(check_pages, an_undo_log_gives_its_transaction_only_from_inside_the_page)

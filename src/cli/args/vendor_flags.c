@@ -38,7 +38,7 @@ static const struct flag_group groups[] = {
         "aria-log-dir-path= basedir= file-key-management-digest= "
         "file-key-management-encryption-algorithm= file-key-management-use-pbkdf2= "
         "innodb-data-file-path= innodb-data-home-dir= innodb-log-group-home-dir= "
-        "innodb-undo-directory= rocksdb-datadir="),
+        "innodb-undo-directory= log-bin log-bin-index= rocksdb-datadir= rocksdb-wal-dir="),
     {FLAG_REST, OPTION_COUNT, "mysqld-args", "Unknown words after this flag are passed over"},
 
     NO_EFFECT("They matter only while a backup is taken",
@@ -69,8 +69,7 @@ static const struct flag_group groups[] = {
         "innodb-file-per-table innodb-log-block-size= innodb-log-checksum-algorithm= "
         "innodb-log-checksums innodb-page-size= innodb-redo-log-encrypt innodb-undo-log-encrypt "
         "innodb-undo-tablespaces= server-id="),
-    NO_EFFECT("These files keep their names, in the data directory",
-        "innodb-buffer-pool-filename= log-bin log-bin-index="),
+    NO_EFFECT("This hint for the cache keeps its name", "innodb-buffer-pool-filename="),
     NO_EFFECT("They tune the vendor's program or the InnoDB inside it",
         "core-file create-ib-logfile dbug debug debug-sync= early-plugin-load= ibbackup= "
         "innobackupex innodb innodb-adaptive-hash-index innodb-additional-mem-pool-size= "
@@ -94,7 +93,6 @@ static const struct flag_group groups[] = {
         "restore with the source's keyring, then run ALTER INSTANCE ROTATE INNODB MASTER KEY"),
     REFUSED("innodb-log-arch-dir= to-archived-lsn=",
         "archived logs are not applied; restore, and then replay the binlog"),
-    REFUSED("rocksdb-wal-dir=", "restore, and then move RocksDB's .log files there"),
     REFUSED("print-defaults print-param",
         "use my_print_defaults; xbprepare restore --dry-run names the folders"),
     REFUSED("stats", "use xbprepare inspect"),

@@ -228,6 +228,15 @@ static bool follow_link(struct layout *layout, const struct run *run, const stru
     return ok || error_no_memory(err);
 }
 
+static bool note_binlog(struct layout *layout, const struct backup *last)
+{
+    const char *binlog = path_name(last->info.binlog_file);
+    const struct store_entry *index =
+        last->producer.copies_binlog && *binlog ? backup_find_twin(last, binlog, ".index") : NULL;
+    return !index || ((layout->binlog_index = arena_strdup(&layout->server.arena, index->path)) &&
+                      (layout->binlog = arena_strdup(&layout->server.arena, binlog)));
+}
+
 bool layout_place_spaces(struct layout *layout, const struct run *run, struct error *err)
 {
     const struct backup *last = view_last(&run->view);
@@ -235,7 +244,7 @@ bool layout_place_spaces(struct layout *layout, const struct run *run, struct er
         !choose_folders(layout, run->context, server_version_of(&last->info, &last->producer), err))
         return false;
     layout->space_paths = calloc(run->view.file_count, sizeof *layout->space_paths);
-    if (!layout->space_paths)
+    if (!layout->space_paths || !note_binlog(layout, last))
         return error_no_memory(err);
     vec_each (space, &run->view.spaces) {
         for (uint32_t i = 0; i < space->file_count && space->state == SPACE_READABLE; i++) {
@@ -266,6 +275,9 @@ bool layout_takes(const struct layout *layout, const struct result_file *file)
 
 const char *layout_path(struct layout *layout, const char *name)
 {
+    if (layout->binlog &&
+        (same_text(name, layout->binlog) || same_text(name, layout->binlog_index)))
+        return server_folders_place_binlog(&layout->server, name, !same_text(name, layout->binlog));
     bool top_level = !strchr(name, '/');
     bool is_log =
         top_level ? starts_with(name, "ib_logfile") : starts_with(name, START_LOG_FOLDER "/");

@@ -10,6 +10,8 @@ struct layout {
     struct server_folders server;
     const char **space_paths;   /* by file number; NULL for a space that cannot be read */
     VEC(const char *) unlinked; /* the .isl files of tables that go into the data directory */
+    const char *binlog; /* the one that a server needs at its start, and its index; or NULL */
+    const char *binlog_index;
     struct owner file_owner;
     struct owner folder_owner;
 };

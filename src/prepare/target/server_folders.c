@@ -7,7 +7,13 @@
 #include "support/bytes.h"
 #include "support/path.h"
 
-enum { OPTION_DATA_FILE_PATH = FOLDER_KINDS, OPTION_BASE_FOLDER, OPTION_KINDS };
+enum {
+    OPTION_DATA_FILE_PATH = FOLDER_KINDS,
+    OPTION_BASE_FOLDER,
+    OPTION_BINLOG,
+    OPTION_BINLOG_INDEX,
+    OPTION_KINDS
+};
 
 struct folder_setting {
     const struct setting *source;
@@ -32,6 +38,8 @@ static const struct {
     [FOLDER_ROCKSDB_WAL] = {"rocksdb_wal_dir", "rocksdb_wal_d"},
     [OPTION_DATA_FILE_PATH] = {"innodb_data_file_path", "innodb_data_f"},
     [OPTION_BASE_FOLDER] = {"basedir", "bas"},
+    [OPTION_BINLOG] = {"log_bin", "log_bin"},
+    [OPTION_BINLOG_INDEX] = {"log_bin_index", "log_bin_index"},
 };
 
 static bool skip_prefix(const char **name, const char *prefix)
@@ -93,11 +101,14 @@ void server_folders_choose(struct server_folders *server, struct server_version 
         if (ignored || !(setting->always || server_reads_group(version, setting->source->group)))
             continue;
         values[setting->option] = setting->source->value;
-        server->is_guess |= !version.known && (!setting->always || setting->loose);
+        server->is_guess |= setting->option < OPTION_BINLOG && !version.known &&
+                            (!setting->always || setting->loose);
     }
     memcpy(server->folders, values, sizeof server->folders);
     server->data_file_path = values[OPTION_DATA_FILE_PATH];
     server->base_folder = values[OPTION_BASE_FOLDER];
+    server->binlog = values[OPTION_BINLOG];
+    server->binlog_index = values[OPTION_BINLOG_INDEX];
 }
 
 /* innodb_data_file_path can give a file folders of its own, which a backup strips. */
@@ -135,4 +146,23 @@ const char *server_folders_place(struct server_folders *server, enum server_fold
     bool absolute = *folder == '/';
     return arena_printf(&server->arena, "%s%s%.*s/%s", absolute ? "" : data, absolute ? "" : "/",
                         length, folder, name + (*name == '/'));
+}
+
+/* A server looks for a relative name of its index in the folder of log_bin, so the binlog may keep
+ * its name, and the index its text. */
+const char *server_folders_place_binlog(struct server_folders *server, const char *name,
+                                        bool is_index)
+{
+    struct arena *arena = &server->arena;
+    const char *index = server->binlog_index;
+    const char *stem = server->binlog;
+    if (is_index && index && *index) {
+        name = arena_printf(arena, "%s%s", index, strchr(path_name(index), '.') ? "" : ".index");
+    } else if (stem && *stem) {
+        const char *last_part = path_name(stem);
+        const char *dot = strrchr(last_part, '.');
+        const char *end = !is_index ? last_part : dot ? dot : stem + strlen(stem);
+        name = arena_printf(arena, "%.*s%s", (int)(end - stem), stem, is_index ? ".index" : name);
+    }
+    return name ? server_folders_place(server, FOLDER_DATA, name) : NULL;
 }

@@ -20,7 +20,9 @@ struct server_folders {
     const char *folders[FOLDER_KINDS]; /* as set: NULL, absolute, or relative to the data's */
     const char *data_file_path;
     const char *base_folder; /* basedir, from which a relative datadir starts */
-    bool is_guess;           /* a server of some version would choose other settings */
+    const char *binlog;      /* log_bin: a path, to which the server adds a number */
+    const char *binlog_index;
+    bool is_guess; /* a server of some version would choose other settings */
 
     VEC(struct folder_setting) settings; /* of all groups, in the order of the file */
     struct arena arena;
@@ -38,3 +40,6 @@ void server_folders_choose(struct server_folders *server, struct server_version 
 /* The path for a file of a backup; NULL if memory ran out. The data's folder must be set. */
 const char *server_folders_place(struct server_folders *server, enum server_folder kind,
                                  const char *name);
+/* The same for a binlog, or for its index. */
+const char *server_folders_place_binlog(struct server_folders *server, const char *name,
+                                        bool is_index);
