@@ -12,11 +12,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import library
+import mysql8.library
 from chain import Chain
 from floor import floor
 from judge import judge_datadir
 from measure import Timing, settle, timed
 from process import DrillError, run
+from recovery import recovery_commands
 from server import programs
 from tools import key_options, point_at_local_files, vendor_commands
 
@@ -31,6 +33,15 @@ class Job:
     options: tuple[str, ...] = ()  # ours
     incrementals: int | None = None  # all by default
     open_files: int | None = None
+
+    @property
+    def is_mysql(self) -> bool:
+        return self.chain.startswith("mysql8_")
+
+    def recorded(self) -> Chain:
+        if self.is_mysql:
+            return mysql8.library.recorded(mysql8.library.DEFAULT_SERIES, self.chain)
+        return library.recorded(SERIES, self.chain)
 
 
 @dataclass
@@ -114,7 +125,7 @@ class Bench:
         self.judged.add(job)
 
     def ours_once(self, job: Job, cache: str) -> Timing:
-        chain = library.recorded(SERIES, job.chain)
+        chain = job.recorded()
         with self.fresh_copy(job, chain) as sets:
             work = sets[0].parent
             result = sets[0] if job.action == "apply" else work / "result"
@@ -142,13 +153,13 @@ class Bench:
     def vendor(self, job: Job, cache: str) -> Sample:
         """With the better of its default memory and 2G."""
         choices: list[tuple[str, ...]] = [()]
-        if job.action != "verify":
+        if job.action != "verify" and not job.is_mysql:
             choices.append(("--use-memory=2G",))
         samples = [self.vendor_with(job, cache, options) for options in choices]
         return min(samples, key=lambda sample: sample.seconds)
 
     def vendor_with(self, job: Job, cache: str, options: tuple[str, ...]) -> Sample:
-        chain, timings = library.recorded(SERIES, job.chain), []
+        chain, timings = job.recorded(), []
         for _ in range(self.repeats):
             with self.fresh_copy(job, chain) as sets:
                 commands = set_up_vendor(job, chain, sets, options)
@@ -170,6 +181,8 @@ class Bench:
 def set_up_vendor(
     job: Job, chain: Chain, sets: list[Path], options: tuple[str, ...]
 ) -> list[list[str]]:
+    if job.is_mysql:
+        return recovery_commands(chain.series, sets[0])
     tools = programs(SERIES)
     if job.action == "verify":
         return [[str(tools / "innochecksum"), str(file)] for file in tablespaces(sets[0])]

@@ -10,6 +10,7 @@ from jobs import Bench, Job, Sample
 ROWS = {
     "daily_chain": (Job("daily_chain"), 10),
     "heavy_redo": (Job("heavy_redo"), 3),
+    "mysql8_heavy_redo": (Job("mysql8_heavy_redo"), 3),
     "many_tables": (Job("many_tables"), 20),
     "verify": (Job("daily_chain", "verify"), 2),
     "restore": (Job("daily_chain", "restore"), 4),

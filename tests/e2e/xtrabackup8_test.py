@@ -9,6 +9,8 @@ import unittest
 
 import support
 
+import judge
+import mysql8.library
 import pages
 from mysql8.formats import crc32c, pairs
 from server import Server
@@ -232,6 +234,47 @@ class XtraBackup8(support.Case):
         self.succeed(*prepare, "--apply-log-only", "--use-free-memory-pct=50", "--binlog-info=ON")
         self.succeed(*prepare, f"--incremental-dir={self.inc1}", "--rollback-prepared-trx")
         self.assertEqual(self.copy.judge(self.base, "inc1"), [])
+
+
+class NewerServers(support.Case):
+    """Chains of the stand-in, on a MySQL that keeps its log in #innodb_redo."""
+
+    def recorded(self, name):
+        self.record = mysql8.library.recorded(mysql8.library.DEFAULT_SERIES, name)
+        for backup in self.record.path_to():
+            support.copy_tree(self.record.folder / backup, self.folder / backup)
+        return [self.folder / backup for backup in self.record.path_to()]
+
+    def assert_no_server_starts(self, base):
+        self.assertIn("did not start", " ".join(judge.judge(self.record, base)))
+
+    def test_no_server_starts_before_the_base_is_finished(self):
+        base, *incrementals = self.recorded("mysql8_log_past_the_end")
+        self.succeed("apply", base)
+        prepare = ("--prepare", f"--target-dir={base}")
+        for incremental in incrementals:
+            self.succeed(*prepare, "--apply-log-only", f"--incremental-dir={incremental}")
+        self.assert_no_server_starts(base)
+        self.succeed(*prepare)
+        self.assertEqual(judge.judge(self.record, base), [])
+        (base / "ib_logfile0").write_text("xbprepare unfinished\n")  # as after an interruption
+        self.assert_no_server_starts(base)
+
+    def test_a_late_checkpoint_needs_the_log_that_the_base_kept(self):
+        base, inc1, _ = self.recorded("mysql8_checkpoint_past_the_end")
+        self.succeed("apply", base)
+        self.succeed("verify", base, inc1)
+        (kept,) = base.glob(".xbprepare/alter-log-*")
+        kept.unlink()
+        self.refuse(1, "chain-gap", "apply", base, inc1)
+
+    def test_a_keyring_is_found_through_its_configuration(self):
+        sets = self.recorded("mysql8_encrypted")
+        self.refuse(3, "key-missing", "apply", *sets)
+        config = self.folder / "component_keyring_file.cnf"
+        config.write_text(f'\ufeff\r\n{{"path": "{self.record.key_file}"}}\r\n')
+        self.succeed("verify", *sets, "--key-file", config)
+        self.succeed("--prepare", f"--target-dir={sets[0]}", f"--component-keyring-config={config}")
 
 
 if __name__ == "__main__":

@@ -24,6 +24,18 @@ static bool add_entry(struct space_paths *paths, const json_t *entry)
     return vec_push(&paths->list, (struct space_path){name, path});
 }
 
+bool space_paths_parse(struct space_paths *paths, const uint8_t *bytes, size_t size)
+{
+    json_t *root = json_loadb((const char *)bytes, size, 0, NULL);
+    const json_t *entries = json_object_get(root, "external_tablespaces");
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(entries); i++)
+        ok = add_entry(paths, json_array_get(entries, i));
+    json_decref(root);
+    vec_sort(&paths->list, compare_texts);
+    return ok;
+}
+
 bool space_paths_read(struct space_paths *paths, const struct backup *backup, struct error *err)
 {
     const struct store_entry *file = backup_find_metadata(backup, "tablespaces");
@@ -33,15 +45,8 @@ bool space_paths_read(struct space_paths *paths, const struct backup *backup, st
         return true;
     if (!store_read_entry(&backup->store, file, LIST_SIZE_MAX, &bytes, &size, err))
         return false;
-    json_t *root = json_loadb((const char *)bytes, size, 0, NULL);
+    bool ok = space_paths_parse(paths, bytes, size);
     free(bytes);
-
-    const json_t *entries = json_object_get(root, "external_tablespaces");
-    bool ok = true;
-    for (size_t i = 0; ok && i < json_array_size(entries); i++)
-        ok = add_entry(paths, json_array_get(entries, i));
-    json_decref(root);
-    vec_sort(&paths->list, compare_texts);
     return ok || error_no_memory(err);
 }
 

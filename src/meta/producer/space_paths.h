@@ -17,6 +17,8 @@ struct space_paths {
 
 /* A file that is missing or is no such list gives no paths: the tablespaces are in the backup. */
 bool space_paths_read(struct space_paths *paths, const struct backup *backup, struct error *err);
+/* The same, from the file's bytes. False if memory ran out. */
+bool space_paths_parse(struct space_paths *paths, const uint8_t *bytes, size_t size);
 void space_paths_free(struct space_paths *paths);
 
 /* NULL if the tablespace was in the data directory. */
