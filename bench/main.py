@@ -14,9 +14,9 @@ from pathlib import Path
 import report
 from jobs import SERIES, Bench
 from process import PROJECT, DrillError, attempt, run
-from rows import ROWS, Row, measure_row
 from scale import STUDIES, Study
 from server import programs
+from workloads import ROWS, Row, measure_row
 
 
 def describe(bench: Bench) -> dict[str, str]:

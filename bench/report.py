@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from jobs import Sample
-from rows import Row
 from scale import Figure, Study
+from workloads import Row
 
 LABEL_WIDTH, PLOT_WIDTH, VALUE_WIDTH = 230, 400, 170
 BAR_HEIGHT, ROW_HEIGHT, TOP = 14, 60, 44
