@@ -165,6 +165,27 @@ static bool check_link(const struct backup *parent, const struct backup *child,
     return true;
 }
 
+/* A differential's parent need not come right before it. A prepared base that is ahead of the
+ * parent no longer shows what it was made of, which leaves the matter to check/history.h. */
+static void check_sealed_parent(const struct backup *const *backups, size_t child_at,
+                                struct report *report)
+{
+    const struct backup *child = backups[child_at];
+    const struct backup *before = backups[child_at - 1];
+    const struct manifest_identity *parent = &child->manifest.parent;
+    if (!backup_is_sealed(child) || !*parent->uuid ||
+        (!backup_is_unprepared(backups[0]) && backups[0]->checkpoints.to_lsn > parent->to_lsn))
+        return;
+    for (size_t i = 0; i < child_at; i++) {
+        struct manifest_identity identity = backup_identity(backups[i]);
+        if (!*identity.uuid || same_text(identity.uuid, parent->uuid))
+            return;
+    }
+    REPORT(report, backup_same_run(before, child) ? CODE_PARENT_OTHER : CODE_CHAIN_FOREIGN, child,
+           "it was sealed as the child of backup %s, and %s is backup %s", parent->uuid,
+           before->name, backup_identity(before).uuid);
+}
+
 static bool report_faults(const struct chain *chain, const struct backup *const *backups,
                           size_t count, struct report *report)
 {
@@ -187,7 +208,11 @@ bool chain_select(const struct chain *chain, size_t count, const struct backup *
     if (!report_faults(chain, out, *selected, report) || !ok ||
         !check_kinds(out, *selected, report))
         return false;
-    for (size_t i = 1; i < *selected; i++)
-        ok &= check_link(out[i - 1], out[i], report);
+    for (size_t i = 1; i < *selected; i++) {
+        bool fits = check_link(out[i - 1], out[i], report);
+        if (fits)
+            check_sealed_parent(out, i, report);
+        ok &= fits;
+    }
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "check/manifest.h"
 #include "check/stand_ins.h"
 #include "support/path.h"
 
@@ -128,10 +129,14 @@ bool check_view(const struct view *view, const struct check_options *options,
     checked->keeps_logs = view_last(view)->checkpoints.to_lsn > backup_end_lsn(view_last(view));
     checked->prepared = view_is_prepared(view);
     checked->backups = view->backup_count;
+    checked->sealed = 0;
+    for (size_t i = 0; i < view->backup_count; i++)
+        checked->sealed += backup_is_sealed(view->backups[i].backup);
     checked->spaces = view->spaces.count;
 
     struct error err;
-    bool ok = view_reader_init(&checking.reader, view, &err) && run_checks(&checking, &err);
+    bool ok = view_reader_init(&checking.reader, view, &err) && run_checks(&checking, &err) &&
+              check_manifests(view, &(struct manifest_check){.reads_all = checking.full}, &err);
     view_reader_free(&checking.reader);
     free(checking.marks);
     vec_free(&checking.suspects);

@@ -26,6 +26,7 @@ struct check_summary {
     bool prepared;    /* there is no log left to replay */
     bool keeps_logs;  /* a later backup will need them: see view/kept_logs.h */
     uint64_t backups;
+    uint64_t sealed; /* of those, how many were held against a manifest */
     uint64_t spaces;
     uint64_t pages_checked;
     uint64_t pages_replayed;

@@ -7,9 +7,8 @@
 /* Each try is a whole check. A fault usually names its backup, and then the first try passes. */
 enum { FALLBACK_TRIES = 6 };
 
-static void check_members(const struct chain *chain, size_t members, bool full,
-                          enum replay_need need, struct report *report,
-                          struct check_summary *checked)
+void verify_members(const struct chain *chain, size_t members, bool full, enum replay_need need,
+                    struct report *report, struct check_summary *checked)
 {
     struct view view;
     if (view_open(
@@ -56,7 +55,7 @@ void verify_find_fallback(const struct chain *chain, const struct report *report
         struct report trial;
         struct check_summary tried = {0};
         report_init(&trial, report);
-        check_members(chain, count, full, need, &trial, &tried);
+        verify_members(chain, count, full, need, &trial, &tried);
         if (!report_count(&trial, SEVERITY_ERROR))
             *out = tried.point;
         count = members_before_fault(chain, count, &trial);
@@ -73,7 +72,7 @@ void verify_chain(const struct context *context, const struct verify_request *re
     struct chain chain = {0};
     *checked = (struct check_summary){0};
     if (chain_open(&chain, context, request->paths, request->count, &request->chain, report)) {
-        check_members(&chain, chain.count, !request->quick, need, report, checked);
+        verify_members(&chain, chain.count, !request->quick, need, report, checked);
         if (report_count(report, SEVERITY_ERROR))
             verify_find_fallback(&chain, report, !request->quick, need, checked);
     }

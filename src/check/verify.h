@@ -20,3 +20,7 @@ void verify_chain(const struct context *context, const struct verify_request *re
  * into `checked->fallback`, whose `backup` is "" if none does. */
 void verify_find_fallback(const struct chain *chain, const struct report *report, bool full,
                           enum replay_need need, struct check_summary *checked);
+
+/* Checks the first `members` of an open chain, and looks for no fallback. */
+void verify_members(const struct chain *chain, size_t members, bool full, enum replay_need need,
+                    struct report *report, struct check_summary *checked);

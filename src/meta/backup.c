@@ -108,6 +108,7 @@ void backup_close(struct backup *backup)
         explicit_bzero(backup->config_text, backup->config_size);
     free(backup->config_text);
     free(backup->info_text);
+    manifest_free(&backup->manifest);
     store_close(&backup->store);
     *backup = (struct backup){0};
 }
@@ -122,6 +123,8 @@ struct opening {
     struct backup *backup;
     struct report *report;
     struct error err;
+    struct error manifest_fault; /* which counts only if the backup proves to be unprepared */
+    bool has_manifest_fault;
 };
 
 /* Reports the error at hand. */
@@ -218,17 +221,65 @@ static size_t probed_size(const char *path)
     return is_text ? TEXT_FILE_MAX : LOG_PREPARED_SIZE; /* a log has the longest header */
 }
 
-static bool open_store(struct backup *backup, const struct context *context, const char *path,
-                       const struct backup_options *options, struct error *err)
+/* A tap also needs the manifest, and the block that is written again in an Aria log. */
+static size_t tapped_size(const char *path)
 {
-    bool ok = options->probe ? store_probe(&backup->store, context, path, probed_size, err)
-                             : store_reopen(&backup->store, context, path, err);
-    if (backup->store.path)
-        backup->name = backup->store.path;
-    return ok &&
+    if (same_text(path, MANIFEST_FILE))
+        return MANIFEST_SIZE_MAX;
+    size_t size = probed_size(file_name_of(path, plain_name_length(path), "").text);
+    return strchr(path, '/') ? size : max_u64(size, DIGEST_BLOCK);
+}
+
+/* It comes before the unpacking, as it knows the files as they are stored. */
+static bool read_manifest(struct opening *opening, const struct backup_options *options)
+{
+    struct backup *backup = opening->backup;
+    if (options->probe && !options->tap)
+        return true;
+    if (options->tap && !store_find(&backup->store, MANIFEST_FILE))
+        return manifest_list(&backup->store, &backup->manifest, &opening->err);
+    if (manifest_read(&backup->store, &backup->manifest, &opening->err))
+        return true;
+    manifest_free(&backup->manifest);
+    opening->manifest_fault = opening->err;
+    return opening->has_manifest_fault = error_is_local_damage(&opening->err);
+}
+
+static bool open_store(struct opening *opening, const struct context *context, const char *path,
+                       const struct backup_options *options)
+{
+    struct backup *backup = opening->backup;
+    struct store *store = &backup->store;
+    struct error *err = &opening->err;
+    bool ok = options->tap     ? store_tap_input(store, context, tapped_size, options->tap, err)
+              : options->probe ? store_probe(store, context, path, probed_size, err)
+                               : store_reopen(store, context, path, err);
+    if (store->path)
+        backup->name = store->path;
+    return ok && read_manifest(opening, options) &&
            (is_prepared_in_clear(backup) ||
-            store_unpack(&backup->store, options->decrypt_key, options->decrypt_key_size, err)) &&
+            store_unpack(store, options->decrypt_key, options->decrypt_key_size, err)) &&
            (!options->base || lay_fixes_over(backup, options->base, err));
+}
+
+/* A manifest of another backup shows that this one was copied over it, and so may be part of each.
+ */
+static void check_manifest(struct opening *opening)
+{
+    struct backup *backup = opening->backup;
+    struct manifest_identity own = backup_identity(backup);
+    const struct manifest_identity *sealed = &backup->manifest.backup;
+    if (!backup_is_unprepared(backup)) {
+        manifest_free(&backup->manifest);
+    } else if (opening->has_manifest_fault) {
+        FAULT(opening, MANIFEST_FILE, CODE_MANIFEST, "%s", opening->manifest_fault.text);
+    } else if (backup_is_sealed(backup) && backup->has_lsns && !manifest_is_same(sealed, &own)) {
+        FAULT(opening, MANIFEST_FILE, CODE_MANIFEST,
+              "it is of another backup, which ended at LSN %" PRIu64
+              ": one was copied over the other, and files of both may be here",
+              sealed->to_lsn);
+        manifest_free(&backup->manifest);
+    }
 }
 
 static void read_aria(struct opening *opening)
@@ -499,7 +550,7 @@ void backup_open(struct backup *backup, const struct context *context, const cha
     *backup = (struct backup){.name = path, .sound = true};
     struct opening opening = {.backup = backup, .report = report};
 
-    if (!open_store(backup, context, path, options, &opening.err)) {
+    if (!open_store(&opening, context, path, options)) {
         fault(&opening, NULL);
         read_unheard(backup);
         return;
@@ -524,4 +575,5 @@ void backup_open(struct backup *backup, const struct context *context, const cha
             !read_prepared_state(backup, options->probe, &opening.err))
             fault(&opening, NULL);
     }
+    check_manifest(&opening);
 }

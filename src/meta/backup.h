@@ -6,6 +6,7 @@
 #include "meta/checkpoints.h"
 #include "meta/config.h"
 #include "meta/info.h"
+#include "meta/manifest.h"
 #include "meta/names.h"
 #include "meta/producer/producer.h"
 #include "redo/container/log.h"
@@ -20,8 +21,9 @@
 struct backup_options {
     uint8_t *decrypt_key; /* for .xbcrypt files; may be NULL */
     size_t decrypt_key_size;
-    const char *base; /* the folder whose fixes apply; may be NULL */
-    bool probe;       /* keep only enough to learn which backup it is, as store_probe() does */
+    const char *base;      /* the folder whose fixes apply; may be NULL */
+    bool probe;            /* keep only enough to learn which backup it is, as store_probe() does */
+    struct store_tap *tap; /* with `probe`, for "-": see store_tap_input(). May be NULL */
 };
 
 /* Where a prepared backup has the log of redo/container/start_log.h. */
@@ -57,6 +59,9 @@ struct backup {
     struct aria_control aria; /* with the last log that is there */
     uint64_t aria_log_size;   /* of that log */
 
+    /* Empty unless it is sealed. A stream that was tapped has its files listed all the same. */
+    struct manifest manifest;
+
     char *info_text;
     char *config_text;
     size_t config_size;
@@ -77,6 +82,19 @@ static inline bool backup_is_unprepared(const struct backup *backup)
 {
     return backup->checkpoints.type == BACKUP_FULL ||
            backup->checkpoints.type == BACKUP_INCREMENTAL;
+}
+
+/* A prepare changes the files, so it ends that. A probe of a file does not tell. */
+static inline bool backup_is_sealed(const struct backup *backup)
+{
+    return backup->manifest.text != NULL;
+}
+
+/* As a manifest names it. A prepared base has the uuid of the last backup that went into it. */
+static inline struct manifest_identity backup_identity(const struct backup *backup)
+{
+    return manifest_identity(backup->info.uuid, backup->checkpoints.from_lsn,
+                             backup->checkpoints.to_lsn);
 }
 
 /* Names the backup whatever its path, for fixes and journals: 16 hex digits. It follows from the

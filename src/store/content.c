@@ -146,6 +146,11 @@ static bool keep_head(struct store_content *content, uint64_t start, const uint8
 bool content_spool(struct store_content *content, struct spool *spool, uint64_t start,
                    const uint8_t *bytes, size_t size, struct error *err)
 {
+    if (content->has_digest)
+        digest_add(&content->digest, start, bytes, size);
+    if (content->tap && !content->tap->take(content->tap, &content->tap_state, content->tap_path,
+                                            start, bytes, size, err))
+        return false;
     if (content->head_only)
         return keep_head(content, start, bytes, size, err);
 

@@ -1,7 +1,8 @@
 /* The bytes of an entry that is not simply the file of its name. */
 #pragma once
 
-#include "support/bytes.h"
+#include "store/tap.h"
+#include "support/digest.h"
 #include "support/source.h"
 #include "support/spool.h"
 #include "support/vec.h"
@@ -31,6 +32,12 @@ struct store_content {
     bool head_only; /* in place of the spool, `head` gets up to `head_max` bytes */
     size_t head_max;
     VEC(uint8_t) head;
+    bool has_digest; /* its bytes pass by as the stream is listed */
+    struct digest digest;
+    bool is_withdrawn;     /* see store_entry_is_withdrawn() */
+    struct store_tap *tap; /* may be NULL */
+    void *tap_state;
+    const char *tap_path;
 };
 
 void content_free(struct store_content *content);

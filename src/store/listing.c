@@ -14,9 +14,14 @@ struct store_content *listing_new_content(struct store *store, const char *path,
         return NULL;
     content->place = place;
 
-    /* A packed file's size is known only once all of it is unpacked, so it has to be kept. */
+    content->has_digest = place == CONTENT_SPOOL;
     struct store_state *state = store->state;
-    if (place == CONTENT_SPOOL && state->head_size && !is_packed_name(path)) {
+    content->tap = state->tap;
+    if (state->tap && !(content->tap_path = arena_strdup(&state->arena, path)))
+        return NULL;
+
+    /* A packed file's size is known only once all of it is unpacked, so it has to be kept. */
+    if (place == CONTENT_SPOOL && state->head_size && (state->tap || !is_packed_name(path))) {
         content->head_max = state->head_size(path);
         state->head_bytes += content->head_max;
         content->head_only = !content->head_max || state->head_bytes <= store->context->memory;
@@ -58,7 +63,7 @@ bool listing_add(struct store *store, const char *path, struct store_content *co
         store->has_packed |= role != ROLE_STRAY && role != ROLE_UNSURE;
         role = ROLE_STRAY;
     }
-    store->entries[store->count++] = (struct store_entry){path, content, role};
+    store->entries[store->count++] = (struct store_entry){path, content, .role = role};
     return true;
 }
 

@@ -10,6 +10,7 @@ struct store_state {
     size_t capacity; /* of the store's entries */
     VEC(struct store_content *) contents;
     head_rule *head_size;  /* NULL unless it probes */
+    struct store_tap *tap; /* may be NULL */
     uint64_t head_bytes;   /* the most that the heads so far can take */
     const char *cached_as; /* the path by which the context's cache knows it, or NULL */
     bool is_loan;          /* of the cache, which owns its extras and parts */

@@ -57,7 +57,7 @@ static enum file_role top_level_role(const char *name)
 {
     static const char *const control[] = {
         "xtrabackup_checkpoints", "mariadb_backup_checkpoints", "backup-my.cnf", "ib_logfile0",
-        "xtrabackup_logfile",     "innodb_corrupted_pages",
+        "xtrabackup_logfile",     "innodb_corrupted_pages",     MANIFEST_FILE,
     };
     static const char *const positions[] = {
         "info",        "binlog_info",     "binlog_pos_innodb", "slave_info",

@@ -8,6 +8,8 @@
 #define STATE_FOLDER ".xbprepare"
 #define RECEIPT_FILE STATE_FOLDER "/moved" /* restore --move has emptied the base */
 
+#define MANIFEST_FILE "xbprepare.manifest" /* of a sealed backup */
+
 enum file_role {
     ROLE_STRAY,      /* unknown to us: never read or removed, and copied unless it is a leftover */
     ROLE_TABLESPACE, /* NAME.ibd, or an undo tablespace */
@@ -20,7 +22,7 @@ enum file_role {
     ROLE_TABLE_FILE,  /* .frm, .MYD and so on, in a database's folder */
     ROLE_ENGINE_FILE, /* Aria's log, RocksDB's folder, and others that a server needs */
     ROLE_POSITION,    /* binlog, replica and Galera positions, and other notes of the backup */
-    ROLE_CONTROL,     /* the checkpoints file, backup-my.cnf, the log, the corrupted page list */
+    ROLE_CONTROL,     /* the checkpoints file, backup-my.cnf, the log, the manifest and the like */
 };
 
 enum file_role file_role(const char *path);

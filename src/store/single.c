@@ -114,7 +114,8 @@ static bool list_open(struct store *store, struct reader *stack, const struct so
 
 static bool list_pipe(struct store *store, const struct file *pipe, struct error *err)
 {
-    store->state->head_size = NULL; /* a pipe cannot be read a second time */
+    if (!store->state->tap)
+        store->state->head_size = NULL; /* a pipe cannot be read a second time */
     return list_open(store, reader_of_pipe(pipe, READER_STEP), NULL, pipe->path, err);
 }
 

@@ -37,7 +37,8 @@ static bool list_by_kind(struct store *store, bool joins_parts, struct error *er
 }
 
 static bool open_store(struct store *store, const struct context *context, const char *path,
-                       head_rule *head_size, bool joins_parts, struct error *err)
+                       head_rule *head_size, struct store_tap *tap, bool joins_parts,
+                       struct error *err)
 {
     *store = (struct store){.context = context, .path = "", .kind = STORE_FILE, .form = "file"};
     size_t length = strlen(path);
@@ -49,6 +50,7 @@ static bool open_store(struct store *store, const struct context *context, const
         return error_no_memory(err);
     store->path = kept;
     store->state->head_size = head_size;
+    store->state->tap = tap;
 
     bool ok = list_by_kind(store, joins_parts, err);
     listing_sort(store);
@@ -67,7 +69,7 @@ static bool has_checkpoints(const struct store *store)
 bool store_probe(struct store *store, const struct context *context, const char *path,
                  head_rule *head_size, struct error *err)
 {
-    if (open_store(store, context, path, head_size, true, err))
+    if (open_store(store, context, path, head_size, NULL, true, err))
         return true;
     if (!store->parts.count || !error_is_damage(err) || !has_checkpoints(store))
         return false;
@@ -75,12 +77,18 @@ bool store_probe(struct store *store, const struct context *context, const char 
     /* What looked like its next part may be another backup, such as inc02 after inc01. */
     struct store alone;
     struct error ignored;
-    bool is_whole = open_store(&alone, context, store->path, head_size, false, &ignored) &&
+    bool is_whole = open_store(&alone, context, store->path, head_size, NULL, false, &ignored) &&
                     has_checkpoints(&alone);
     store_close(is_whole ? store : &alone);
     if (is_whole)
         *store = alone;
     return is_whole;
+}
+
+bool store_tap_input(struct store *store, const struct context *context, head_rule *head_size,
+                     struct store_tap *tap, struct error *err)
+{
+    return open_store(store, context, "-", head_size, tap, false, err);
 }
 
 bool store_has_part(const struct store *store, const char *path)
@@ -169,8 +177,8 @@ static bool open_pieces(const struct store *store, const struct store_content *c
     return true;
 }
 
-bool store_open_entry(const struct store *store, const struct store_entry *entry,
-                      struct source *out, struct error *err)
+static bool open_entry(const struct store *store, const struct store_entry *entry,
+                       struct source *out, struct error *err)
 {
     const struct fs *fs = store->context->fs;
     *out = (struct source){0};
@@ -184,6 +192,15 @@ bool store_open_entry(const struct store *store, const struct store_entry *entry
     struct path path;
     return path_join(&path, store->path, entry->path, err) &&
            source_open_file(out, fs, path.text, FILE_INSIDE, err);
+}
+
+bool store_open_entry(const struct store *store, const struct store_entry *entry,
+                      struct source *out, struct error *err)
+{
+    bool ok = open_entry(store, entry, out, err);
+    if (ok && entry->tally && entry->tally->size == out->size)
+        out->tally = entry->tally;
+    return ok;
 }
 
 static bool test_sums(const struct store *store, const struct store_entry *entry,

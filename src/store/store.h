@@ -19,6 +19,7 @@ struct store_entry {
     const char *path; /* inside the backup: "ibdata1", "shop/t.ibd" */
     struct store_content *content;
     enum file_role role;
+    struct digest_tally *tally; /* see store/hash.h */
 };
 
 /* What a folder has beside its files. ENTRY_OTHER also stands for what cannot be listed. */
@@ -50,6 +51,11 @@ struct store {
 typedef size_t head_rule(const char *path);
 bool store_probe(struct store *store, const struct context *context, const char *path,
                  head_rule *head_size, struct error *err);
+
+/* Probes a stream on standard input, and spools none of it. The tap sees all its files. */
+struct store_tap;
+bool store_tap_input(struct store *store, const struct context *context, head_rule *head_size,
+                     struct store_tap *tap, struct error *err);
 
 /* Lists all that a backup has, and tells its kind by content. A stream that
  * cannot be read at random is unpacked into the spool. Fails with CODE_STREAM_CUT, _DAMAGED,

@@ -101,8 +101,10 @@ static bool delete_prefix(struct stream_files *files, const char *prefix, size_t
         return error_set(err, CODE_LIMIT, "more than %d deletions by prefix", PREFIX_DELETIONS_MAX);
     for (size_t i = 0; i < files->files.count; i++) {
         struct stream_file *file = files->files.items[i];
-        if (strncmp(file->path, prefix, length) != 0 ||
-            listing_plain_role(files->store, file->path) != ROLE_TABLE_FILE)
+        if (strncmp(file->path, prefix, length) != 0 || !file->content)
+            continue;
+        file->content->is_withdrawn = true;
+        if (listing_plain_role(files->store, file->path) != ROLE_TABLE_FILE)
             continue;
         if (!require_closed(file, err))
             return false;
@@ -124,6 +126,8 @@ bool stream_files_delete(struct stream_files *files, const char *path, struct er
      * went too, the .frm is all that shows the loss. */
     if (ends_with(path, ".frm")) {
         file->is_replaceable = true;
+        if (file->content)
+            file->content->is_withdrawn = true;
         return true;
     }
     /* A folder is not emptied: it may hold the only copy of a table that was renamed out of the
@@ -142,20 +146,25 @@ const struct stream_file *stream_files_first_open(const struct stream_files *fil
     return NULL;
 }
 
+static bool is_in_deleted_folder(const struct stream_files *files, const char *path)
+{
+    char name[PATH_IN_BACKUP_MAX];
+    if (!files->has_deleted_folders || !strchr(path, '/'))
+        return false;
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(path, "/"), path);
+    const struct stream_file *folder = find(files, name);
+    return folder && folder->is_deleted_folder;
+}
+
 /* Whether the file is the data of a MyISAM, Aria or similar table that went with its database. No
  * marker says so; but .frm files are copied after all DDL, so a living table has one. */
 static bool went_with_database(const struct stream_files *files, const char *path)
 {
-    if (!files->has_deleted_folders || file_role(path) != ROLE_TABLE_FILE ||
+    if (!is_in_deleted_folder(files, path) || file_role(path) != ROLE_TABLE_FILE ||
         ends_with(path, ".opt") || ends_with(path, ".TRN") || ends_with(path, ".isl"))
         return false;
     char name[PATH_IN_BACKUP_MAX + sizeof ".frm"];
     const char *table = path_name(path);
-    snprintf(name, sizeof name, "%.*s", (int)(table - 1 - path), path);
-    const struct stream_file *folder = find(files, name);
-    if (!folder || !folder->is_deleted_folder)
-        return false;
-
     const char *partition = strcasestr(table, "#P#");
     const char *end = partition ? partition : strchr(table, '.');
     snprintf(name, sizeof name, "%.*s.frm", (int)(end - path), path);
@@ -167,6 +176,8 @@ bool stream_files_list(const struct stream_files *files, struct error *err)
 {
     for (size_t i = 0; i < files->files.count; i++) {
         const struct stream_file *file = files->files.items[i];
+        if (file->content && is_in_deleted_folder(files, file->path))
+            file->content->is_withdrawn = true;
         if (file->content && !starts_with(file->path, STATE_FOLDER "/") &&
             !went_with_database(files, file->path) &&
             !listing_add(files->store, file->path, file->content, err))

@@ -35,7 +35,9 @@ static bool plan_job(struct unpacking *unpacking, size_t index)
 {
     struct store *store = unpacking->store;
     const char *path = store->entries[index].path;
+    const struct store_content *packed = store->entries[index].content;
     if (!is_packed_name(path) ||
+        (packed && packed->head_only && packed->head.count < packed->size) ||
         (listing_plain_role(store, path) == ROLE_STRAY && !is_packed_by_producer(path)))
         return true;
     struct job job = {
@@ -55,8 +57,11 @@ static bool plan_job(struct unpacking *unpacking, size_t index)
                                   : listing_new_content(store, job.plain_path, CONTENT_SPOOL);
     if (!job.content)
         return false;
-    if (!job.is_unpacked)
+    if (!job.is_unpacked) {
         job.content->origin = path;
+        job.content->has_digest = false; /* a manifest knows it in its packed form */
+        job.content->tap = NULL;
+    }
     return vec_push(&unpacking->jobs, job);
 }
 
@@ -197,7 +202,7 @@ static void list_unpacked(struct unpacking *unpacking)
         if (!job->is_unpacked)
             continue;
         store->entries[job->entry] = (struct store_entry){
-            job->plain_path, job->content, listing_plain_role(store, job->plain_path)};
+            job->plain_path, job->content, .role = listing_plain_role(store, job->plain_path)};
         store->has_packed = true;
     }
     listing_sort(store);

@@ -257,8 +257,10 @@ static bool read_end(struct parser *parser, const struct chunk *chunk, struct er
     struct stream_file *file = NULL;
     if (!open_file(parser, chunk, &file, err))
         return false;
+    struct store_content *content = file->content;
     file->is_open = false;
-    return true;
+    return !content->tap ||
+           content->tap->end(content->tap, &content->tap_state, content->size, err);
 }
 
 static bool read_rename(struct parser *parser, const struct chunk *chunk, struct error *err)
@@ -323,4 +325,28 @@ bool xbstream_list(struct store *store, struct reader *reader, enum content_plac
     stream_files_free(&parser.files);
     vec_free(&parser.runs);
     return ok;
+}
+
+static void write_header(FILE *out, enum chunk_type type, const char *path)
+{
+    uint8_t header[HEADER_SIZE + sizeof(uint32_t)] = XBSTREAM_MAGIC;
+    header[HEADER_TYPE] = type;
+    put_le32(header + HEADER_SIZE, (uint32_t)strlen(path));
+    fwrite(header, sizeof header, 1, out);
+    fputs(path, out);
+}
+
+void xbstream_write_file(FILE *out, const char *path, const char *bytes, size_t size)
+{
+    for (size_t done = 0; done < size; done += MIB) {
+        size_t part = min_u64(size - done, MIB);
+        uint8_t header[DATA_HEADER_SIZE];
+        put_le64(header, part);
+        put_le64(header + DATA_OFFSET, done);
+        put_le32(header + DATA_CRC, crc32_zlib(0, bytes + done, part));
+        write_header(out, CHUNK_PAYLOAD, path);
+        fwrite(header, sizeof header, 1, out);
+        fwrite(bytes + done, part, 1, out);
+    }
+    write_header(out, CHUNK_END, path);
 }

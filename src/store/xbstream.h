@@ -1,6 +1,8 @@
 /* The chunks of an xbstream, of either vendor. */
 #pragma once
 
+#include <stdio.h>
+
 #include "store/content.h"
 #include "store/reader.h"
 #include "store/store.h"
@@ -12,3 +14,6 @@ enum { XBSTREAM_MAGIC_SIZE = sizeof XBSTREAM_MAGIC - 1 };
  * CONTENT_STREAM, the data is only located; with CONTENT_SPOOL, it is tested and copied. */
 bool xbstream_list(struct store *store, struct reader *reader, enum content_place place,
                    struct error *err);
+
+/* Adds one file to a stream. A failure shows in ferror(). */
+void xbstream_write_file(FILE *out, const char *path, const char *bytes, size_t size);

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "support/bytes.h"
+#include "support/digest.h"
 
 bool source_open_file(struct source *source, const struct fs *fs, const char *path,
                       enum file_access access, struct error *err)
@@ -47,8 +47,8 @@ static bool read_file(const struct source *source, void *buffer, size_t size, ui
     return false;
 }
 
-bool source_read(const struct source *source, void *buffer, size_t size, uint64_t offset,
-                 struct error *err)
+static bool read_bytes(const struct source *source, void *buffer, size_t size, uint64_t offset,
+                       struct error *err)
 {
     if (offset > source->size || size > source->size - offset)
         return error_set(err, CODE_IO, "cannot read %zu bytes at %" PRIu64 " of %" PRIu64, size,
@@ -79,6 +79,15 @@ bool source_read(const struct source *source, void *buffer, size_t size, uint64_
     }
     memset(out + (done - offset), 0, end - done);
     return true;
+}
+
+bool source_read(const struct source *source, void *buffer, size_t size, uint64_t offset,
+                 struct error *err)
+{
+    bool ok = read_bytes(source, buffer, size, offset, err);
+    if (ok && source->tally)
+        digest_tally_add(source->tally, offset, buffer, size);
+    return ok;
 }
 
 void source_close(struct source *source)

@@ -10,6 +10,8 @@ struct source_piece {
     uint64_t size;
 };
 
+struct digest_tally;
+
 /* Reading is thread-safe. A zeroed source is closed. */
 struct source {
     struct file file;
@@ -21,7 +23,8 @@ struct source {
     const uint8_t *head;
     size_t head_size;
     uint64_t size;
-    struct owner owner; /* of the file, unless it is in pieces */
+    struct owner owner;         /* of the file, unless it is in pieces */
+    struct digest_tally *tally; /* gets all that is read; may be NULL */
 };
 
 bool source_open_file(struct source *source, const struct fs *fs, const char *path,
