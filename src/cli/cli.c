@@ -24,12 +24,12 @@ static enum exit_code present(const struct cli_environment *environment,
 {
     const struct invocation *invocation = result->invocation;
     enum exit_code code = conclusion_exit_code(result);
-    FILE *out = writes_tables_to_stream(invocation) ? environment->err : environment->out;
+    FILE *out = writes_to_stream(invocation) ? environment->err : environment->out;
     FILE *text_out = invocation->vendor || code == EXIT_USAGE ? environment->err : out;
     bool printed = given(invocation, OPTION_JSON) ? print_as_json(result, out)
                                                   : print_as_text(result, text_out);
     /* That command has itself reported a failure to write there. */
-    if (writes_tables_to_stream(invocation))
+    if (writes_to_stream(invocation))
         return code;
     code = deliver(environment, printed, code);
     if (invocation->vendor && code == EXIT_OK)

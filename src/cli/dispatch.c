@@ -9,6 +9,7 @@
 #include "commands/extract/extract.h"
 #include "commands/inspect/inspect.h"
 #include "commands/repair/repair.h"
+#include "commands/seal/seal.h"
 #include "support/durable.h"
 #include "support/path.h"
 #include "support/units.h"
@@ -113,6 +114,18 @@ static void run_extract(const struct context *context, struct conclusion *result
         command_extract(context, &request, &result->report, &result->outcome, &result->extracted);
 }
 
+static void run_seal(const struct context *context, struct conclusion *result)
+{
+    const struct invocation *invocation = result->invocation;
+    struct seal_request request = {
+        .path = invocation->paths.items[0],
+        .parent = invocation->values[OPTION_PARENT],
+        .chain = chain_options(invocation),
+        .out = is_terminal(result->stream) ? NULL : result->stream,
+    };
+    result->summary = command_seal(context, &request, &result->report, &result->outcome);
+}
+
 static bool write_html(const struct fs *fs, const char *path, struct conclusion *result,
                        struct error *err)
 {
@@ -170,7 +183,7 @@ static void open_spool(struct spool *spool, const struct fs *fs,
     spool_init(spool, fs, folder && *folder ? folder : "/var/tmp");
     spool->may_move = !values[OPTION_TMPDIR];
     if (invocation->command == COMMAND_RESTORE || invocation->command == COMMAND_VERIFY ||
-        invocation->command == COMMAND_INSPECT || writes_tables_to_stream(invocation))
+        invocation->command == COMMAND_INSPECT || writes_to_stream(invocation))
         return;
     const char *target = values[OPTION_OUTPUT] ? values[OPTION_OUTPUT] : invocation->paths.items[0];
     if (!same_text(target, "-"))
@@ -209,7 +222,7 @@ void dispatch(const struct cli_environment *environment, struct conclusion *resu
         [COMMAND_APPLY] = run_apply,     [COMMAND_VERIFY] = run_verify,
         [COMMAND_RESTORE] = run_restore, [COMMAND_INSPECT] = run_inspect,
         [COMMAND_REPAIR] = run_repair,   [COMMAND_VENDOR] = run_decompress,
-        [COMMAND_EXTRACT] = run_extract,
+        [COMMAND_EXTRACT] = run_extract, [COMMAND_SEAL] = run_seal,
     };
     const struct invocation *invocation = result->invocation;
     struct counting_fs counting = fs_counting(environment->fs, &result->bytes_read);

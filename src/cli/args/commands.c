@@ -111,6 +111,23 @@ static const struct command_info commands[COMMAND_NONE] = {
                     {"Take the last repair back", "repair base inc* --undo"},
                 },
         },
+    [COMMAND_SEAL] =
+        {
+            .name = "seal",
+            .operands = "BACKUP|-",
+            .summary = "check a fresh backup, and add a manifest of its files",
+            .description =
+                "Adds one file with each file's size and hash. Every command then notices a file "
+                "that is changed, lost or from another backup. Run it right after the backup.\n"
+                "With - it is a filter: it passes an xbstream on as it comes, tests its pages, "
+                "appends the manifest, and fails if the stream was cut.",
+            .examples =
+                {
+                    {"Seal a full backup", "seal base"},
+                    {"Seal an incremental", "seal inc1 --parent base"},
+                    {"Seal a stream on its way", "seal - < base.xbstream > sealed.xbstream"},
+                },
+        },
     [COMMAND_VENDOR] =
         {
             .name = "mariadb-backup",
@@ -139,6 +156,7 @@ enum {
     EXTRACT = 1 << COMMAND_EXTRACT,
     INSPECT = 1 << COMMAND_INSPECT,
     REPAIR = 1 << COMMAND_REPAIR,
+    SEAL = 1 << COMMAND_SEAL,
     VENDOR = 1 << COMMAND_VENDOR,
     ALL = (1 << COMMAND_NONE) - 1,
     REPEATS = 1 << COMMAND_NONE,

@@ -11,6 +11,7 @@ enum command {
     COMMAND_EXTRACT,
     COMMAND_INSPECT,
     COMMAND_REPAIR,
+    COMMAND_SEAL,
     COMMAND_VENDOR, /* not a word: a command line of mariadb-backup or xtrabackup */
     COMMAND_NONE,
 };

@@ -287,7 +287,10 @@ static bool check_paths(struct invocation *invocation, struct error *err)
         return error_set(err, CODE_USAGE, "name the backups: xbprepare %s %s",
                          command_info(invocation->command)->name,
                          command_info(invocation->command)->operands);
-    size_t streams = 0;
+    if (invocation->command == COMMAND_SEAL && invocation->paths.count > 1)
+        return error_set(err, CODE_USAGE, "seal takes one backup; name its parent with --parent");
+    size_t streams =
+        given(invocation, OPTION_PARENT) && same_text(invocation->values[OPTION_PARENT], "-");
     vec_each (path, &invocation->paths)
         streams += same_text(*path, "-");
     vec_each (path, &invocation->donors)
@@ -326,8 +329,9 @@ bool invocation_parse(struct invocation *invocation, int argc, const char *const
     if (given(invocation, OPTION_HELP) || given(invocation, OPTION_VERSION))
         return true;
     if (invocation->command == COMMAND_NONE)
-        return error_set(err, CODE_USAGE,
-                         "name a command: apply, verify, restore, extract, inspect or repair");
+        return error_set(
+            err, CODE_USAGE,
+            "name a command: apply, verify, restore, extract, inspect, repair or seal");
     return (invocation->vendor || invocation_check_options(invocation, err)) &&
            parse_number(invocation, OPTION_THREADS, 1, &invocation->threads, err) &&
            parse_number(invocation, OPTION_SPACE, 0, &invocation->space, err) &&

@@ -46,7 +46,9 @@ static inline bool given(const struct invocation *invocation, enum option option
 }
 
 /* Whether the report must go to standard error, since standard output has another use. */
-static inline bool writes_tables_to_stream(const struct invocation *invocation)
+static inline bool writes_to_stream(const struct invocation *invocation)
 {
+    if (invocation->command == COMMAND_SEAL)
+        return invocation->paths.count && same_text(invocation->paths.items[0], "-");
     return invocation->command == COMMAND_EXTRACT && !given(invocation, OPTION_OUTPUT);
 }

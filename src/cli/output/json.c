@@ -186,6 +186,7 @@ static void put_outcome(struct writer *writer, const struct conclusion *result)
     put_member(writer, "fallback", of_point(&checked->fallback));
     put_member(writer, "last_commit", of_commit(&checked->commit));
     put_member(writer, "set_count", number(checked->backups));
+    put_member(writer, "sealed_count", number(checked->sealed));
     put_member(writer, "tablespace_count", number(checked->spaces));
     put_member(writer, "pages_checked", number(checked->pages_checked));
     put_member(writer, "pages_replayed", number(checked->pages_replayed));

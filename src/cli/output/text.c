@@ -248,6 +248,20 @@ static void print_commit(const struct printer *printer, const struct check_summa
     }
 }
 
+static void print_manifests(const struct printer *printer, const struct check_summary *checked)
+{
+    label(printer, "Manifest:");
+    if (!checked->sealed)
+        fputs("none\n", printer->out);
+    else if (checked->sealed < checked->backups)
+        fprintf(printer->out, "only %" PRIu64 " of the %" PRIu64 " backups had one\n",
+                checked->sealed, checked->backups);
+    else if (checked->backups > 1)
+        fprintf(printer->out, "all %" PRIu64 " backups had one\n", checked->backups);
+    else
+        fputs("the backup had one\n", printer->out);
+}
+
 static void print_work(const struct printer *printer)
 {
     const struct conclusion *result = printer->result;
@@ -260,6 +274,8 @@ static void print_work(const struct printer *printer)
                 phrase_counted(checked->spaces, "tablespace").text,
                 phrase_counted(checked->pages_checked, "page").text,
                 phrase_count(checked->pages_replayed).text);
+        if (result->invocation->command != COMMAND_SEAL)
+            print_manifests(printer, checked);
     }
     struct blind_spot spots[BLIND_SPOTS_MAX];
     size_t count = conclusion_blind_spots(result, spots);

@@ -296,6 +296,8 @@ static bool append_manifest(struct sealing *sealing, struct backup *backup, stru
 static bool seal_stream(struct sealing *sealing, struct outcome *outcome, struct error *err)
 {
     FILE *out = sealing->request->out;
+    if (!out)
+        return error_set(err, CODE_USAGE, "send the stream to a file or a pipe, not a terminal");
     struct tee_fs tee = {{tee_call}, sealing->context->fs, out};
     struct context context = *sealing->context;
     struct backup_options options = sealing->options;

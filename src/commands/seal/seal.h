@@ -9,7 +9,7 @@ struct seal_request {
     const char *path;   /* a folder, or "-" */
     const char *parent; /* may be NULL */
     struct chain_options chain;
-    FILE *out; /* gets all of standard input, whatever is found in it */
+    FILE *out; /* gets all of standard input, whatever is found in it; NULL for a terminal */
 };
 
 struct summary command_seal(const struct context *context, const struct seal_request *request,
