@@ -33,7 +33,7 @@ struct store_content {
     size_t head_max;
     VEC(uint8_t) head;
     bool has_digest; /* its bytes pass by as the stream is listed */
-    struct digest digest;
+    struct running_digest digest;
     bool is_withdrawn;     /* see store_entry_is_withdrawn() */
     struct store_tap *tap; /* may be NULL */
     void *tap_state;

@@ -26,7 +26,7 @@ bool store_watch_entry(struct store *store, const struct store_entry *entry, uin
 static bool finish_digest(const struct store *store, const struct store_entry *entry,
                           struct file_hash *out, struct error *err)
 {
-    struct digest digest = entry->content->digest;
+    struct running_digest digest = entry->content->digest;
     struct source source = {0};
     uint8_t first[DIGEST_BLOCK];
     size_t size = min_u64(entry->content->size, sizeof first);
@@ -71,7 +71,7 @@ static bool read_unwatched(const struct source *source, uint64_t *sum, struct er
 {
     size_t step = min_u64(source->size + 1, READ_BLOCKS * DIGEST_BLOCK);
     uint8_t *buffer = malloc(step);
-    struct digest digest = {0};
+    struct running_digest digest = {0};
     bool ok = buffer || error_no_memory(err);
     for (uint64_t at = 0; ok && at < source->size; at += step) {
         size_t size = min_u64(source->size - at, step);

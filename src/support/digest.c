@@ -18,13 +18,13 @@ uint64_t digest_block(uint64_t number, const uint8_t *bytes, size_t size)
     return block_value(number, crc64(0, bytes, size));
 }
 
-static void finish_block(struct digest *digest, uint64_t number)
+static void finish_block(struct running_digest *digest, uint64_t number)
 {
     *(number ? &digest->rest : &digest->first) += block_value(number, digest->crc);
     digest->crc = 0;
 }
 
-static void add_in_order(struct digest *digest, const uint8_t *bytes, size_t size)
+static void add_in_order(struct running_digest *digest, const uint8_t *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
         uint64_t number = digest->position / DIGEST_BLOCK;
@@ -38,7 +38,7 @@ static void add_in_order(struct digest *digest, const uint8_t *bytes, size_t siz
 }
 
 /* Zeros change only a CRC that is under way. */
-static void skip_to(struct digest *digest, uint64_t position)
+static void skip_to(struct running_digest *digest, uint64_t position)
 {
     static const uint8_t zeros[KIB];
     while (digest->crc && digest->position < position)
@@ -46,7 +46,7 @@ static void skip_to(struct digest *digest, uint64_t position)
     digest->position = max_u64(digest->position, position);
 }
 
-void digest_add(struct digest *digest, uint64_t start, const uint8_t *bytes, size_t size)
+void digest_add(struct running_digest *digest, uint64_t start, const uint8_t *bytes, size_t size)
 {
     size_t again = start < digest->position ? min_u64(digest->position - start, size) : 0;
     if (again) {
@@ -57,7 +57,7 @@ void digest_add(struct digest *digest, uint64_t start, const uint8_t *bytes, siz
     add_in_order(digest, bytes + again, size - again);
 }
 
-void digest_end(struct digest *digest, uint64_t size)
+void digest_end(struct running_digest *digest, uint64_t size)
 {
     skip_to(digest, size);
     finish_block(digest, digest->position / DIGEST_BLOCK);

@@ -12,7 +12,7 @@
 enum { DIGEST_BLOCK = 16 * KIB };
 
 /* For a file whose bytes pass by once, in order. A zeroed one is ready. */
-struct digest {
+struct running_digest {
     uint64_t first; /* the value of block 0, which a backup program may write again */
     uint64_t rest;  /* the sum of the other finished blocks */
     uint64_t crc;   /* of the block that `position` is in */
@@ -22,9 +22,9 @@ struct digest {
 };
 
 /* Bytes that were skipped are zeros. */
-void digest_add(struct digest *digest, uint64_t start, const uint8_t *bytes, size_t size);
+void digest_add(struct running_digest *digest, uint64_t start, const uint8_t *bytes, size_t size);
 /* Takes the zeros up to the end of a file of `size` bytes, and its last block. */
-void digest_end(struct digest *digest, uint64_t size);
+void digest_end(struct running_digest *digest, uint64_t size);
 
 /* For a file that is read at random, on many threads. */
 struct digest_tally {

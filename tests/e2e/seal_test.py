@@ -199,6 +199,11 @@ class Filter(support.Case):
             self.assertIn(code, result.codes("error"))
             self.assertTrue(passed == stream, code)
 
+    def test_the_stream_passes_even_if_the_parent_is_not_there(self):
+        stream = self.chain("10.11/small_streams").incrementals[0].read_bytes()
+        passed, result = through_filter(stream, "--parent", self.folder / "none")
+        self.assertTrue(result.status == 1 and passed == stream, result)
+
     def test_a_block_that_is_written_again(self):
         base = self.chain("10.11/small").base
         name = "aria_log.00000001"

@@ -12,7 +12,7 @@ static uint64_t next_random(uint64_t *state)
 
 static uint64_t sum_of(const uint8_t *bytes, size_t size)
 {
-    struct digest digest = {0};
+    struct running_digest digest = {0};
     digest_add(&digest, 0, bytes, size);
     digest_end(&digest, size);
     return digest.first + digest.rest;
@@ -23,7 +23,7 @@ Test(digest, is_the_same_in_any_pieces_in_any_order_and_with_holes)
     static uint8_t bytes[SIZE];
     for (uint64_t seed = 0; seed < 200; seed++) {
         uint64_t state = seed << 32;
-        struct digest digest = {0};
+        struct running_digest digest = {0};
         memset(bytes, 0, sizeof bytes);
         for (size_t at = 0, part; at < SIZE; at += part) {
             part = min_u64(SIZE - at, next_random(&state) % (2 * DIGEST_BLOCK) + 1);
@@ -72,7 +72,7 @@ Test(digest, tells_apart_pages_that_end_in_their_own_crc32)
 Test(digest, knows_what_a_patch_spoils)
 {
     static const uint8_t bytes[SIZE] = {1};
-    struct digest digest = {0};
+    struct running_digest digest = {0};
     digest_add(&digest, 0, bytes, SIZE);
     digest_add(&digest, 30, bytes, 7);
     cr_assert(digest.first_is_stale && !digest.is_void);

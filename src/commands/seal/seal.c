@@ -195,7 +195,8 @@ static bool write_manifest(struct sealing *sealing, const struct backup *backup,
         file_open(&folder, fs, backup->name, FILE_FOLDER, err) && file_stat(&folder, &like, err) &&
         path_join(&path, backup->name, MANIFEST_FILE, err) &&
         fs_replace_file(fs, path.text, text, size,
-                        &(struct owner){like.st_uid, like.st_gid, like.st_mode & 0666}, err) &&
+                        &(struct owner){like.st_uid, like.st_gid, .mode = like.st_mode & 0666},
+                        err) &&
         file_sync(&folder, err);
     outcome->change = ok ? CHANGE_DONE : CHANGE_NONE;
     outcome->bytes_written = ok ? size : 0;
@@ -301,11 +302,13 @@ static bool seal_stream(struct sealing *sealing, struct outcome *outcome, struct
     struct tee_fs tee = {{tee_call}, sealing->context->fs, out};
     struct context context = *sealing->context;
     struct backup_options options = sealing->options;
-    struct backup backup;
+    struct backup backup = {0};
     struct report faults;
     context.fs = &tee.fs;
     options.probe = true;
     options.tap = &sealing->pages.tap;
+    if (is_refused(sealing))
+        return pass_rest(&tee.fs, err);
     report_init(&faults, sealing->report);
     backup_open(&backup, &context, "-", &options, &faults);
     bool ok = !ferror(out) && pass_rest(&tee.fs, err);
@@ -340,7 +343,10 @@ struct summary command_seal(const struct context *context, const struct seal_req
     bool ok = passing_pages_init(&sealing.pages, request->path, report, &err) &&
               chain_backup_options(context, &request->chain, &sealing.options, &err) &&
               open_parent(&sealing, &err);
-    if (!ok || !(is_stream ? seal_stream : seal_folder)(&sealing, outcome, &err))
+    if (!ok)
+        report_failure(report, NULL, &err);
+    if (is_stream ? !seal_stream(&sealing, outcome, &err)
+                  : ok && !seal_folder(&sealing, outcome, &err))
         report_failure(report, NULL, &err);
     if (sealing.pages.unchecked_files)
         report_add(report, CODE_NOT_CHECKED, NULL,
