@@ -74,7 +74,7 @@ class Folders(support.Case):
         )
 
     def test_a_changed_myisam_byte(self):
-        flip(self.inc2 / "shop/myisam.MYD", 3)
+        flip(self.inc2 / "shop/myisam.MYD", 12)
         self.assert_refused("shop/myisam.MYD")
         self.refuse(1, "file-changed", "seal", self.inc2)
         self.succeed("verify", *self.all, "--accept", "file-changed:shop.myisam")
@@ -83,12 +83,15 @@ class Folders(support.Case):
         self.assertFalse((self.base / "shop/myisam.MYD").exists())
 
     def test_a_lost_view(self):
-        (self.inc2 / "sys/version.frm").unlink()
-        self.assert_refused("sys/version.frm")
+        (self.inc2 / MANIFEST).unlink()
+        shutil.copy(self.inc2 / "mysql/user.frm", self.inc2 / "shop/view.frm")
+        self.succeed("seal", self.inc2)
+        (self.inc2 / "shop/view.frm").unlink()
+        self.assert_refused("shop/view.frm")
 
     def test_a_view_left_over_from_an_older_backup(self):
-        shutil.copy(self.inc2 / "sys/version.frm", self.inc2 / "sys/older.frm")
-        self.assert_refused("sys/older.frm")
+        shutil.copy(self.inc2 / "mysql/user.frm", self.inc2 / "mysql/older.frm")
+        self.assert_refused("mysql/older.frm")
 
     def test_a_delta_without_its_pages(self):
         delta = max(self.inc1.glob("shop/*.delta"), key=lambda path: path.stat().st_size)
@@ -97,8 +100,8 @@ class Folders(support.Case):
         self.assertIn(f"shop/{delta.name}", [found["file"] for found in result.findings("error")])
 
     def test_a_change_that_the_restore_does_not_need_only_warns(self):
-        flip(self.base / "shop/myisam.MYD", 3)
-        (self.inc1 / "sys/version.frm").unlink()
+        flip(self.base / "shop/myisam.MYD", 12)
+        (self.inc1 / "mysql/user.frm").unlink()
         with open(self.inc2 / "backup-my.cnf", "a") as config:
             config.write("# for this host\n")
         (self.inc2 / "notes.txt").write_text("mine")
@@ -139,7 +142,7 @@ class Folders(support.Case):
         self.assertEqual(support.snapshot(self.copy.folder), before)
 
     def test_a_tar_of_a_sealed_folder(self):
-        flip(self.inc2 / "shop/myisam.MYD", 3)
+        flip(self.inc2 / "shop/myisam.MYD", 12)
         for flags in ("-cf", "-czf"):
             run("tar", flags, self.folder / "inc2.tar", "-C", self.inc2, ".")
             chain = [self.base, self.inc1, self.folder / "inc2.tar", *self.copy.keys]
@@ -266,6 +269,9 @@ class RealServer(support.Case):
                 "CREATE DATABASE shop; CREATE TABLE shop.money (id INT PRIMARY KEY, v INT);"
                 "USE shop; INSERT INTO money SELECT seq, 100 FROM seq_1_to_5000"
             )
+            self.succeed("verify", self.backup(server, "with_unwritten_table"))
+            server.stop()
+            server.start()
             old = self.backup(server, "old")
             server.sql("UPDATE shop.money SET v = 5")
             server.stop()

@@ -169,13 +169,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     char name[] = "log";
     struct source source = {.file = {.fs = &file.fs, .path = name}, .size = file.size};
-    struct context context = {.fs = &file.fs, .threads = 1, .memory = GIB};
+    struct spool spool;
+    spool_init(&spool, fs_system(), "/tmp");
+    struct context context = {.fs = &file.fs, .threads = 1, .memory = GIB, .spool = &spool};
     struct log_header header;
     struct error err;
     if (log_read_header(&source, &header, &err)) {
         uint64_t last_lsn = data[0] & PICK_LAST_LSN ? header.size_lsn : 0;
         scan(&context, &(struct log_input){&source, &header, last_lsn, header.checkpoint_lsn, 0});
     }
+    spool_close(&spool);
     free(file.bytes);
     return 0;
 }

@@ -18,7 +18,13 @@ enum {
     FORMS = 3 * FORMAT_CANDIDATES,
 };
 
-enum passing_kind { PASSING_OTHER, PASSING_META, PASSING_WHOLE, PASSING_DELTA };
+enum passing_kind {
+    PASSING_OTHER,
+    PASSING_META,
+    PASSING_WHOLE,
+    PASSING_DELTA,
+    PASSING_BLANK, /* a tablespace that has had only zeros so far, as one that was just created */
+};
 
 struct passing_file {
     enum passing_kind kind;
@@ -124,17 +130,18 @@ static void learn_page_size(struct passing_pages *pages, struct passing_file *fi
     } else if (starts_with(file->path, "ibdata")) {
         file->page_size = pages->system_page_size;
     }
-    if (!file->page_size) {
-        pages->unchecked_files += is_table || starts_with(file->path, "ibdata");
-        file->kind = PASSING_OTHER;
-    }
+    if (file->page_size)
+        return;
+    bool is_space = is_table || starts_with(file->path, "ibdata");
+    file->kind = is_space && all_zero(head, PAGE_SIZE_MIN) ? PASSING_BLANK : PASSING_OTHER;
+    pages->unchecked_files += is_space && file->kind == PASSING_OTHER;
 }
 
 /* NULL `bytes` are zeros. */
 static bool add_bytes(struct passing_pages *pages, struct passing_file *file, const uint8_t *bytes,
                       uint64_t size, struct error *err)
 {
-    while (size && file->kind != PASSING_OTHER) {
+    while (size && (file->kind == PASSING_WHOLE || file->kind == PASSING_DELTA)) {
         uint32_t wanted = file->page_size ? file->page_size : PAGE_SIZE_MIN;
         uint64_t part = min_u64(size, wanted - file->filled);
         const uint8_t *page = file->page;
@@ -155,6 +162,10 @@ static bool add_bytes(struct passing_pages *pages, struct passing_file *file, co
         file->filled = 0;
         if (!test_page(pages, file, file->position / file->page_size - 1, page, err))
             return false;
+    }
+    if (file->kind == PASSING_BLANK && bytes && !all_zero(bytes, size)) {
+        pages->unchecked_files++;
+        file->kind = PASSING_OTHER;
     }
     return true;
 }
