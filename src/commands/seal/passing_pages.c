@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "delta/delta.h"
+#include "innodb/page/any_form.h"
 #include "meta/delta_meta.h"
 #include "meta/names.h"
 #include "store/role.h"
@@ -14,8 +15,6 @@ enum {
     /* A backup program has one file open for each of its threads. */
     OPEN_FILES_MAX = 1024,
     META_SIZE_MAX = KIB,
-    /* Each layout as MariaDB has it, as MySQL has it, and under MySQL's keyring. */
-    FORMS = 3 * FORMAT_CANDIDATES,
 };
 
 enum passing_kind {
@@ -44,43 +43,6 @@ static uint32_t stem_name(const char *path)
     return crc32c(0, stem.text, strlen(stem.text));
 }
 
-/* A delta need not have page 0, and the file that names the producer comes last. So a page passes
- * if it is intact in any form that a page can have. */
-static struct space_format form_format(unsigned form, uint32_t size, const uint8_t *page)
-{
-    unsigned flavour = form / FORMAT_CANDIDATES;
-    struct space_format format = space_format_candidate(form % FORMAT_CANDIDATES, size,
-                                                        flavour ? DIALECT_MYSQL : DIALECT_MARIADB);
-    format.id = page_hides_id(&format, page) ? SPACE_NONE : get_be32(page + PAGE_AT_SPACE);
-    if (flavour)
-        format.crypt = flavour == 1 ? CRYPT_NONE : CRYPT_KEYRING;
-    return format;
-}
-
-/* `*out` is the verdict in the form of the page before, unless another form fits. */
-static bool judge(struct passing_pages *pages, struct passing_file *file, const uint8_t *page,
-                  struct page_result *out, struct error *err)
-{
-    for (unsigned tried = 0; tried < FORMS; tried++) {
-        unsigned form = (file->form + tried) % FORMS;
-        struct space_format format = form_format(form, file->page_size, page);
-        struct page_result result = {.state = PAGE_DAMAGED, .why = "it has no known form"};
-        bool is_possible =
-            format.zip ? file->page_size <= PAGE_SIZE_DEFAULT : file->page_size >= 4 * KIB;
-        if (is_possible &&
-            !page_decode(pages->codec, &format, page_number(page), page, &result, err) &&
-            err->code != CODE_LIBRARY_MISSING)
-            return false;
-        if (!tried || result.state != PAGE_DAMAGED)
-            *out = result;
-        if (result.state != PAGE_DAMAGED) {
-            file->form = form;
-            break;
-        }
-    }
-    return true;
-}
-
 static bool test_page(struct passing_pages *pages, struct passing_file *file, uint64_t index,
                       const uint8_t *page, struct error *err)
 {
@@ -99,8 +61,9 @@ static bool test_page(struct passing_pages *pages, struct passing_file *file, ui
     if (file->is_system && doublewrite_has(&area, SPACE_SYSTEM, number))
         return true;
 
+    /* A delta need not have page 0, and the file that names the producer comes last. */
     struct page_result result;
-    if (!judge(pages, file, page, &result, err))
+    if (!page_judge_any_form(pages->codec, file->page_size, page, &file->form, &result, err))
         return false;
     pages->pages++;
     if (result.state == PAGE_DAMAGED) {
@@ -118,13 +81,10 @@ static bool test_page(struct passing_pages *pages, struct passing_file *file, ui
 static void learn_page_size(struct passing_pages *pages, struct passing_file *file)
 {
     const uint8_t *head = file->page;
-    struct space_format format;
     bool is_table = file_role(file->path) != ROLE_UNSURE;
     bool is_first = !page_number(head) && get_be32(head + FSP_AT_SIZE) &&
                     (is_table || page_type(head) == PAGE_TYPE_HEADER);
-    if (is_first && (space_format_parse(head, DIALECT_MARIADB, 0, &format) ||
-                     space_format_parse(head, DIALECT_MYSQL, 0, &format))) {
-        file->page_size = format.physical_size;
+    if (is_first && (file->page_size = page_size_stated(head))) {
         file->is_system = !is_table;
         pages->system_page_size = is_table ? pages->system_page_size : file->page_size;
     } else if (starts_with(file->path, "ibdata")) {
