@@ -1,28 +1,11 @@
 /* How a tablespace records which pages are in use: extent descriptors and segment inodes. */
-#include "innodb/page/format.h"
+#include "innodb/page/extent.h"
 
 enum { EXTENT_PAGES_MIN = 64 };
-enum { DESCRIPTORS_AT = 150, DESCRIPTOR_AT_BITMAP = 24, BITS_PER_PAGE = 2, PAGES_PER_BYTE = 4 };
-enum { DESCRIPTOR_AT_STATE = 20, STATE_OF_SEGMENT = 4 };
-
-enum {
-    INODES_AT = 50,
-    INODE_AT_PARTLY_USED = 8,
-    INODE_AT_FULL_EXTENTS = 44,
-    INODE_AT_MAGIC = 60,
-    INODE_AT_FRAGMENTS = 64,
-};
-#define INODE_MAGIC UINT32_C(0x05D669D2)
-#define INODE_MAGIC_FREED UINT32_C(0xFA051CE3)
 
 uint32_t space_extent_pages(const struct space_format *format)
 {
     return (uint32_t)max_u64(MIB / format->logical_size, EXTENT_PAGES_MIN);
-}
-
-static uint32_t descriptor_offset(uint32_t extent_pages, uint32_t index)
-{
-    return DESCRIPTORS_AT + index * (DESCRIPTOR_AT_BITMAP + extent_pages / PAGES_PER_BYTE);
 }
 
 uint32_t space_descriptors_end(const struct space_format *format)
@@ -59,7 +42,7 @@ bool space_read_inode(const struct space_format *format, const uint8_t *page, ui
 {
     uint32_t extent_pages = space_extent_pages(format);
     uint32_t fragment_count = extent_pages / 2;
-    uint32_t size = INODE_AT_FRAGMENTS + fragment_count * (uint32_t)sizeof(uint32_t);
+    uint32_t size = inode_size(extent_pages);
     if (offset < INODES_AT || offset > format->physical_size - size ||
         (offset - INODES_AT) % size != 0)
         return false;

@@ -2,6 +2,7 @@
 
 #include "crypto/keyring.h"
 #include "innodb/page/compress.h"
+#include "innodb/page/new_format.h"
 
 enum flag {
     FLAG_NOT_REDUNDANT = 1 << 0,
@@ -43,6 +44,7 @@ enum {
     CRYPT_AT_SALT = 46,
     CRYPT_AT_KEY_ID = 66,
     CRYPT_AT_OPTION = 70,
+    CRYPT_END = 71,
     CRYPT_OPTION_NEVER = 2,
     KEYRING_AT_STATE = 123, /* not 0 while ALTER TABLESPACE encrypts or decrypts */
 };
@@ -243,4 +245,37 @@ struct space_format space_format_candidate(unsigned layout, uint32_t size, enum 
         .page_compressed = layout >= CLASSIC_COMPRESSED,
         .crypt = CRYPT_MARIADB,
     };
+}
+
+static uint32_t shift_of(uint32_t size)
+{
+    return (uint32_t)__builtin_ctz(size / SIZE_UNIT);
+}
+
+struct space_format space_format_new(const struct space_format *like, uint32_t zip_size,
+                                     bool atomic_blobs, bool page_compressed)
+{
+    struct space_format format = {.id = like->id, .dialect = like->dialect};
+    uint32_t shift = shift_of(like->logical_size);
+    if (like->full_crc32 && !zip_size) {
+        unsigned algorithm = page_compressed ? space_compression(like) : COMPRESSION_NONE;
+        format.flags = FLAG_FULL_CRC32 | shift | algorithm << FIELD_FULL_ALGORITHM;
+    } else {
+        format.flags = (atomic_blobs ? FLAG_NOT_REDUNDANT | FLAG_ATOMIC_BLOBS : 0) |
+                       (zip_size ? shift_of(zip_size) << FIELD_ZIP_SIZE : 0) |
+                       (shift == SHIFT_16K ? 0 : shift << FIELD_OLD_SIZE) |
+                       (page_compressed && like->page_compressed ? FLAG_PAGE_COMPRESSED : 0);
+    }
+    parse_mariadb_flags(&format); /* MySQL reads these flags alike */
+    return format;
+}
+
+void space_format_copy_crypt(struct space_format *format, uint8_t *page0, const uint8_t *like_page0,
+                             const uint8_t salt[KEY_SEED_SIZE])
+{
+    uint32_t at = space_descriptors_end(format);
+    memcpy(page0 + at + CRYPT_AT_MAGIC, like_page0 + at + CRYPT_AT_MAGIC,
+           CRYPT_END - CRYPT_AT_MAGIC);
+    memcpy(page0 + at + CRYPT_AT_SALT, salt, KEY_SEED_SIZE);
+    space_format_read_crypt(format, page0);
 }
