@@ -32,7 +32,7 @@ add_library(xbprepare_core STATIC ${sources})
 target_include_directories(xbprepare_core PUBLIC src)
 target_link_libraries(xbprepare_core PUBLIC xbprepare_libraries)
 
-add_executable(xbprepare src/cli/main.c)
+add_executable(xbprepare src/cli/main.c $<$<BOOL:${XBPREPARE_STATIC}>:packaging/static.c>)
 target_link_libraries(xbprepare PRIVATE xbprepare_core)
 target_compile_options(xbprepare_core PRIVATE -Wcast-qual)
 target_compile_options(xbprepare PRIVATE -Wcast-qual)

@@ -17,6 +17,10 @@ if(XBPREPARE_FUZZ)
   return()
 endif()
 
+if(XBPREPARE_STATIC)
+  return()
+endif()
+
 pkg_check_modules(CRITERION IMPORTED_TARGET criterion)
 if(NOT CRITERION_FOUND)
   message(STATUS "Building without the tests, which need Criterion")

@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -120,7 +121,8 @@ static int64_t perform(const struct fs_call *call)
         return call->path ? fstatat(AT_FDCWD, call->path, call->buffer, call->flags)
                           : fstat(call->fd, call->buffer);
     case FS_LIST:
-        return getdents64(call->fd, call->buffer, call->size);
+        /* glibc has a function for it only from 2.30 on. */
+        return syscall(SYS_getdents64, call->fd, call->buffer, call->size);
     case FS_FREE_SPACE:
         return free_space(call->path);
     case FS_ACCESS:
