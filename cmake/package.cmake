@@ -28,7 +28,10 @@ add_custom_target(update-findings
 set(XBPREPARE_ZSH_DIR ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions CACHE STRING
     "Where the zsh completion goes, below the prefix")
 install(TARGETS xbprepare)
-install(FILES ${share}/xbprepare.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(PROGRAMS packaging/xbprepare-wrapper TYPE BIN)
+foreach(name xbprepare xbprepare-wrapper)
+  install(FILES ${share}/xbprepare.1.gz RENAME ${name}.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endforeach()
 install(FILES ${share}/xbprepare.bash RENAME xbprepare
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${share}/_xbprepare DESTINATION ${XBPREPARE_ZSH_DIR})
@@ -78,6 +81,9 @@ set(CPACK_RPM_PACKAGE_GROUP Applications/Databases)
 set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
 set(CPACK_RPM_PACKAGE_RELOCATABLE OFF)
 set(CPACK_RPM_COMPRESSION_TYPE xz)
+if(XBPREPARE_STATIC)
+  set(CPACK_RPM_PACKAGE_AUTOREQ no)
+endif()
 # The files are stripped and compressed already, and rpmbuild's tools are for this host only.
 set(CPACK_RPM_SPEC_MORE_DEFINE "%define __os_install_post %{nil}\n%define _build_id_links none")
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/share/man /usr/share/man/man1

@@ -77,6 +77,19 @@ void generate_man_page(FILE *out)
           out);
     for (enum command command = 0; command < COMMAND_NONE; command++)
         put_command(command, out);
+    fputs(
+        ".SH EXAMPLES\n"
+        "Bring a server back from the newest backup in a folder:\n.PP\n.EX\n"
+        "xbprepare restore /backups \\-\\-datadir /var/lib/mysql \\-\\-owner mysql\n.EE\n.PP\n"
+        "Get a dropped table back, into the database \\fIrescue\\fR:\n.PP\n.EX\n"
+        "xbprepare extract /backups \\-\\-table shop.orders | mariadb rescue\n.EE\n.PP\n"
+        "Seal a backup as it is taken:\n.PP\n.EX\n"
+        "mariadb\\-backup \\-\\-backup \\-\\-stream=xbstream | xbprepare seal \\- | zstd "
+        ">monday.zst\n.EE\n"
+        ".SH ONE PROGRAM FOR BOTH HALVES\n"
+        "\\fBxbprepare\\-wrapper\\fR takes the place of the vendor's program. It sends backups to\n"
+        "that program, which \\fBXBPREPARE_VENDOR\\fR can name, and all else to xbprepare.\n",
+        out);
     fputs(".SH COMMON OPTIONS\n", out);
     put_options(COMMAND_APPLY, true, out);
     fputs(".SH EXIT STATUS\n", out);
