@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "innodb/record/zip.h"
 #include "view/page_fault.h"
 
 enum { LEVELS_MAX = 64 };
@@ -27,9 +28,14 @@ bool record_next(struct record *record, struct error *err)
 bool record_first(struct record *record, uint8_t *page, uint32_t size,
                   const struct rec_layout *layout, struct error *err)
 {
-    *record =
-        (struct record){.layout = layout, .origin = layout ? COMPACT_INFIMUM : REDUNDANT_INFIMUM};
-    if (!index_open(&record->page, page, size, layout != NULL))
+    /* The list of fields is too large to be cleared for each page. */
+    record->layout = layout;
+    record->number = record->fields.count = 0;
+    record->deleted = false;
+    bool opened = index_open(&record->page, page, size, layout && layout->codes);
+    record->origin = record->page.infimum;
+    record->page.row_versions = layout && layout->by_info_bits;
+    if (!opened)
         return error_set(err, CODE_DICTIONARY_DAMAGED, "its header is not that of a page of rows");
     if (index_get(&record->page, INDEX_AT_REC_COUNT) > size / record->page.fixed_size)
         return error_set(err, CODE_DICTIONARY_DAMAGED, "it counts more rows than fit in it");
@@ -53,7 +59,31 @@ bool record_number(const struct record *record, unsigned field, uint32_t size, u
     return number.size == size;
 }
 
+bool record_frame_of(struct record_frame *frame, const struct space_format *format,
+                     const uint8_t *plain, uint8_t **out, struct error *err)
+{
+    *out = library_input(plain);
+    if (!format->zip)
+        return true;
+    if (!frame->zip && !(frame->zip = calloc(1, sizeof *frame->zip)))
+        return error_no_memory(err);
+    *out = frame->zip->frame;
+    if (zip_unpack(frame->zip, plain, format->physical_size, format->logical_size))
+        return true;
+    return frame->zip->out_of_memory
+               ? error_no_memory(err)
+               : error_set(err, CODE_DICTIONARY_DAMAGED, "its rows cannot be unpacked");
+}
+
 /* Trees */
+
+bool btree_page_has_type(const uint8_t *page, uint64_t index)
+{
+    unsigned type = page_type(page);
+    return index == SDI_INDEX
+               ? type == PAGE_TYPE_SDI
+               : type != PAGE_TYPE_SDI && page_is_index(page, get_be32(page + PAGE_AT_SPACE));
+}
 
 static bool wrap_page(const struct btree_cursor *cursor, struct error *err)
 {
@@ -73,15 +103,15 @@ static bool enter_page(struct btree_cursor *cursor, uint32_t number, uint32_t pr
         cursor->level = get_be16(page + INDEX_AT_LEVEL);
         cursor->index = get_be64(page + INDEX_AT_ID);
     }
-    unsigned type = cursor->index == SDI_INDEX ? PAGE_TYPE_SDI : PAGE_TYPE_BTREE;
-    if (page_type(page) != type || cursor->level >= LEVELS_MAX ||
+    if (!btree_page_has_type(page, cursor->index) || cursor->level >= LEVELS_MAX ||
         get_be16(page + INDEX_AT_LEVEL) != cursor->level ||
         get_be64(page + INDEX_AT_ID) != cursor->index ||
         get_be32(page + PAGE_AT_PREVIOUS) != previous)
         return error_set(err, CODE_DICTIONARY_DAMAGED,
                          "page %" PRIu32 " is not the next one of its tree", number);
-    return record_first(&cursor->record, page, cursor->space->format.physical_size, cursor->layout,
-                        err) ||
+    const struct space_format *format = &cursor->space->format;
+    return (record_frame_of(&cursor->frame, format, page, &page, err) &&
+            record_first(&cursor->record, page, format->logical_size, cursor->layout, err)) ||
            wrap_page(cursor, err);
 }
 

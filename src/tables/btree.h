@@ -1,5 +1,5 @@
 /* Reads the records of a B-tree in the order of their keys. A compact tree needs its layout. For
- * the REDUNDANT format, which is that of InnoDB's SYS_ tables, the layout is NULL. */
+ * the REDUNDANT format, which is that of InnoDB's SYS_ tables, the layout may be NULL. */
 #pragma once
 
 #include "innodb/record/fields.h"
@@ -27,6 +27,19 @@ bool record_first(struct record *record, uint8_t *page, uint32_t size,
                   const struct rec_layout *layout, struct error *err);
 bool record_next(struct record *record, struct error *err);
 
+/* The frame of a zip page, in which its records lie. A zeroed one is ready; free its `zip`. */
+struct record_frame {
+    struct zip_page *zip;
+};
+
+/* Gives the bytes that record_first() takes: `plain` itself, or else its unpacked form, which lasts
+ * until the frame's next use. They have the space's logical size. */
+bool record_frame_of(struct record_frame *frame, const struct space_format *format,
+                     const uint8_t *plain, uint8_t **out, struct error *err);
+
+/* Whether a page has the type of those of this index. */
+bool btree_page_has_type(const uint8_t *page, uint64_t index);
+
 static inline bool record_is_end(const struct record *record)
 {
     return record->origin == record->page.supremum;
@@ -44,6 +57,7 @@ struct btree_cursor {
     const struct page *page; /* pinned */
     uint64_t index;
     unsigned level;
+    struct record_frame frame;
     struct record record; /* it is the end only after the last one of the tree */
 };
 
@@ -56,4 +70,6 @@ bool btree_next(struct btree_cursor *cursor, struct error *err);
 static inline void btree_close(struct btree_cursor *cursor)
 {
     page_put(&cursor->page);
+    free(cursor->frame.zip);
+    cursor->frame.zip = NULL;
 }

@@ -12,6 +12,7 @@ enum sys_tables_field {
     TABLE_TRANSACTION = 1,
     TABLE_ROLL_POINTER = 2,
     TABLE_ID = 3,
+    TABLE_COLUMNS = 4,
     TABLE_TYPE = 5,
     TABLE_FLAGS = 7,
     TABLE_SPACE = 9,
@@ -62,10 +63,11 @@ static const char *keep_name(const struct reading *reading, struct record_field 
 
 static bool add_table(const struct reading *reading, const struct record *row, struct error *err)
 {
-    uint64_t transaction, id, type, flags, space;
+    uint64_t transaction, id, columns, type, flags, space;
     if (row->fields.count > SYS_FIELDS_MAX || !record_field(row, TABLE_NAME).size ||
         !record_number(row, TABLE_TRANSACTION, 6, &transaction) ||
         !record_number(row, TABLE_ID, 8, &id) || !record_number(row, TABLE_TYPE, 4, &type) ||
+        !record_number(row, TABLE_COLUMNS, 4, &columns) ||
         !record_number(row, TABLE_FLAGS, 4, &flags) || !record_number(row, TABLE_SPACE, 4, &space))
         return error_set(err, CODE_DICTIONARY_DAMAGED, "a row is not that of a table");
     if (row->deleted && !is_open(reading, transaction))
@@ -75,6 +77,9 @@ static bool add_table(const struct reading *reading, const struct record *row, s
         .name = keep_name(reading, record_field(row, TABLE_NAME)),
         .id = id,
         .space = (uint32_t)space,
+        /* The top bit of the count says that the rows are compact, and belongs in the flags. */
+        .flags = (uint32_t)((type & ~UINT64_C(1)) | columns >> 31),
+        .columns = (uint32_t)((columns & 0xFFFF) + (columns >> 16 & 0x7FFF)),
         .deleted = row->deleted,
         .uncommitted = is_open(reading, transaction),
         .rolled_back = will_be_removed(reading, transaction, record_field(row, TABLE_ROLL_POINTER)),

@@ -10,6 +10,8 @@ struct dictionary_table {
     const char *name; /* "db/t", in the encoding of file names; untrusted */
     uint64_t id;
     uint32_t space;
+    uint32_t flags;   /* of the table, from SYS_TABLES */
+    uint32_t columns; /* how many it has there, with the virtual ones */
     bool deleted;     /* delete-marked */
     bool uncommitted; /* by a transaction that is still open */
     bool rolled_back; /* that transaction inserted the row, and a server will undo it */
@@ -27,6 +29,7 @@ enum index_type {
     INDEX_CORRUPT = 16,
     INDEX_FULLTEXT = 32,
     INDEX_SPATIAL = 64,
+    INDEX_MULTI_VALUE = 512, /* MySQL 8: a row has an entry for each item of an array */
 };
 
 struct dictionary_index {

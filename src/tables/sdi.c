@@ -3,9 +3,18 @@
 #include <zlib.h>
 
 #include "tables/btree.h"
+#include "tables/rows/long_value.h"
 #include "view/page_fault.h"
 
-enum sdi_field { SDI_KIND = 0, SDI_PLAIN_SIZE = 4, SDI_PACKED_SIZE, SDI_PACKED, SDI_FIELDS };
+enum sdi_field {
+    SDI_KIND,
+    SDI_ID,
+    SDI_TRANSACTION,
+    SDI_PLAIN_SIZE = 4,
+    SDI_PACKED_SIZE,
+    SDI_PACKED,
+    SDI_FIELDS
+};
 
 enum {
     SDI_KIND_TABLE = 1,
@@ -14,12 +23,6 @@ enum {
     SDI_ROOT_AFTER_DESCRIPTORS = 119, /* on page 0, behind the key info and a version */
 
     POSITION_HAS_PREFIX = 0x8000, /* a flag in a column's position; the prefix's is above it */
-
-    BLOB_POINTER_AT_PAGE = 4,
-    PAGE_TYPE_SDI_BLOB = 18,
-    BLOB_AT_SIZE = 38,
-    BLOB_AT_NEXT = 42,
-    BLOB_AT_BYTES = 46,
 };
 
 static bool damaged(struct error *err)
@@ -27,47 +30,17 @@ static bool damaged(struct error *err)
     return error_set(err, CODE_DICTIONARY_DAMAGED, "a table's description cannot be read");
 }
 
-/* Every page must add a byte, so a chain that runs in a circle ends too. */
-static bool read_blob(const struct btree_cursor *cursor, uint32_t number, uint8_t *out, size_t size,
-                      struct error *err)
+bool sdi_parse(const struct sdi_entry *entry, json_t **table, struct error *err)
 {
-    PINNED_PAGE(page);
-    uint32_t room = cursor->space->format.physical_size - BLOB_AT_BYTES;
-    while (size > 0) {
-        if (!view_need_page(cursor->reader, cursor->space, number, CODE_DICTIONARY_DAMAGED, &page,
-                            err))
-            return false;
-        uint32_t part = get_be32(page->plain + BLOB_AT_SIZE);
-        if (page_type(page->plain) != PAGE_TYPE_SDI_BLOB || part == 0 || part > min_u64(size, room))
-            return damaged(err);
-        memcpy(out, page->plain + BLOB_AT_BYTES, part);
-        out += part;
-        size -= part;
-        number = get_be32(page->plain + BLOB_AT_NEXT);
-    }
-    return true;
-}
-
-/* The field has the first bytes, and if that is not all, a pointer to the rest. */
-static bool read_packed(const struct btree_cursor *cursor, uint8_t *out, size_t size,
-                        struct error *err)
-{
-    struct record_field field = record_field(&cursor->record, SDI_PACKED);
-    size_t pointer_size = cursor->record.fields.fields[SDI_PACKED].external ? BLOB_POINTER_SIZE : 0;
-    size_t local = field.size - pointer_size;
-    if (field.size < pointer_size || local > size || (!pointer_size && local < size))
-        return damaged(err);
-    memcpy(out, field.bytes, local);
-    return !pointer_size || read_blob(cursor, get_be32(field.bytes + local + BLOB_POINTER_AT_PAGE),
-                                      out + local, size - local, err);
-}
-
-static bool add_table(const struct btree_cursor *cursor, json_t *tables, struct error *err)
-{
+    const struct btree_cursor *cursor = entry->cursor;
+    struct stored_value value;
     uint64_t plain_size, packed_size;
+    *table = NULL;
     if (!record_number(&cursor->record, SDI_PLAIN_SIZE, sizeof(uint32_t), &plain_size) ||
         !record_number(&cursor->record, SDI_PACKED_SIZE, sizeof(uint32_t), &packed_size) ||
-        plain_size > SDI_SIZE_MAX || packed_size > SDI_SIZE_MAX)
+        plain_size > SDI_SIZE_MAX || packed_size > SDI_SIZE_MAX ||
+        !stored_value_of_field(&cursor->record, SDI_PACKED, &value) ||
+        stored_value_size(&value) != packed_size)
         return damaged(err);
     uint8_t *plain = malloc(plain_size + packed_size + 1);
     if (!plain)
@@ -76,31 +49,25 @@ static bool add_table(const struct btree_cursor *cursor, json_t *tables, struct 
     uint8_t *packed = plain + plain_size;
     uLongf size = plain_size;
     json_t *document = NULL;
-    bool ok = read_packed(cursor, packed, packed_size, err);
+    bool ok = stored_value_copy(cursor->reader, cursor->space, &value, packed, packed_size, err);
+    if (!ok && err->code == CODE_ROWS_DAMAGED)
+        err->code = CODE_DICTIONARY_DAMAGED;
     /* Some numbers in it do not fit a signed integer, and a default value may hold a NUL. */
     if (ok && uncompress(plain, &size, packed, packed_size) == Z_OK)
         document = json_loadb((char *)plain, size, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
-    if (ok && json_array_append(tables, json_object_get(document, "dd_object")) != 0)
-        ok = damaged(err);
+    *table = json_incref(json_object_get(document, "dd_object"));
     json_decref(document);
     free(plain);
-    return ok;
+    return ok && (*table || damaged(err));
 }
 
-bool sdi_read_tables(struct view_reader *reader, const struct space *space, json_t **tables,
-                     struct error *err)
+bool sdi_each_table(struct view_reader *reader, const struct space *space, sdi_visit *visit,
+                    void *context, struct error *err)
 {
     static const uint8_t codes[] = {0x80, 4,    0x80, 8,    0x80, 6,    0x80,
                                     7,    0x80, 4,    0x80, 4,    0xFF, 0xFF};
     static const struct rec_layout layout = {
         .codes = codes, .count = SDI_FIELDS, .core_count = SDI_FIELDS, .key_count = SDI_KEY_FIELDS};
-    *tables = json_array();
-    if (!*tables)
-        return error_no_memory(err);
-    if (space->format.zip)
-        return error_set(err, CODE_UNSUPPORTED,
-                         "the descriptions in a compressed tablespace are not read");
-
     PINNED_PAGE(header);
     if (!view_need_page(reader, space, 0, CODE_DICTIONARY_DAMAGED, &header, err))
         return false;
@@ -108,14 +75,29 @@ bool sdi_read_tables(struct view_reader *reader, const struct space *space, json
     struct btree_cursor cursor;
     bool ok = btree_open(&cursor, reader, space, get_be32(header->plain + root_at), &layout, err);
     while (ok && !record_is_end(&cursor.record)) {
+        struct sdi_entry entry = {.deleted = cursor.record.deleted, .cursor = &cursor};
         uint64_t kind;
         record_number(&cursor.record, SDI_KIND, sizeof(uint32_t), &kind);
-        if (kind == SDI_KIND_TABLE && !cursor.record.deleted)
-            ok = add_table(&cursor, *tables, err);
-        ok = ok && btree_next(&cursor, err);
+        record_number(&cursor.record, SDI_ID, sizeof(uint64_t), &entry.id);
+        record_number(&cursor.record, SDI_TRANSACTION, TRANSACTION_ID_SIZE, &entry.transaction);
+        ok = (kind != SDI_KIND_TABLE || visit(context, &entry, err)) && btree_next(&cursor, err);
     }
     btree_close(&cursor);
     return ok;
+}
+
+static bool add_table(void *tables, const struct sdi_entry *entry, struct error *err)
+{
+    json_t *table;
+    return entry->deleted || (sdi_parse(entry, &table, err) &&
+                              (json_array_append_new(tables, table) == 0 || error_no_memory(err)));
+}
+
+bool sdi_read_tables(struct view_reader *reader, const struct space *space, json_t **tables,
+                     struct error *err)
+{
+    *tables = json_array();
+    return *tables ? sdi_each_table(reader, space, add_table, *tables, err) : error_no_memory(err);
 }
 
 const json_t *sdi_clustered_index(const json_t *table)

@@ -177,6 +177,8 @@ static bool fields_of_redundant_rec(const struct index_page *page, uint32_t rec,
             .start = (uint16_t)start,
             .size = (uint16_t)(end - start),
             .null = page->bytes[redundant_entry(page, rec, i)] & REDUNDANT_NULL,
+            .external = redundant_entry_size(page->bytes + rec) == 2 &&
+                        page->bytes[redundant_entry(page, rec, i)] & LENGTH_EXTERNAL,
         };
         start = end;
     }

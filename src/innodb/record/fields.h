@@ -30,7 +30,7 @@ struct field_life {
 /* The fields of an index, in the order in which records store them. Neither of the other counts is
  * above `count`. */
 struct rec_layout {
-    const uint8_t *codes; /* big-endian */
+    const uint8_t *codes; /* big-endian; NULL if the records are redundant */
     unsigned count;       /* at most REC_FIELDS_MAX */
     unsigned core_count;  /* before the first instant ALTER */
     unsigned key_count;
@@ -45,7 +45,7 @@ struct field {
     uint16_t start; /* from the origin */
     uint16_t size;
     bool null;
-    bool external; /* it ends in a BLOB pointer; not found for redundant records */
+    bool external; /* it ends in a BLOB pointer */
 };
 
 struct rec_fields {

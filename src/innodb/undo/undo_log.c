@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "innodb/undo/undo_page.h"
+#include "innodb/undo/undo_record.h"
 
 enum {
     /* From the end of the slots */
@@ -22,12 +23,6 @@ enum {
     GALERA_AT_DOMAIN = 32,
     GALERA_AT_VERSION = 7,
     GALERA_VERSION_WITH_DOMAIN = 'f',
-
-    RECORD_AT_TYPE = 2,
-    RECORD_AT_SERIAL = 3,
-    TYPE_MASK = 15,
-    TYPE_EMPTY = 15,
-    TYPE_HAS_FLAGS = 0x40, /* only MySQL 8 sets it; one more byte follows */
 };
 
 /* An offset, then a name. */
@@ -95,46 +90,6 @@ enum undo_state undo_log_state(const uint8_t *page, uint32_t size, uint64_t *tra
     return state == UNDO_STATE_ACTIVE ? UNDO_ACTIVE : UNDO_PREPARED;
 }
 
-/* MySQL 8 has short forms for the numbers just below 2^32, which leave out the leading ones. */
-static bool take_high_number(const uint8_t **at, const uint8_t *end, uint64_t *out)
-{
-    unsigned size = **at < 0xFC ? 2 : **at < 0xFE ? 3 : 4;
-    if (**at == 0xFF || size > (size_t)(end - *at))
-        return false;
-    uint32_t number = UINT32_MAX << 8 | *(*at)++ | 0xFFu << (4 - size);
-    while (--size)
-        number = number << 8 | *(*at)++;
-    *out = number;
-    return true;
-}
-
-/* The number of leading one bits is that of the bytes that follow. */
-static bool take_compressed(const uint8_t **at, const uint8_t *end, uint64_t *out)
-{
-    if (*at < end && **at >= 0xF8)
-        return take_high_number(at, end, out);
-    if (*at == end || **at > 0xF0)
-        return false;
-    unsigned more = (unsigned)__builtin_clz(~((unsigned)**at << 24));
-    if (more >= (size_t)(end - *at))
-        return false;
-    for (*out = *(*at)++ & 0x7Fu >> more; more--;)
-        *out = *out << 8 | *(*at)++;
-    return true;
-}
-
-/* A byte of ones announces a high half. */
-static bool take_much_compressed(const uint8_t **at, const uint8_t *end, uint64_t *out)
-{
-    uint64_t high = 0;
-    bool has_high = *at < end && **at == 0xFF;
-    *at += has_high;
-    if ((has_high && !take_compressed(at, end, &high)) || !take_compressed(at, end, out))
-        return false;
-    *out |= high << 32;
-    return true;
-}
-
 bool undo_page_changes(const uint8_t *page, uint32_t size, uint32_t previous, uint32_t *next,
                        undo_change_visit *visit, void *context, struct error *err)
 {
@@ -149,21 +104,13 @@ bool undo_page_changes(const uint8_t *page, uint32_t size, uint32_t previous, ui
         return error_set(err, CODE_UNDO_DAMAGED, "it is not the next page of its undo log");
 
     while (start < end) {
-        uint32_t after = get_be16(page + start);
-        uint32_t first = start + RECORD_AT_SERIAL;
-        first += (page[start + RECORD_AT_TYPE] & TYPE_HAS_FLAGS) != 0;
-        const uint8_t *at = page + first;
-        struct undo_change change = {
-            .empties = (page[start + RECORD_AT_TYPE] & TYPE_MASK) == TYPE_EMPTY,
-        };
-        uint64_t serial;
-        if (after < first || after > end || !take_much_compressed(&at, page + after, &serial) ||
-            !take_much_compressed(&at, page + after, &change.table))
+        struct undo_record record;
+        if (!undo_record_open(&record, page, size, start))
             return error_set(err, CODE_UNDO_DAMAGED,
                              "the undo record at byte %" PRIu32 " cannot be read", start);
-        if (!visit(context, change, err))
+        if (!visit(context, (struct undo_change){record.table, record.type == UNDO_EMPTY}, err))
             return false;
-        start = after;
+        start = (uint32_t)(record.end - page);
     }
     *next = get_be32(page + UNDO_AT_NEXT);
     return true;

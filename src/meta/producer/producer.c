@@ -67,6 +67,7 @@ static struct producer mariadb_release(unsigned version, const struct log_format
     producer.always_copies_aria_log = always_copies_aria_log(version);
     producer.position_file = log->carries_start_lsn ? POSITION_FILE_ALWAYS : POSITION_FILE_NEVER;
     producer.segments_have_counter = version >= 100305;
+    producer.roots_have_counter = true;
     producer.needs_aria = version >= 100400;
     producer.logs_every_change = version >= 100500 && !log->has_unlogged_changes;
     producer.needs_prepared_log = version >= 100800;

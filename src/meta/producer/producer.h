@@ -38,6 +38,7 @@ struct producer {
     bool needs_start_log;        /* see redo/container/start_log.h */
     bool segments_have_position; /* rollback segments hold binlog and Galera positions */
     bool segments_have_counter;  /* rollback segments hold the highest transaction id */
+    bool roots_have_counter;     /* a clustered root holds the highest AUTO_INCREMENT value */
     bool logs_every_change;      /* a page gets no new LSN without a record */
     bool purge_needs_files;      /* its purge can crash if a tablespace is missing */
 };

@@ -1,9 +1,37 @@
 /* Values that are too long for their record, and lie on pages of their own. */
 #pragma once
 
+#include "tables/btree.h"
 #include "tables/rows/schema.h"
 
-enum { BLOB_POINTER_AT_LENGTH = 16 };
+enum { BLOB_POINTER_AT_PAGE = 4, BLOB_POINTER_AT_VERSION = 8, BLOB_POINTER_AT_LENGTH = 16 };
+
+/* Bytes that a small update of MySQL 8's JSON overwrote in place. The newest comes first. */
+struct value_patch {
+    struct value_patch *next;
+    uint32_t version; /* that the value had at the time */
+    uint32_t offset;
+    uint32_t size;
+    uint8_t bytes[];
+};
+
+/* False if the record lacks the field, or it is too short for the pointer that it claims. */
+static inline bool stored_value_of_field(const struct record *record, unsigned number,
+                                         struct stored_value *out)
+{
+    if (number >= record->fields.count)
+        return false;
+    struct field field = record->fields.fields[number];
+    const uint8_t *bytes = record->page.bytes + record->origin + field.start;
+    *out = (struct stored_value){bytes, field.null ? 0 : field.size, field.null, NULL, NULL};
+    if (!field.external)
+        return true;
+    if (out->size < BLOB_POINTER_SIZE)
+        return false;
+    out->size -= BLOB_POINTER_SIZE;
+    out->pointer = bytes + out->size;
+    return true;
+}
 
 /* The length of the whole value, long or not. */
 static inline uint64_t stored_value_size(const struct stored_value *value)

@@ -36,8 +36,8 @@ struct scan_plan {
     bool salvages;
     size_t range_count; /* 0 if the table is `emptied` */
     size_t range_leaves;
-    VEC(uint32_t) leaves; /* PAGE_NONE stands for leaves that are not known */
-    char why_unknown[200];
+    uint32_t level; /* of `leaves`, which is above 0 only while the plan is being made */
+    VEC(uint32_t) leaves;
 };
 
 /* Each range has about `range_bytes` of leaf pages, not counting long values; UINT64_MAX gives one
@@ -50,6 +50,14 @@ bool scan_plan_make(struct scan_plan *plan, const struct stored_table *table,
 bool scan_plan_salvage(struct scan_plan *plan, const struct stored_table *table,
                        struct view_reader *reader, struct error *err);
 void scan_plan_free(struct scan_plan *plan);
+
+/* For this folder: a plan of one range for any index, and the page at a position of a plan, which
+ * must name the neighbours that it has there. */
+bool scan_plan_of_index(struct scan_plan *plan, const struct stored_table *table,
+                        const struct stored_index *index, struct view_reader *reader,
+                        struct error *err);
+bool scan_plan_need_page(const struct scan_plan *plan, struct view_reader *reader, size_t position,
+                         const struct page **page, struct error *err);
 
 /* Ranges are independent: give each thread a reader of its own. */
 bool scan_rows(const struct scan_plan *plan, size_t range, struct view_reader *reader,

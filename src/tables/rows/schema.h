@@ -72,6 +72,8 @@ struct index_field {
     uint32_t prefix;     /* in bytes; 0 for the whole column */
     uint32_t fixed_size; /* 0 if it varies */
     bool descending;
+    uint8_t added; /* MySQL 8: as in `struct field_life` */
+    uint8_t dropped;
     struct stored_value absent; /* its value in a record from before its instant ADD COLUMN */
 };
 

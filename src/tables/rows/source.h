@@ -9,7 +9,7 @@ struct listed_table {
     uint32_t space;
     bool internal; /* InnoDB's or the dictionary's own, part of a FULLTEXT index, or an ALTER's */
     const struct dictionary_table *row; /* of the table or its tablespace; NULL in a lone file */
-    uint64_t id;                        /* 0 if only its own file tells */
+    uint64_t id; /* of the table; of MySQL 8 that of its description, or 0 if it has its own file */
 };
 
 /* It is read-only once it is open, so threads may share it. */
@@ -18,7 +18,9 @@ struct row_source {
     const struct dictionary *dictionary;
     const struct transactions *transactions;
     VEC(struct listed_table) tables; /* by name */
-    struct sys_schema *sys;          /* the rows of SYS_COLUMNS and the like */
+    const char *incomplete; /* if not NULL, why the tables of some general tablespace are missing */
+    struct last_description *last; /* of a partitioned table, which all its partitions need */
+    struct sys_schema *sys;        /* the rows of SYS_COLUMNS and the like */
     struct arena arena;
 };
 
