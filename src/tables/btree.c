@@ -32,7 +32,7 @@ bool record_first(struct record *record, uint8_t *page, uint32_t size,
     record->layout = layout;
     record->number = record->fields.count = 0;
     record->deleted = false;
-    bool opened = index_open(&record->page, page, size, layout && layout->codes);
+    bool opened = index_open(&record->page, page, size, layout && !layout->redundant);
     record->origin = record->page.infimum;
     record->page.row_versions = layout && layout->by_info_bits;
     if (!opened)

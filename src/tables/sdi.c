@@ -61,6 +61,17 @@ bool sdi_parse(const struct sdi_entry *entry, json_t **table, struct error *err)
     return ok && (*table || damaged(err));
 }
 
+bool sdi_find_root(struct view_reader *reader, const struct space *space, uint32_t *root,
+                   struct error *err)
+{
+    PINNED_PAGE(header);
+    if (!view_need_page(reader, space, 0, CODE_DICTIONARY_DAMAGED, &header, err))
+        return false;
+    uint32_t root_at = space_descriptors_end(&space->format) + SDI_ROOT_AFTER_DESCRIPTORS;
+    *root = get_be32(header->plain + root_at);
+    return true;
+}
+
 bool sdi_each_table(struct view_reader *reader, const struct space *space, sdi_visit *visit,
                     void *context, struct error *err)
 {
@@ -68,12 +79,11 @@ bool sdi_each_table(struct view_reader *reader, const struct space *space, sdi_v
                                     7,    0x80, 4,    0x80, 4,    0xFF, 0xFF};
     static const struct rec_layout layout = {
         .codes = codes, .count = SDI_FIELDS, .core_count = SDI_FIELDS, .key_count = SDI_KEY_FIELDS};
-    PINNED_PAGE(header);
-    if (!view_need_page(reader, space, 0, CODE_DICTIONARY_DAMAGED, &header, err))
+    uint32_t root;
+    if (!sdi_find_root(reader, space, &root, err))
         return false;
-    uint32_t root_at = space_descriptors_end(&space->format) + SDI_ROOT_AFTER_DESCRIPTORS;
     struct btree_cursor cursor;
-    bool ok = btree_open(&cursor, reader, space, get_be32(header->plain + root_at), &layout, err);
+    bool ok = btree_open(&cursor, reader, space, root, &layout, err);
     while (ok && !record_is_end(&cursor.record)) {
         struct sdi_entry entry = {.deleted = cursor.record.deleted, .cursor = &cursor};
         uint64_t kind;

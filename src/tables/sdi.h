@@ -11,6 +11,9 @@
 bool sdi_read_tables(struct view_reader *reader, const struct space *space, json_t **tables,
                      struct error *err);
 
+bool sdi_find_root(struct view_reader *reader, const struct space *space, uint32_t *root,
+                   struct error *err);
+
 /* The record of one table, which lasts until the visitor returns. */
 struct sdi_entry {
     uint64_t id;

@@ -30,11 +30,12 @@ struct field_life {
 /* The fields of an index, in the order in which records store them. Neither of the other counts is
  * above `count`. */
 struct rec_layout {
-    const uint8_t *codes; /* big-endian; NULL if the records are redundant */
+    const uint8_t *codes; /* big-endian */
     unsigned count;       /* at most REC_FIELDS_MAX */
     unsigned core_count;  /* before the first instant ALTER */
     unsigned key_count;
     unsigned unlisted_nullable; /* fields that have a NULL bit, but no code here */
+    bool redundant;             /* the records describe themselves */
 
     /* MySQL 8, whose instant ALTER is not MariaDB's: info bits say which fields a record has. */
     bool by_info_bits;

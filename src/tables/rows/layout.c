@@ -82,7 +82,8 @@ bool index_lay_out(struct stored_table *table, struct stored_index *index, uint3
         has_versions |= field->added || field->dropped;
     }
     index->layout = (struct rec_layout){
-        .codes = table->flags & TABLE_COMPACT ? codes : NULL,
+        .codes = codes,
+        .redundant = !(table->flags & TABLE_COMPACT),
         .count = index->field_count,
         .core_count = core_count,
         .key_count = index->key_count,

@@ -213,7 +213,7 @@ bool key_keep(struct kept_key *key, const struct stored_index *index,
     size_t size = index->key_count * sizeof *fields;
     for (uint32_t i = 0; i < index->key_count; i++)
         size += fields[i].size;
-    if (!vec_grow(&key->fields, &key->size, size, 1))
+    if (size > key->size && !vec_grow(&key->fields, &key->size, size, 1))
         return error_no_memory(err);
     uint8_t *bytes = (uint8_t *)(key->fields + index->key_count);
     for (uint32_t i = 0; i < index->key_count; i++) {

@@ -129,9 +129,10 @@ struct stored_table {
     uint64_t auto_increment; /* the highest value used; 0 if the root page records none */
     json_t *description;     /* MySQL 8's "dd_object", of the whole table; else NULL */
 
-    bool instant; /* records differ in their fields, or have them in another order */
-    bool touched; /* by an unfinished transaction */
-    bool emptied; /* all that its pages hold is an unfinished load into an empty table */
+    bool instant;  /* records differ in their fields, or have them in another order */
+    bool touched;  /* by an unfinished transaction */
+    bool buffered; /* the change buffer has entries for its tablespace, or cannot be read */
+    bool emptied;  /* all that its pages hold is an unfinished load into an empty table */
     struct arena arena;
 };
 

@@ -31,7 +31,7 @@ bool row_source_open(struct row_source *source, struct view_reader *reader,
                   ? list_sys_tables(source, err) && sys_schema_read(source, reader, err)
                   : sdi_schema_list(source, reader, err);
     vec_sort(&source->tables, compare_texts);
-    return ok;
+    return ok && (!dictionary || change_buffer_read(&source->buffer, reader, err));
 }
 
 void row_source_close(struct row_source *source)
@@ -39,6 +39,7 @@ void row_source_close(struct row_source *source)
     sys_schema_free(source->sys);
     sdi_schema_free(source->last);
     vec_free(&source->tables);
+    vec_free(&source->buffer.changes);
     arena_free(&source->arena);
     *source = (struct row_source){0};
 }
@@ -75,6 +76,7 @@ bool stored_table_open(struct stored_table *table, const struct row_source *sour
     size_t count;
     const struct table_change *touches = touches_of(table, &count);
     table->touched = count;
+    table->buffered = change_buffer_has_space(&source->buffer, listed->space);
     for (size_t i = 0; i < count; i++)
         table->emptied |= touches[i].empties;
     return !source->sys || table_read_root(table, reader, err);
