@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "support/bytes.h"
+#include "support/utf8.h"
 
 enum { ROW_LETTERS = 20 }; /* g to z */
 
@@ -116,16 +117,6 @@ static unsigned decode_hex(const char *digits)
     return point >= 0xD800 && point <= 0xDFFF ? 0 : point;
 }
 
-static char *put_utf8(char *out, unsigned point)
-{
-    if (point >= 0x800)
-        *out++ = (char)(0xE0 | point >> 12);
-    if (point >= 0x80)
-        *out++ = (char)((point >= 0x800 ? 0x80 : 0xC0) | (point >> 6 & 0x3F));
-    *out++ = (char)(point >= 0x80 ? 0x80 | (point & 0x3F) : point);
-    return out;
-}
-
 /* Writes at most twice `length` bytes, and two for the quotes. */
 static char *put_part(char *out, const char *part, size_t length, bool quoted)
 {
@@ -138,10 +129,10 @@ static char *put_part(char *out, const char *part, size_t length, bool quoted)
     for (const char *at = part, *end = part + length; at < end;) {
         unsigned point;
         if (*at == '@' && end - at >= 5 && (point = decode_hex(at + 1))) {
-            out = put_utf8(out, point);
+            out = utf8_put(out, point);
             at += 5;
         } else if (*at == '@' && end - at >= 3 && (point = decode_pair(at + 1))) {
-            out = put_utf8(out, point);
+            out = utf8_put(out, point);
             at += 3;
         } else {
             *out++ = *at++;

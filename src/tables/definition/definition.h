@@ -2,7 +2,7 @@
  * read from a .frm, or from MySQL 8's SDI. InnoDB's side of the table is in rows/schema.h.
  *
  * It is plain data: a caller may copy the struct and its arrays, edit them and print the copy.
- * Names and comments are UTF-8 and untrusted. Members marked "SQL" are ready to print: they were
+ * Names are UTF-8 and untrusted. Members marked "SQL" are ready to print: they were
  * built here, or tested not to reach beyond their place in a statement. Text is NULL if absent. */
 #pragma once
 
@@ -79,15 +79,18 @@ struct column {
     bool is_unsigned;
     bool auto_increment;
     bool compressed;
-    bool old_uuid; /* always stored with its groups in reverse order */
+    bool states_collation; /* even if it is the table's */
+    bool items_by_name;    /* no two of its items can be taken for each other, or for a number */
+    bool old_uuid;         /* always stored with its groups in reverse order */
 
-    const char *type_sql;    /* SQL: "varchar(20)", "int(10) unsigned"; no character set */
-    const char *expression;  /* SQL: of a generated column */
-    const char *default_sql; /* SQL: what follows DEFAULT */
-    const char *attributes;  /* SQL: ON UPDATE, SRID and the like, with a space in front */
-    const char *check;       /* SQL: the expression of its own CHECK */
-    const char *comment;
-    const uint8_t *default_row; /* its bytes in a .frm's default row; else NULL */
+    const char *type_sql;         /* SQL: "varchar(20)", "int(10) unsigned"; no character set */
+    const char *expression;       /* SQL: of a generated column */
+    const char *default_sql;      /* SQL: what follows DEFAULT */
+    const char *attributes;       /* SQL: ON UPDATE, SRID and the like, with a space in front */
+    const char *check;            /* SQL: the expression of its own CHECK */
+    const char *comment;          /* SQL: a quoted string */
+    const uint8_t *default_bytes; /* in the server's form, with no length in front */
+    uint32_t default_size;
 };
 
 enum key_kind { KEY_PRIMARY, KEY_UNIQUE, KEY_PLAIN, KEY_FULLTEXT, KEY_SPATIAL, KEY_VECTOR };
@@ -141,7 +144,8 @@ struct definition {
     const char *engine;      /* "InnoDB"; of a partitioned table, that of its partitions */
     uint32_t server_version; /* that wrote it, as 101118 */
     uint32_t collation;
-    const char *comment;
+    const char *comment; /* SQL: a quoted string */
+    bool for_mysql;      /* else for MariaDB */
 
     struct column *columns; /* in the table's order; none of InnoDB's own, and no dropped one */
     uint32_t column_count;

@@ -28,6 +28,7 @@ struct value_printer {
     void *context;
 
     struct recoder *recoders;
+    struct text whole; /* a value that came in pieces */
 };
 
 /* Appends to `out`. Memory is bounded by what `drain` leaves there, but for MySQL's JSON, which is

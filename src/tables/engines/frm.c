@@ -3,20 +3,11 @@
 #include "tables/engines/text_definition.h"
 
 enum {
-    AT_FORMAT = 2,
-    AT_ENGINE = 3,
-    AT_TAGS_SIZE = 4,
-    AT_KEYS = 6,
-    AT_FILE_SIZE = 10,
-    AT_ROW_SIZE = 16,
-    AT_TRANSACTIONAL = 39, /* in the low two bits */
-    AT_ROW_FORMAT = 40,
-    AT_TAGS = 64,
     CHOICE_NO = 1,
     CHOICE_YES = 2,
     ROW_FORMAT_FIXED = 1,
     ROW_FORMAT_DYNAMIC = 2,
-    FORMAT_MYSQL_4_1 = 9, /* older ones describe a column in another way */
+    PAR_WORDS_MIN = 4,
 
     /* The form says how large the parts are that follow it. */
     FORM_COLUMN_COUNT = 258,
@@ -27,26 +18,7 @@ enum {
     FORM_COMMENTS_SIZE = 284,
     FORM_EXPRESSIONS_SIZE = 286,
     FORM_SIZE = 288,
-
-    COLUMN_ROW_OFFSET = 5, /* counted from 1 */
-    COLUMN_LIST = 12,
-    COLUMN_SIZE = 17,
-
     KEYS_HEADER_SIZE = 6,
-    KEY_PART_COUNT = 4,
-    KEY_SIZE = 8,
-    KEY_PART_SIZE = 9,
-    KEY_PART_COLUMN_MASK = 0x3FFF,
-
-    PAR_WORD = 4,
-    PAR_WORDS_MIN = 4,
-};
-
-struct frm {
-    struct table_file *file;
-    uint32_t row_size;
-    uint32_t column_count;
-    uint32_t list_count;
 };
 
 /* Names are a separator, each name followed by that separator, and a NUL. */
@@ -64,58 +36,91 @@ static bool check_names(struct table_file *file, uint64_t at, uint32_t count, co
                     table_file_damaged(err, "it names %u of its %u %s", found, count, what));
 }
 
-static bool check_columns(const struct frm *frm, uint64_t at, struct error *err)
+static bool check_columns(struct table_file *file, const struct frm_layout *layout,
+                          struct error *err)
 {
-    for (uint32_t i = 0; i < frm->column_count; i++, at += COLUMN_SIZE) {
-        const uint8_t *column = table_file_at(frm->file, at, COLUMN_SIZE, err);
+    uint64_t at = layout->columns;
+    for (uint32_t i = 0; i < layout->column_count; i++, at += FRM_COLUMN_SIZE) {
+        const uint8_t *column = table_file_at(file, at, FRM_COLUMN_SIZE, err);
         if (!column)
             return false;
-        uint32_t offset = get_le32(column + COLUMN_ROW_OFFSET) & 0xFFFFFF;
-        if (offset == 0 || offset > frm->row_size + 1 || column[COLUMN_LIST] > frm->list_count)
+        uint32_t offset = get_le32(column + FRM_COLUMN_ROW_OFFSET) & 0xFFFFFF;
+        bool has_list = column[FRM_COLUMN_TYPE] != FRM_TYPE_OLD_GENERATED;
+        if (offset == 0 || offset > layout->row_size + 1 ||
+            (has_list && column[FRM_COLUMN_LIST] > layout->list_count))
             return table_file_damaged(err, "its column %u does not fit the table", i + 1);
     }
-    return check_names(frm->file, at, frm->column_count, "columns", err);
+    return check_names(file, at, layout->column_count, "columns", err);
 }
 
-static bool check_keys(const struct frm *frm, uint64_t at, struct error *err)
+static bool check_keys(struct table_file *file, struct frm_layout *layout, struct error *err)
 {
-    const uint8_t *bytes = table_file_at(frm->file, at, KEYS_HEADER_SIZE, err);
+    uint64_t at = get_le16(layout->head + FRM_AT_KEYS);
+    const uint8_t *bytes = table_file_at(file, at, KEYS_HEADER_SIZE, err);
     if (!bytes)
         return false;
-    uint32_t count = bytes[0] < 128 ? bytes[0] : bytes[0] - 128U + 128U * bytes[1];
-    at += KEYS_HEADER_SIZE;
-    for (uint32_t key = 0; key < count; key++) {
-        if (!(bytes = table_file_at(frm->file, at, KEY_SIZE, err)))
+    layout->key_count = bytes[0] < 128 ? bytes[0] : bytes[0] - 128U + 128U * bytes[1];
+    layout->keys = at += KEYS_HEADER_SIZE;
+    for (uint32_t key = 0; key < layout->key_count; key++) {
+        if (!(bytes = table_file_at(file, at, FRM_KEY_SIZE, err)))
             return false;
-        at += KEY_SIZE;
-        for (unsigned parts = bytes[KEY_PART_COUNT]; parts > 0; parts--, at += KEY_PART_SIZE) {
-            if (!(bytes = table_file_at(frm->file, at, KEY_PART_SIZE, err)))
+        at += FRM_KEY_SIZE;
+        for (unsigned parts = bytes[FRM_KEY_PART_COUNT]; parts > 0; parts--, at += FRM_PART_SIZE) {
+            if (!(bytes = table_file_at(file, at, FRM_PART_SIZE, err)))
                 return false;
-            uint32_t column = get_le16(bytes) & KEY_PART_COLUMN_MASK;
-            if (column == 0 || column > frm->column_count)
+            uint32_t column = get_le16(bytes) & FRM_PART_COLUMN_MASK;
+            if (column == 0 || column > layout->column_count)
                 return table_file_damaged(err, "its index %u is on a column that it lacks",
                                           key + 1);
         }
     }
-    return check_names(frm->file, at, count, "indexes", err);
+    layout->key_names = at;
+    return check_names(file, at, layout->key_count, "indexes", err);
 }
 
-static bool check_parts(struct table_file *file, const uint8_t *head, uint64_t form_at,
-                        struct error *err)
+static bool locate_parts(struct table_file *file, struct frm_layout *layout, struct error *err)
 {
-    const uint8_t *form = table_file_at(file, form_at, FORM_SIZE, err);
+    const uint8_t *form = table_file_at(file, layout->form, FORM_SIZE, err);
     if (!form)
         return false;
-    struct frm frm = {file, get_le16(head + AT_ROW_SIZE), get_le16(form + FORM_COLUMN_COUNT),
-                      get_le16(form + FORM_LIST_COUNT)};
-    if (frm.column_count == 0)
+    layout->row_size = get_le16(layout->head + FRM_AT_ROW_SIZE);
+    layout->column_count = get_le16(form + FORM_COLUMN_COUNT);
+    layout->list_count = get_le16(form + FORM_LIST_COUNT);
+    if (layout->column_count == 0)
         return table_file_damaged(err, "it defines no column");
-    uint64_t columns_at = form_at + FORM_SIZE + get_le16(form + FORM_SCREENS_SIZE);
-    uint64_t end = columns_at + (uint64_t)frm.column_count * COLUMN_SIZE +
-                   get_le16(form + FORM_NAMES_SIZE) + get_le16(form + FORM_LISTS_SIZE) +
-                   get_le16(form + FORM_COMMENTS_SIZE) + get_le16(form + FORM_EXPRESSIONS_SIZE);
-    return table_file_need_size(file, end, err) && check_columns(&frm, columns_at, err) &&
-           check_keys(&frm, get_le16(head + AT_KEYS), err);
+    layout->columns = layout->form + FORM_SIZE + get_le16(form + FORM_SCREENS_SIZE);
+    layout->names = layout->columns + (uint64_t)layout->column_count * FRM_COLUMN_SIZE;
+    layout->lists = layout->names + get_le16(form + FORM_NAMES_SIZE);
+    layout->comments = layout->lists + get_le16(form + FORM_LISTS_SIZE);
+    layout->expressions = layout->comments + get_le16(form + FORM_COMMENTS_SIZE);
+    layout->end = layout->expressions + get_le16(form + FORM_EXPRESSIONS_SIZE);
+    return table_file_need_size(file, layout->end, err) && check_columns(file, layout, err) &&
+           check_keys(file, layout, err);
+}
+
+bool frm_locate(struct table_file *file, struct frm_layout *layout, struct error *err)
+{
+    *layout = (struct frm_layout){0};
+    uint8_t *head = layout->head;
+    const uint8_t *bytes = table_file_head(file, "\xFE\x01", sizeof layout->head, err);
+    if (!bytes)
+        return false;
+    memcpy(head, bytes, sizeof layout->head);
+
+    /* MySQL rounds the file's size up, and has "//" where MariaDB 10 has its tags. The server
+     * version in the header does not tell them apart, since CHECK TABLE rewrites it. */
+    uint32_t tags_size = get_le16(head + FRM_AT_TAGS_SIZE);
+    if (tags_size > sizeof "//" && head[FRM_AT_TAGS] != '/')
+        layout->tags_size = tags_size;
+    if (layout->tags_size && !table_file_need_size(file, get_le32(head + FRM_AT_FILE_SIZE), err))
+        return false;
+    if (!(bytes = table_file_at(file, FRM_AT_TAGS + tags_size, 4, err)))
+        return false;
+    layout->form = get_le32(bytes);
+    if (head[FRM_AT_FORMAT] >= FRM_FORMAT_MYSQL_4_1)
+        return locate_parts(file, layout, err);
+    return (bytes = table_file_at(file, layout->form, 2, err)) &&
+           table_file_need_size(file, layout->form + get_le16(bytes), err);
 }
 
 bool frm_check(struct table_file *file, uint8_t *engine, struct error *err)
@@ -124,35 +129,21 @@ bool frm_check(struct table_file *file, uint8_t *engine, struct error *err)
     const uint8_t *bytes = table_file_at(file, 0, 1, err);
     if (bytes && *bytes == 'T')
         return view_definition_check(file, err);
-    uint8_t head[AT_TAGS + 1];
-    if (!(bytes = table_file_head(file, "\xFE\x01", sizeof head, err)))
-        return false;
-    memcpy(head, bytes, sizeof head);
-    *engine = head[AT_ENGINE];
-
-    /* MySQL rounds the file's size up, and has "//" where MariaDB 10 has its tags. The server
-     * version in the header does not tell them apart, since CHECK TABLE rewrites it. */
-    bool states_size = get_le16(head + AT_TAGS_SIZE) > sizeof "//" && head[AT_TAGS] != '/';
-    if (states_size && !table_file_need_size(file, get_le32(head + AT_FILE_SIZE), err))
-        return false;
-    if (!(bytes = table_file_at(file, AT_TAGS + get_le16(head + AT_TAGS_SIZE), 4, err)))
-        return false;
-    uint64_t form_at = get_le32(bytes);
-    if (head[AT_FORMAT] >= FORMAT_MYSQL_4_1)
-        return check_parts(file, head, form_at, err);
-    return (bytes = table_file_at(file, form_at, 2, err)) &&
-           table_file_need_size(file, form_at + get_le16(bytes), err);
+    struct frm_layout layout;
+    bool ok = frm_locate(file, &layout, err);
+    *engine = layout.head[FRM_AT_ENGINE];
+    return ok;
 }
 
 bool frm_is_aria_without_log(struct table_file *file)
 {
     struct error ignored = {0};
-    const uint8_t *head = table_file_head(file, "\xFE\x01", AT_TAGS, &ignored);
-    if (!head || head[AT_ENGINE] != FRM_ARIA)
+    const uint8_t *head = table_file_head(file, "\xFE\x01", FRM_AT_TAGS, &ignored);
+    if (!head || head[FRM_AT_ENGINE] != FRM_ARIA)
         return false;
-    unsigned transactional = head[AT_TRANSACTIONAL] & 3;
-    bool in_pages =
-        head[AT_ROW_FORMAT] != ROW_FORMAT_FIXED && head[AT_ROW_FORMAT] != ROW_FORMAT_DYNAMIC;
+    unsigned transactional = head[FRM_AT_CHOICES] & 3;
+    bool in_pages = head[FRM_AT_ROW_FORMAT] != ROW_FORMAT_FIXED &&
+                    head[FRM_AT_ROW_FORMAT] != ROW_FORMAT_DYNAMIC;
     return transactional == CHOICE_NO || (transactional != CHOICE_YES && !in_pages);
 }
 

@@ -13,6 +13,13 @@ void table_file_init(struct table_file *file, bool full)
     file->window_size = 0;
 }
 
+void table_file_over(struct table_file *file, const uint8_t *bytes, size_t size)
+{
+    table_file_init(file, true);
+    file->source =
+        (struct source){.head_only = true, .head = bytes, .head_size = size, .size = size};
+}
+
 bool table_file_need_size(const struct table_file *file, uint64_t size, struct error *err)
 {
     return file->source.size >= size ||

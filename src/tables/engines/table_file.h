@@ -22,6 +22,9 @@ struct table_file {
 /* Leaves the source closed, for the caller to open and close. */
 void table_file_init(struct table_file *file, bool full);
 
+/* For a file that is in memory. It needs no closing. */
+void table_file_over(struct table_file *file, const uint8_t *bytes, size_t size);
+
 /* `size` bytes, at most TABLE_WINDOW_SIZE, which are valid until the next call. NULL on failure. */
 const uint8_t *table_file_at(struct table_file *file, uint64_t offset, size_t size,
                              struct error *err);
