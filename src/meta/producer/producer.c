@@ -15,6 +15,7 @@ static const struct producer mariadb = {
     .prepare_leaves_stubs = true,
     .has_sys_tables = true,
     .has_par_files = true,
+    .has_mariadb_sql = true,
     .has_aria = true,
     .segments_have_position = true,
 };
@@ -70,6 +71,10 @@ static struct producer mariadb_release(unsigned version, const struct log_format
     producer.roots_have_counter = true;
     producer.needs_aria = version >= 100400;
     producer.logs_every_change = version >= 100500 && !log->has_unlogged_changes;
+    if (version >= 110800)
+        producer.generated_sum = GENERATED_SUM_AS_VALUE;
+    else if (version && version < 110000)
+        producer.generated_sum = GENERATED_SUM_AS_NULL;
     producer.needs_prepared_log = version >= 100800;
     return producer;
 }

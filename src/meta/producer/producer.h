@@ -7,6 +7,9 @@
 /* When a prepare writes InnoDB's binlog position to a file of its own. */
 enum position_file { POSITION_FILE_NEVER, POSITION_FILE_IF_BINLOG, POSITION_FILE_ALWAYS };
 
+/* What the server's CHECKSUM TABLE makes of a STORED generated column. */
+enum generated_sum { GENERATED_SUM_UNKNOWN, GENERATED_SUM_AS_NULL, GENERATED_SUM_AS_VALUE };
+
 struct producer {
     const char *tool_name;
     const char *server_name;
@@ -30,8 +33,10 @@ struct producer {
     enum position_file position_file;
 
     /* Its server */
-    bool has_sys_tables;         /* the dictionary is in the system tablespace */
-    bool has_par_files;          /* for partitioned InnoDB tables too */
+    bool has_sys_tables;  /* the dictionary is in the system tablespace */
+    bool has_par_files;   /* for partitioned InnoDB tables too */
+    bool has_mariadb_sql; /* in its statements, its collations and its CHECKSUM TABLE */
+    enum generated_sum generated_sum;
     bool has_aria;               /* the engine */
     bool needs_aria;             /* for the tables of its accounts */
     bool needs_prepared_log;     /* it does not start without a log */
