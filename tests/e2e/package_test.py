@@ -63,7 +63,10 @@ class Packages(support.Case):
         (root / "etc/passwd").write_text("mysql:x:123:456::/:/bin/false\n")
         chain = support.Copy("10.11/small_streams", root / "chain")
         run("zstd", "-q", chain.base, "-o", root / "base.zst")
-        run("chroot", root, *"/xbprepare restore base.zst --datadir data --owner mysql".split())
+        restore = (
+            "/xbprepare restore base.zst --datadir data --owner mysql --key-file chain/keys.txt"
+        )
+        run("chroot", root, *restore.split())
         status = (root / "data/ibdata1").stat()
         self.assertEqual((status.st_uid, status.st_gid), (123, 456))
 

@@ -184,6 +184,19 @@ class Filter(support.Case):
                 again, result = through_filter(sealed)
                 self.assertTrue(result.status == 0 and again == sealed, result)
 
+    def test_tablespaces_with_an_unusual_first_page(self):
+        base = self.chain("pxb-8.0/tablespaces").base
+        mysql = bytearray((base / "mysql.ibd").read_bytes())
+        blank_first = bytes(16384) + mysql[16384:]
+        damaged = bytearray(blank_first)
+        damaged[3 * 16384 + 500] ^= 1
+        # The flag for encryption, with the checksum that means "none".
+        mysql[56] |= 0x20
+        mysql[0:4] = mysql[16376:16380] = bytes.fromhex("deadbeef")
+        for content, codes in ((mysql, set()), (blank_first, set()), (damaged, {"page-damaged"})):
+            (base / "mysql.ibd").write_bytes(content)
+            self.assertEqual(through_filter(stream_of_folder(base))[1].codes(), codes)
+
     def test_a_bad_stream_passes_whole_but_fails(self):
         base = self.chain("10.11/small").base
         good = stream_of_folder(base)

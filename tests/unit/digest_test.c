@@ -47,6 +47,15 @@ Test(digest, is_the_same_in_any_pieces_in_any_order_and_with_holes)
     }
 }
 
+/* Stored manifests depend on this value. */
+Test(digest, is_that_of_format_1)
+{
+    static uint8_t bytes[SIZE];
+    for (size_t i = 0; i < SIZE; i++)
+        bytes[i] = (uint8_t)(i % 251);
+    cr_assert_eq(sum_of(bytes, SIZE), UINT64_C(0xd972aaa8c68e946b));
+}
+
 Test(digest, tells_swapped_blocks_apart)
 {
     static uint8_t bytes[2 * DIGEST_BLOCK];

@@ -17,22 +17,17 @@ enum {
     META_SIZE_MAX = KIB,
 };
 
-enum passing_kind {
-    PASSING_OTHER,
-    PASSING_META,
-    PASSING_WHOLE,
-    PASSING_DELTA,
-    PASSING_BLANK, /* a tablespace that has had only zeros so far, as one that was just created */
-};
+enum passing_kind { PASSING_OTHER, PASSING_META, PASSING_WHOLE, PASSING_DELTA };
 
 struct passing_file {
     enum passing_kind kind;
     char path[PATH_IN_BACKUP_MAX];
     uint32_t page_size; /* physical; 0 until the start of a whole file has told */
     bool is_system;
-    unsigned form;     /* that the last page had */
-    uint64_t position; /* of the next byte */
-    uint32_t filled;   /* of `page` */
+    bool has_untested_bytes; /* before its size of page was known */
+    unsigned form;           /* that the last page had */
+    uint64_t position;       /* of the next byte */
+    uint32_t filled;         /* of `page` */
     uint8_t page[PAGE_SIZE_MAX];
     uint8_t list[PAGE_SIZE_MAX]; /* of a delta's current cluster */
 };
@@ -76,32 +71,38 @@ static bool test_page(struct passing_pages *pages, struct passing_file *file, ui
     return true;
 }
 
-/* From the first PAGE_SIZE_MIN bytes. The page 0 of a table that was just created may be blank, or
- * a stub that gives no size. */
+/* From the PAGE_SIZE_MIN bytes that have just passed. Page 0 states the size, unless its table was
+ * just created: then it is blank, or a stub. But a later page's number tells it too. */
 static void learn_page_size(struct passing_pages *pages, struct passing_file *file)
 {
     const uint8_t *head = file->page;
+    uint64_t start = file->position - PAGE_SIZE_MIN;
+    uint32_t number = page_number(head);
     bool is_table = file_role(file->path) != ROLE_UNSURE;
-    bool is_first = !page_number(head) && get_be32(head + FSP_AT_SIZE) &&
-                    (is_table || page_type(head) == PAGE_TYPE_HEADER);
-    if (is_first && (file->page_size = page_size_stated(head))) {
+    if (!start && !number && get_be32(head + FSP_AT_SIZE) &&
+        (is_table || page_type(head) == PAGE_TYPE_HEADER)) {
+        file->page_size = page_size_stated(head);
         file->is_system = !is_table;
         pages->system_page_size = is_table ? pages->system_page_size : file->page_size;
-    } else if (starts_with(file->path, "ibdata")) {
-        file->page_size = pages->system_page_size;
+    } else if (!is_table) {
+        file->page_size = starts_with(file->path, "ibdata") ? pages->system_page_size : 0;
+        pages->unchecked_files += starts_with(file->path, "ibdata") && !file->page_size;
+        file->kind = file->page_size ? PASSING_WHOLE : PASSING_OTHER;
+    } else if (number && page_lsn(head) && start % number == 0 &&
+               page_size_is_valid((uint32_t)min_u64(start / number, UINT32_MAX))) {
+        file->page_size = (uint32_t)(start / number);
     }
-    if (file->page_size)
-        return;
-    bool is_space = is_table || starts_with(file->path, "ibdata");
-    file->kind = is_space && all_zero(head, PAGE_SIZE_MIN) ? PASSING_BLANK : PASSING_OTHER;
-    pages->unchecked_files += is_space && file->kind == PASSING_OTHER;
+    if (!file->page_size) {
+        file->has_untested_bytes |= !all_zero(head, PAGE_SIZE_MIN);
+        file->filled = 0;
+    }
 }
 
 /* NULL `bytes` are zeros. */
 static bool add_bytes(struct passing_pages *pages, struct passing_file *file, const uint8_t *bytes,
                       uint64_t size, struct error *err)
 {
-    while (size && (file->kind == PASSING_WHOLE || file->kind == PASSING_DELTA)) {
+    while (size && file->kind != PASSING_OTHER) {
         uint32_t wanted = file->page_size ? file->page_size : PAGE_SIZE_MIN;
         uint64_t part = min_u64(size, wanted - file->filled);
         const uint8_t *page = file->page;
@@ -117,15 +118,11 @@ static bool add_bytes(struct passing_pages *pages, struct passing_file *file, co
         file->filled += part;
         if (!file->page_size && file->filled == wanted)
             learn_page_size(pages, file);
-        if (file->filled != file->page_size)
+        if (!file->page_size || file->filled != file->page_size)
             continue;
         file->filled = 0;
         if (!test_page(pages, file, file->position / file->page_size - 1, page, err))
             return false;
-    }
-    if (file->kind == PASSING_BLANK && bytes && !all_zero(bytes, size)) {
-        pages->unchecked_files++;
-        file->kind = PASSING_OTHER;
     }
     return true;
 }
@@ -219,9 +216,10 @@ static bool end(struct store_tap *tap, void **state, uint64_t size, struct error
     if (!file)
         return true;
     /* A hole at the end completes one page at most. */
-    uint64_t hole = min_u64(size - min_u64(size, file->position), file->page_size - file->filled);
+    uint64_t hole = min_u64(size - min_u64(size, file->position), PAGE_SIZE_MAX);
     bool ok = file->kind == PASSING_META ? announce_delta(pages, file, err)
                                          : !file->filled || add_bytes(pages, file, NULL, hole, err);
+    pages->unchecked_files += file->has_untested_bytes && !file->page_size;
     for (size_t i = 0; i < pages->open.count; i++)
         if (pages->open.items[i] == file)
             pages->open.items[i] = pages->open.items[--pages->open.count];

@@ -350,7 +350,7 @@ struct summary command_seal(const struct context *context, const struct seal_req
         report_failure(report, NULL, &err);
     if (sealing.pages.unchecked_files)
         report_add(report, CODE_NOT_CHECKED, NULL,
-                   "the pages of %s were not tested, as nothing told their size",
+                   "some pages of %s were not tested, as nothing told their size",
                    phrase_counted(sealing.pages.unchecked_files, "file").text);
 
     struct check_summary *checked = &outcome->checked;

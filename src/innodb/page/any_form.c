@@ -41,8 +41,9 @@ bool page_judge_any_form(struct page_codec *codec, uint32_t size, const uint8_t 
 uint32_t page_size_stated(const uint8_t *page0)
 {
     struct space_format format;
-    return space_format_parse(page0, DIALECT_MARIADB, 0, &format) ||
-                   space_format_parse(page0, DIALECT_MYSQL, 0, &format)
+    /* MySQL's come first: its flag for encryption was a size of page in MariaDB 10.1. */
+    return space_format_parse(page0, DIALECT_MYSQL, 0, &format) ||
+                   space_format_parse(page0, DIALECT_MARIADB, 0, &format)
                ? format.physical_size
                : 0;
 }
