@@ -164,6 +164,7 @@ bool read_aria_log(const struct checking *checking, struct aria_log *log, struct
     if (aria_log_read(log, &backup->aria, &files, err) && check_end(checking->view, log, err) &&
         check_gap(backup, log, err)) {
         check_named_tables(checking, log);
+        checking->checked->first_aria_log = log->first_needed;
         return true;
     }
     /* The tables are then judged by themselves. */

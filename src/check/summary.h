@@ -21,10 +21,11 @@ struct check_summary {
     struct restore_point point;
     struct restore_point fallback; /* of a broken chain: the newest backup that does restore */
     struct commit_position commit;
-    bool full;        /* every page was read */
-    bool lacked_keys; /* for a log or a page that apply would need them for */
-    bool prepared;    /* there is no log left to replay */
-    bool keeps_logs;  /* a later backup will need them: see view/kept_logs.h */
+    bool full;               /* every page was read */
+    bool lacked_keys;        /* for a log or a page that apply would need them for */
+    bool prepared;           /* there is no log left to replay */
+    bool keeps_logs;         /* a later backup will need them: see view/kept_logs.h */
+    uint32_t first_aria_log; /* a server needs none before this one; 0 if not known */
     uint64_t backups;
     uint64_t sealed; /* of those, how many were held against a manifest */
     uint64_t spaces;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "meta/text.h"
 #include "prepare/salvage.h"
 #include "redo/container/start_log.h"
 #include "support/path.h"
@@ -16,6 +17,7 @@ struct listing {
     const struct view *view;
     const struct backup *last;
     bool holds_start_log; /* so that the vendor's program can go on */
+    uint32_t first_aria_log;
     bool failed;
 };
 
@@ -59,13 +61,21 @@ static const char *prefixed(struct listing *listing, const char *name)
     return arena_printf(&listing->result->arena, "%s_%s", listing->last->prefix, name);
 }
 
+/* The vendor's prepare removes these, as a server does by default. */
+static bool is_spent_aria_log(const struct listing *listing, const char *path)
+{
+    uint64_t number;
+    return starts_with(path, ARIA_LOG ".") && text_to_u64(path + strlen(ARIA_LOG "."), &number) &&
+           number < listing->first_aria_log;
+}
+
 static void add_stored_files(struct listing *listing)
 {
     const struct backup *last = listing->last;
     for (size_t i = 0; i < last->store.count; i++) {
         const struct store_entry *entry = &last->store.entries[i];
-        if (entry->role == ROLE_TABLE_FILE || entry->role == ROLE_ENGINE_FILE ||
-            entry->role == ROLE_POSITION)
+        if (entry->role == ROLE_TABLE_FILE || entry->role == ROLE_POSITION ||
+            (entry->role == ROLE_ENGINE_FILE && !is_spent_aria_log(listing, entry->path)))
             add_entry(listing, RESULT_OTHER, entry->path, last, entry);
     }
 
@@ -287,7 +297,9 @@ bool result_list(struct result *result, const struct run *run, const struct chec
                  struct error *err)
 {
     const struct view *view = &run->view;
-    struct listing listing = {result, view, view_last(view), run->request->log_only, false};
+    struct listing listing = {result, view, view_last(view), run->request->log_only,
+                              .first_aria_log =
+                                  checked && !view_is_prepared(view) ? checked->first_aria_log : 0};
     result_free(result);
     add_stored_files(&listing);
     if (result_releases_start_log(run)) {

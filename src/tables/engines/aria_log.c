@@ -79,7 +79,8 @@ struct scan {
     uint64_t redo_lsn;    /* where recovery begins */
     uint64_t mapping_lsn; /* from here on, the ids of tables mean what `tables` says */
     bool has_checkpoint;
-    bool following; /* the checkpoint is read, and the records are now taken in order */
+    bool is_settled; /* the checkpoint lists no transaction, whose undo could lead further back */
+    bool following;  /* the checkpoint is read, and the records are now taken in order */
 
     /* The record that is being put together. */
     uint64_t lsn;
@@ -271,8 +272,11 @@ static bool read_checkpoint(struct scan *scan, struct cursor record, struct erro
         return bad_record(scan, err);
     scan->mapping_lsn = min_u64(get_aria_lsn(head), get_aria_lsn(head + CHECKPOINT_AT_ACTIVE_LSN));
     scan->redo_lsn = scan->mapping_lsn;
-    take(&record, (uint64_t)get_le16(head + CHECKPOINT_AT_ACTIVE_COUNT) * ACTIVE_TRANSACTION_SIZE);
-    take(&record, (uint64_t)take_count(&record, 4) * COMMITTED_TRANSACTION_SIZE);
+    uint64_t active = get_le16(head + CHECKPOINT_AT_ACTIVE_COUNT);
+    take(&record, active * ACTIVE_TRANSACTION_SIZE);
+    uint64_t committed = take_count(&record, 4);
+    take(&record, committed * COMMITTED_TRANSACTION_SIZE);
+    scan->is_settled = !active && !committed;
 
     for (uint32_t count = take_count(&record, 4); count > 0; count--) {
         const uint8_t *id = take(&record, ID_SIZE + LSN_SIZE);
@@ -547,6 +551,7 @@ bool aria_log_read(struct aria_log *log, const struct aria_control *control,
         read_from(scan, scan->redo_lsn, control->last_log, err);
     log->ends_in_record = scan->missing != 0;
     log->known &= ok;
+    log->first_needed = ok && scan->is_settled ? (uint32_t)(scan->redo_lsn >> 32) : 0;
     for (struct aria_changes *table = log->tables; table; table = table->next)
         for (size_t i = 0; i < COUNT_OF(table->new_pages); i++)
             vec_sort(&table->new_pages[i].numbers, compare_pages);

@@ -87,6 +87,7 @@ struct aria_log {
     uint64_t end_lsn;              /* after the last page */
     uint64_t dropped_lsn;          /* of the last DROP, which an ALTER that rebuilds also logs */
     bool ends_in_record;
+    uint32_t first_needed; /* recovery reads no log with a lower number; 0 if that is not known */
     uint32_t number; /* of the log that was read last, which is the one at fault after a failure */
 };
 

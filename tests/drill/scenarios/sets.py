@@ -34,6 +34,22 @@ def aria_log_rotated(db: Recorder) -> None:
     db.backup(after={trigger: lambda: rotate(2)})
 
 
+@scenario("sets", "--aria-log-file-size=8M", "--aria-log-purge-type=external")
+def aria_logs_kept(db: Recorder) -> None:
+    """The server keeps logs from before its checkpoint, which the result leaves out."""
+    db.sql(
+        "CREATE TABLE aria (id INT PRIMARY KEY, b BLOB) ENGINE=Aria TRANSACTIONAL=1;"
+        " INSERT INTO aria VALUES (0, '');" + create("t")
+    )
+    for step in (1, 2):
+        db.sql(
+            f"""INSERT INTO aria SELECT seq + {step}000, REPEAT('a', 60000) FROM seq_1_to_160;
+            FLUSH TABLES; SET GLOBAL aria_checkpoint_interval = DEFAULT"""
+        )
+        trigger = "shop/t.ibd" if db.series == "10.5" else "shop/aria.MAD"
+        db.backup(after={trigger: f"INSERT INTO aria VALUES ({step}, 'late')"})
+
+
 @scenario("sets", "--plugin-load-add=ha_rocksdb")
 def rocksdb(db: Recorder) -> None:
     """Compaction replaces RocksDB's files between the backups."""
