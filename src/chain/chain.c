@@ -61,7 +61,8 @@ bool chain_backup_options(const struct context *context, const struct chain_opti
                           struct backup_options *out, struct error *err)
 {
     uint8_t *key = NULL;
-    *out = (struct backup_options){0};
+    *out =
+        (struct backup_options){.plan = {options->landing, .reads_again = !options->unpacks_all}};
     if (options->decrypt_key_file &&
         !fs_read_file(context->fs, options->decrypt_key_file, DECRYPT_KEY_MAX, &key,
                       &out->decrypt_key_size, err)) {
@@ -78,46 +79,6 @@ void chain_backup_options_free(struct backup_options *options)
         explicit_bzero(options->decrypt_key, options->decrypt_key_size);
     free(options->decrypt_key);
     *options = (struct backup_options){0};
-}
-
-/* A glob names every part of a split stream, and the first has brought in the others. */
-static bool is_opened_part(const struct chain *chain, const char *path)
-{
-    for (size_t i = 0; i < chain->count; i++)
-        if (store_has_part(&chain->members[i].backup.store, path))
-            return true;
-    return false;
-}
-
-void member_open(struct member *member, const struct context *context,
-                 const struct backup_options *options, struct report *report)
-{
-    report_init(&member->faults, report);
-    backup_open(&member->backup, context, member->path, options, &member->faults);
-}
-
-void member_close(struct member *member)
-{
-    backup_close(&member->backup);
-    report_free(&member->faults);
-}
-
-bool chain_open_members(struct chain *chain, const char *const *paths, size_t count,
-                        struct backup_options options, struct report *report, struct error *err)
-{
-    if (count == 0 || count > CHAIN_BACKUPS_MAX)
-        return error_set(err, CODE_USAGE, "a chain has 1 to %d backups", CHAIN_BACKUPS_MAX);
-    if (!(chain->members = calloc(count, sizeof *chain->members)))
-        return error_no_memory(err);
-    for (size_t i = 0; i < count; i++) {
-        if (is_opened_part(chain, paths[i]))
-            continue;
-        struct member *member = &chain->members[chain->count];
-        *member = (struct member){.path = paths[i], .given = chain->count++};
-        member_open(member, chain->context, &options, report);
-        options.base = paths[0];
-    }
-    return true;
 }
 
 bool chain_open(struct chain *chain, const struct context *context, const char *const *paths,

@@ -9,6 +9,8 @@ struct chain_options {
     const char *key_file; /* each of these may be NULL */
     const char *key_password_file;
     const char *decrypt_key_file;
+    struct landing *landing;          /* for the base's files, if they have to be unpacked */
+    bool unpacks_all;                 /* the backups will be read in any order: see store/tape.h */
     const char *key_password;         /* the text itself, or "FILE:" and a path */
     const struct config *server_keys; /* by the server's options, if the backup's cannot be read */
 };

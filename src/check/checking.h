@@ -77,6 +77,10 @@ bool read_known_faults(struct checking *checking, struct error *err);
 /* What the pass over the pages does not see of the deltas. */
 bool check_deltas(struct checking *checking, struct error *err);
 
+/* Warns if an image is damaged that a later backup replaces. It may have no layer. */
+bool check_replaced(struct view_reader *reader, const struct space *space,
+                    const struct image *image, struct error *err);
+
 /* Reports the page list if it is the reason why `image`, a sound page `actual`, is misfiled. */
 bool report_wrong_entry(const struct checking *checking, const struct space *space,
                         const struct image *image, uint32_t actual);

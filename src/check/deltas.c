@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "check/checking.h"
+#include "store/tape.h"
 #include "support/workers.h"
 
 enum { TASK_ENTRIES = 2048 };
@@ -21,6 +22,8 @@ struct work {
     const struct checking *checking;
     struct view_reader *readers;
     VEC(struct task) tasks;
+    VEC(struct task) taped; /* each is all of a delta that is read as its tape passes */
+    VEC(const struct store_entry *) taped_entries;
 };
 
 /* Whether the entry at `position` could be `page`, with the list still in order. */
@@ -76,21 +79,20 @@ static bool check_entry(const struct checking *checking, struct view_reader *rea
     return true;
 }
 
-static bool check_replaced(struct view_reader *reader, const struct space *space,
-                           const struct image *newer, struct error *err)
+bool check_replaced(struct view_reader *reader, const struct space *space,
+                    const struct image *image, struct error *err)
 {
-    struct image image = view_find_image(space, newer->number, newer->layer->backup - 1);
     struct page_result page;
-    if (!image.layer || view_is_doublewrite(reader->view, space, image.number))
+    if (!image->layer || view_is_doublewrite(reader->view, space, image->number))
         return true;
-    if (!view_decode_image(reader, space, &image, image.number, &page, err))
+    if (!view_decode_image(reader, space, image, image->number, &page, err))
         return false;
-    struct place place = view_place(reader->view, space, image.layer);
+    struct place place = view_place(reader->view, space, image->layer);
     place.has_page = true;
-    place.page = image.number;
+    place.page = image->number;
     if (page.state == PAGE_DAMAGED)
         report_add(reader->view->report, CODE_PAGE_UNUSED_DAMAGED, &place,
-                   "page %" PRIu32 " is replaced by a later backup: %s", image.number, page.why);
+                   "page %" PRIu32 " is replaced by a later backup: %s", image->number, page.why);
     return true;
 }
 
@@ -110,36 +112,96 @@ static struct image image_at(const struct task *task, uint32_t position)
                           (uint32_t)min_u64(number, PAGE_NONE)};
 }
 
+/* The delta that has the next newer copy of an entry's page, or NULL. */
+static const struct space_layer *find_replacer(const struct task *task,
+                                               const struct space_layer *delta, uint32_t number)
+{
+    while (delta > task->file->deltas)
+        if (view_layer_image(task->space, task->file, --delta, number).layer)
+            return delta;
+    return NULL;
+}
+
+/* Whether the pass over the pages will read an image that `replacer` replaces. It compares the two
+ * if the newer is in the result, and has not changed since the backup before it ended. */
+static bool is_compared(struct view_reader *reader, const struct task *task,
+                        const struct space_layer *replacer, uint32_t number)
+{
+    if (find_replacer(task, replacer, number))
+        return false;
+    struct image newer = view_layer_image(task->space, task->file, replacer, number);
+    uint8_t head[PAGE_AT_BODY];
+    struct error ignored;
+    return store_entry_is_taped(replacer->copy->entry) ||
+           !view_read_image(reader, &newer, head, sizeof head, &ignored) ||
+           page_lsn(head) <= reader->view->backups[replacer->backup - 1].end_lsn;
+}
+
+static bool check_position(const struct work *work, struct view_reader *reader,
+                           const struct task *task, uint32_t at, bool is_taped, struct error *err)
+{
+    const struct delta_index *index = &task->delta->index;
+    struct image image = image_at(task, at);
+    uint32_t page = index->pages[at];
+    bool at_gap = (page && fits_list(index, at, page - 1)) || fits_list(index, at, page + 1);
+    if (at_gap && !is_swept(reader->view, task, image.number) &&
+        !check_entry(work->checking, reader, task->space, &image, err))
+        return false;
+    if (!work->checking->full && !is_taped)
+        return true;
+
+    const struct space_layer *replacer = find_replacer(task, task->delta, image.number);
+    if (replacer && work->checking->full && !check_replaced(reader, task->space, &image, err))
+        return false;
+    return !is_taped || (replacer && !is_compared(reader, task, replacer, image.number)) ||
+           tape_retain(task->delta->copy->entry, image.offset, task->delta->copy->page_size, err);
+}
+
 static bool run_task(void *context, unsigned worker, size_t number, struct error *err)
 {
     const struct work *work = context;
     const struct task *task = &work->tasks.items[number];
-    const struct delta_index *index = &task->delta->index;
-    struct view_reader *reader = &work->readers[worker];
-    uint32_t end = (uint32_t)min_u64((uint64_t)task->first + TASK_ENTRIES, index->count);
-
-    for (uint32_t at = task->first; at < end; at++) {
-        struct image image = image_at(task, at);
-        uint32_t page = index->pages[at];
-        bool at_gap = (page && fits_list(index, at, page - 1)) || fits_list(index, at, page + 1);
-        if (at_gap && !is_swept(reader->view, task, image.number) &&
-            !check_entry(work->checking, reader, task->space, &image, err))
+    uint32_t end =
+        (uint32_t)min_u64((uint64_t)task->first + TASK_ENTRIES, task->delta->index.count);
+    for (uint32_t at = task->first; at < end; at++)
+        if (!check_position(work, &work->readers[worker], task, at, false, err))
             return false;
-    }
-    for (uint32_t at = task->first; at < end && work->checking->full; at++) {
-        struct image image = image_at(task, at);
-        if (!check_replaced(reader, task->space, &image, err))
+    return true;
+}
+
+/* Of a taped delta, only the pages that will be read again are kept. */
+static bool run_stretch(void *context, unsigned worker, size_t item, uint64_t start, uint64_t end,
+                        struct error *err)
+{
+    const struct work *work = context;
+    const struct task *task = &work->taped.items[item];
+    uint32_t page_size = task->delta->copy->page_size;
+    uint64_t last = min_u64(delta_position(page_size, end), task->delta->index.count);
+    for (uint64_t at = delta_position(page_size, start); at < last; at++)
+        if (!check_position(work, &work->readers[worker], task, (uint32_t)at, true, err))
+            return false;
+    return true;
+}
+
+static bool add_tasks(struct work *work, struct task task)
+{
+    const struct store_entry *entry = task.delta->copy->entry;
+    if (store_entry_is_taped(entry))
+        return vec_push(&work->taped, task) && vec_push(&work->taped_entries, entry);
+    for (uint64_t first = 0; first < task.delta->index.count; first += TASK_ENTRIES) {
+        task.first = (uint32_t)first;
+        if (!vec_push(&work->tasks, task))
             return false;
     }
     return true;
 }
 
-static bool add_tasks(struct work *work, const struct space *space, const struct space_file *file)
+static bool add_space(struct work *work, const struct space *space)
 {
-    for (uint32_t i = 0; i < file->delta_count; i++)
-        for (uint64_t first = 0; first < file->deltas[i].index.count; first += TASK_ENTRIES)
-            if (!vec_push(&work->tasks,
-                          (struct task){space, file, &file->deltas[i], (uint32_t)first}))
+    for (const struct space_file *file = space->files; file < space->files + space->file_count;
+         file++)
+        for (uint32_t i = 0; i < file->delta_count; i++)
+            if (!add_tasks(work, (struct task){space, file, &file->deltas[i], 0}))
                 return false;
     return true;
 }
@@ -150,10 +212,14 @@ bool check_deltas(struct checking *checking, struct error *err)
     struct work work = {checking, .readers = view_readers_new(view, err)};
     bool ok = work.readers;
     vec_each (space, &view->spaces)
-        for (uint32_t i = 0; ok && space->state == SPACE_READABLE && i < space->file_count; i++)
-            ok = add_tasks(&work, space, &space->files[i]) || error_no_memory(err);
-    ok = ok && workers_run(view->context->threads, work.tasks.count, run_task, &work, err);
+        if (ok && space->state == SPACE_READABLE)
+            ok = add_space(&work, space) || error_no_memory(err);
+    ok = ok && workers_run(view->context->threads, work.tasks.count, run_task, &work, err) &&
+         tape_play(view->context, work.taped_entries.items, work.taped.count, run_stretch, &work,
+                   err);
     view_readers_free(work.readers);
     vec_free(&work.tasks);
+    vec_free(&work.taped);
+    vec_free(&work.taped_entries);
     return ok;
 }

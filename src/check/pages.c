@@ -131,6 +131,7 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
     struct pass *pass = context;
     const struct view *view = pass->checking->view;
     const struct space *space = batch->space;
+    const struct space_layer *whole = &batch->file->whole;
     struct space_marks *marks = marks_of(pass->checking, space);
     struct tally *tally = &pass->tallies[worker];
     bool trees = checks_trees(pass->checking);
@@ -147,9 +148,14 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
             marks->needs_key = pass->lacks_key = true;
         if (page->state >= PAGE_ABSENT && !judge_fault(pass->checking, reader, space, page, err))
             return false;
-        if (page->image.layer && page->image.layer != &batch->file->whole &&
+        if (page->image.layer && page->image.layer != whole &&
             !check_age(pass->checking, reader, space, page, err))
             return false;
+        if (pass->checking->full && page->image.layer && page->image.layer != whole) {
+            struct image replaced = view_layer_image(space, batch->file, whole, page->image.number);
+            if (!check_replaced(reader, space, &replaced, err))
+                return false;
+        }
         if (!history_weigh_page(pass->history, reader, batch, page, err))
             return false;
         if (trees && page->state == PAGE_SOUND &&
@@ -277,7 +283,7 @@ bool check_pages(struct checking *checking, struct error *err)
         return error_no_memory(err);
     memset(pass.tallies, 0, size);
 
-    struct sweep sweep = {"checking pages", pass.sink, choose_scope, visit_batch, &pass};
+    struct sweep sweep = {"checking pages", pass.sink, choose_scope, visit_batch, &pass, NULL};
     pass.history = history_new(&checking->reader, err);
     bool ok = pass.history && view_sweep(checking->view, &sweep, err) &&
               history_conclude(pass.history, &checking->reader, err);

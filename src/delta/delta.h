@@ -28,6 +28,14 @@ static inline uint32_t delta_cluster_pages(uint32_t page_size)
     return page_size / 4 - 1;
 }
 
+/* The first position whose page is stored at `offset` or later. */
+static inline uint64_t delta_position(uint32_t page_size, uint64_t offset)
+{
+    uint64_t slot = (offset + page_size - 1) / page_size;
+    uint64_t cluster = delta_cluster_pages(page_size) + 1;
+    return slot - (slot + cluster - 1) / cluster;
+}
+
 /* Where the page at a position of the index is stored. */
 static inline uint64_t delta_offset(uint32_t page_size, uint32_t position)
 {

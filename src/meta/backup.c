@@ -245,15 +245,29 @@ static bool read_manifest(struct opening *opening, const struct backup_options *
     return opening->has_manifest_fault = error_is_local_damage(&opening->err);
 }
 
+static bool list_store(struct store *store, const struct context *context, const char *path,
+                       const struct backup_options *options, struct error *err)
+{
+    if (options->listed) {
+        *store = options->listed->store;
+        *err = options->listed->err;
+        return !options->listed->failed;
+    }
+    if (options->tap)
+        return store_tap_input(store, context, tapped_size, options->tap, err);
+    if (options->probe)
+        return store_probe(store, context, path, probed_size, err);
+    return context->stores ? store_reopen(store, context, path, err)
+                           : store_open_planned(store, context, path, &options->plan, err);
+}
+
 static bool open_store(struct opening *opening, const struct context *context, const char *path,
                        const struct backup_options *options)
 {
     struct backup *backup = opening->backup;
     struct store *store = &backup->store;
     struct error *err = &opening->err;
-    bool ok = options->tap     ? store_tap_input(store, context, tapped_size, options->tap, err)
-              : options->probe ? store_probe(store, context, path, probed_size, err)
-                               : store_reopen(store, context, path, err);
+    bool ok = list_store(store, context, path, options, err);
     if (store->path)
         backup->name = store->path;
     return ok && read_manifest(opening, options) &&

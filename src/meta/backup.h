@@ -18,8 +18,17 @@
 /* Repairs to an incremental are kept with the base, in a folder per backup below this one. */
 #define FIXES_FOLDER STATE_FOLDER "/fixes"
 
+/* What store_open_planned() gave. */
+struct listed_store {
+    struct store store;
+    bool failed;
+    struct error err;
+};
+
 struct backup_options {
-    uint8_t *decrypt_key; /* for .xbcrypt files; may be NULL */
+    struct store_plan plan;            /* unless it is probed, or the context has a cache */
+    const struct listed_store *listed; /* if not NULL, the backup takes this store over */
+    uint8_t *decrypt_key;              /* for .xbcrypt files; may be NULL */
     size_t decrypt_key_size;
     const char *base;      /* the folder whose fixes apply; may be NULL */
     bool probe;            /* keep only enough to learn which backup it is, as store_probe() does */

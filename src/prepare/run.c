@@ -18,11 +18,19 @@ static bool refuse(struct run *run)
     return false;
 }
 
-bool run_open(struct run *run)
+bool run_open_chain(struct run *run)
 {
     const struct prepare_request *request = run->request;
-    if (!chain_open(&run->chain, run->context, request->paths, request->count, &request->chain,
-                    run->report))
+    struct chain_options options = request->chain;
+    options.landing = run->landing;
+    options.unpacks_all = !run->is_copy;
+    return chain_open(&run->chain, run->context, request->paths, request->count, &options,
+                      run->report);
+}
+
+bool run_open(struct run *run)
+{
+    if (!run_open_chain(run))
         return false;
 
     const struct member *base = &run->chain.members[0];

@@ -9,6 +9,8 @@ struct run {
     const struct prepare_request *request;
     struct report *report;
     struct outcome *outcome;
+    bool is_copy;            /* the backups are only read, and by the check's passes */
+    struct landing *landing; /* for a copy; may be NULL */
 
     struct chain chain;
     struct view view;
@@ -16,8 +18,9 @@ struct run {
     bool lossy;         /* it goes on despite damage, so nothing may be deleted */
 };
 
-/* These two report why they fail. The caller fills in the first four fields, and closes the run in
- * any case. */
+/* These three report why they fail. The caller fills in the first four fields, and closes the run
+ * in any case. */
+bool run_open_chain(struct run *run); /* the first step of the next */
 bool run_open(struct run *run);
 bool run_check(struct run *run, const struct page_sink *sink /* may be NULL */);
 

@@ -2,12 +2,20 @@
 
 #include <inttypes.h>
 
+#include "prepare/salvage.h"
 #include "prepare/writing.h"
 #include "support/workers.h"
+#include "view/sweep.h"
 
 struct open_file {
     const struct space_file *of; /* NULL if none is open */
     struct file file;
+};
+
+struct discard {
+    const struct space *space;
+    const struct space_file *file;
+    uint32_t page;
 };
 
 /* Unless the log carries its start LSN, a server takes it from the first page. */
@@ -107,7 +115,7 @@ static bool create_space(void *context, unsigned worker, size_t index, struct er
         enum way *way = &writer->ways[file->number];
         if (!writer->target->choose_way(writer->context, space, file, way, err))
             return false;
-        if (*way == WAY_REUSED || writer->pretend)
+        if (*way == WAY_REUSED || *way == WAY_LANDED || writer->pretend)
             continue;
         if (is_one_batch(space, file))
             *way = WAY_WRITTEN;
@@ -121,6 +129,7 @@ bool writer_create_spaces(struct writer *writer, struct error *err)
 {
     const struct view *view = &writer->run->view;
     unsigned threads = writer->run->context->threads;
+    writer->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     writer->ways = calloc(view->file_count, sizeof *writer->ways);
     writer->open_files = calloc(threads, sizeof *writer->open_files);
     writer->buffers = malloc((size_t)threads * COPY_BUFFER_SIZE);
@@ -181,6 +190,20 @@ static bool write_batch(struct writer *writer, const struct file *file, const st
     return true;
 }
 
+static bool note_discards(struct writer *writer, const struct batch *batch, struct error *err)
+{
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < batch->count; i++) {
+        if (!batch->pages[i].discard)
+            continue;
+        pthread_mutex_lock(&writer->lock);
+        ok = vec_push(&writer->discards,
+                      (struct discard){batch->space, batch->file, batch->first + i});
+        pthread_mutex_unlock(&writer->lock);
+    }
+    return ok || error_no_memory(err);
+}
+
 static bool take(void *context, unsigned worker, struct batch *batch, struct error *err)
 {
     struct writer *writer = context;
@@ -192,6 +215,8 @@ static bool take(void *context, unsigned worker, struct batch *batch, struct err
         return false;
     if (writer->pretend || writer->ways[batch->file->number] == WAY_REUSED)
         return true;
+    if (writer->ways[batch->file->number] == WAY_LANDED)
+        return note_discards(writer, batch, err);
 
     bool is_small = is_one_batch(batch->space, batch->file);
     if (is_small && !create_file(writer, open, batch->space, batch->file, err))
@@ -205,6 +230,74 @@ static bool take(void *context, unsigned worker, struct batch *batch, struct err
 bool writer_put_pages(struct writer *writer)
 {
     bool ok = run_check(writer->run, &(struct page_sink){scope, take, writer});
+    close_files(writer);
+    return ok;
+}
+
+/* A landed file is the only copy of the base's pages, which the check reads in any order, and again
+ * if it must look for a backup to fall back on. So it changes only afterwards, in a second pass
+ * over the pages that differ. That pass reads each page just before it writes it. */
+
+static bool is_landed(void *context, const struct space *space, const struct space_file *file)
+{
+    const struct writer *writer = context;
+    return space->state == SPACE_READABLE && writer->ways[file->number] == WAY_LANDED &&
+           !salvage_leaves_out(writer->run, space);
+}
+
+/* The part of a page at its end is no page of the result. */
+static bool resize_landed(void *context, unsigned worker, size_t index, struct error *err)
+{
+    struct writer *writer = context;
+    struct open_file *open = &writer->open_files[worker];
+    const struct space *space = &writer->run->view.spaces.items[index];
+    for (const struct space_file *file = space->files; file < space->files + space->file_count;
+         file++) {
+        if (!is_landed(writer, space, file))
+            continue;
+        uint64_t size = file->whole.copy->size;
+        uint64_t whole = size - size % space->format.physical_size;
+        if (size != file_bytes(space, file) &&
+            !(switch_file(writer, open, file, false, err) && file_resize(&open->file, whole, err) &&
+              file_resize(&open->file, file_bytes(space, file), err)))
+            return false;
+    }
+    return true;
+}
+
+static bool patch_landed(void *context, unsigned worker, struct view_reader *reader,
+                         struct batch *batch, struct error *err)
+{
+    (void)reader;
+    struct writer *writer = context;
+    struct open_file *open = &writer->open_files[worker];
+    return settle(&writer->run->view, batch, err) &&
+           (open->of == batch->file || switch_file(writer, open, batch->file, false, err)) &&
+           write_batch(writer, &open->file, batch, err);
+}
+
+static bool blank_discards(struct writer *writer, struct error *err)
+{
+    struct open_file *open = writer->open_files;
+    uint8_t *zeros = memset(writer_buffer(writer, 0), 0, PAGE_SIZE_MAX);
+    vec_each (discard, &writer->discards) {
+        const struct space_file *file = discard->file;
+        size_t size = discard->space->format.physical_size;
+        if (is_landed(writer, discard->space, file) &&
+            !((open->of == file || switch_file(writer, open, file, false, err)) &&
+              write_sparse(&open->file, zeros, size,
+                           (uint64_t)(discard->page - file->first_page) * size, size, false, err)))
+            return false;
+    }
+    return true;
+}
+
+bool writer_finish_landed(struct writer *writer, struct error *err)
+{
+    const struct view *view = &writer->run->view;
+    struct sweep sweep = {"writing pages", true, scope, patch_landed, writer, is_landed};
+    bool ok = workers_run(view->context->threads, view->spaces.count, resize_landed, writer, err) &&
+              view_sweep(view, &sweep, err) && blank_discards(writer, err);
     close_files(writer);
     return ok;
 }
@@ -244,5 +337,6 @@ void writer_close(struct writer *writer)
     free(writer->ways);
     free(writer->open_files);
     free(writer->buffers);
+    vec_free(&writer->discards);
     result_free(&writer->result);
 }

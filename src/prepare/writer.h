@@ -13,6 +13,7 @@ enum way {
     WAY_WRITTEN, /* a new file gets every page */
     WAY_CLONED,  /* a new file shares the blocks of the base's, and gets the pages that differ */
     WAY_REUSED,  /* the base's file serves; if pages differ, the target sees to them */
+    WAY_LANDED,  /* the base was unpacked to a file, which gets those pages after the check */
 };
 
 struct output_file {
@@ -45,13 +46,16 @@ struct writer {
     enum way *ways;               /* by file number */
     struct open_file *open_files; /* one for each thread */
     uint8_t *buffers;
+    pthread_mutex_t lock;
+    VEC(struct discard) discards; /* the pages of landed files that are to become zeros */
     _Atomic uint64_t bytes_written;
     _Atomic uint64_t bytes_cloned;
 };
 
-/* The three steps, in order. The second runs the check, and reports why it fails. */
+/* The steps, in order. The second runs the check, and reports why it fails. */
 bool writer_create_spaces(struct writer *writer, struct error *err);
 bool writer_put_pages(struct writer *writer);
+bool writer_finish_landed(struct writer *writer, struct error *err);
 bool writer_put_files(struct writer *writer, struct error *err);
 
 void writer_close(struct writer *writer);

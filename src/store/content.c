@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "store/tape.h"
 #include "support/crc.h"
 
 enum {
@@ -18,6 +19,7 @@ void content_free(struct store_content *content)
     vec_free(&content->pieces);
     vec_free(&content->sums);
     vec_free(&content->head);
+    vec_free(&content->retained);
 }
 
 bool content_extend(struct store_content *content, uint64_t size, struct error *err)
@@ -103,18 +105,38 @@ static bool test_space(const struct spool *spool, const struct source_piece *wri
                      spool->folder);
 }
 
+bool content_append(struct spool *spool, const uint8_t *bytes, struct source_piece *piece,
+                    struct error *err)
+{
+    return spool_append(spool, bytes, piece->size, &piece->at, err) &&
+           test_space(spool, piece, err);
+}
+
+void content_release(const struct store_content *content, const struct spool *spool, uint64_t start,
+                     uint64_t end)
+{
+    const struct source_piece *pieces = content->pieces.items;
+    struct error ignored;
+    size_t next;
+    vec_lower_bound(next, &content->pieces, i, piece_end(&pieces[i]) <= start);
+    for (; next < content->pieces.count && pieces[next].start < end; next++) {
+        uint64_t from = max_u64(start, pieces[next].start);
+        file_punch(&spool->file, min_u64(end, piece_end(&pieces[next])) - from,
+                   pieces[next].at + (from - pieces[next].start), &ignored);
+    }
+}
+
 void content_tell_space(const struct spool *spool, const struct unpacked_share *share,
                         struct error *err)
 {
     if (err->code != CODE_NO_SPACE)
         return;
-    uint64_t written = spool->size - share->spooled_before;
-    double growth = share->read ? (double)written / (double)share->read : 1;
+    double growth = share->read ? (double)share->kept / (double)share->read : 1;
     uint64_t unread = share->total - min_u64(share->read, share->total);
     /* Too little may have been written to tell by, and files seldom shrink when unpacked. */
     double rest = (double)unread * (growth > 1 ? growth : 1);
-    uint64_t needed =
-        spool->size + (rest < (double)CONTENT_SIZE_MAX ? (uint64_t)rest : CONTENT_SIZE_MAX);
+    uint64_t needed = spool->size + spool->landed +
+                      (rest < (double)CONTENT_SIZE_MAX ? (uint64_t)rest : CONTENT_SIZE_MAX);
     error_append(err, "; the backups up to this one need %s %" PRIu64 " MiB there",
                  share->total ? "about" : "more than",
                  (needed + space_kept_free(needed)) / MIB + 1);
@@ -143,17 +165,9 @@ static bool keep_head(struct store_content *content, uint64_t start, const uint8
     return content_extend(content, start + size, err);
 }
 
-bool content_spool(struct store_content *content, struct spool *spool, uint64_t start,
-                   const uint8_t *bytes, size_t size, struct error *err)
+static bool spool_bytes(struct store_content *content, struct intake *intake, uint64_t start,
+                        const uint8_t *bytes, size_t size, struct error *err)
 {
-    if (content->has_digest)
-        digest_add(&content->digest, start, bytes, size);
-    if (content->tap && !content->tap->take(content->tap, &content->tap_state, content->tap_path,
-                                            start, bytes, size, err))
-        return false;
-    if (content->head_only)
-        return keep_head(content, start, bytes, size, err);
-
     /* Zeros that replace earlier bytes cannot be left as a gap. */
     bool is_patch = start < content->size;
     for (size_t done = 0; done < size;) {
@@ -163,12 +177,41 @@ bool content_spool(struct store_content *content, struct spool *spool, uint64_t 
                                      .size = min_u64(size - done, WRITE_MAX)};
         if (!is_patch)
             piece.size = run_length(bytes + done, piece.size, false);
-        if (piece.size > 0 && !(spool_append(spool, bytes + done, piece.size, &piece.at, err) &&
-                                test_space(spool, &piece, err) && content_put(content, piece, err)))
+        if (piece.size > 0 && !(content_append(intake->spool, bytes + done, &piece, err) &&
+                                content_put(content, piece, err)))
             return false;
         done += piece.size;
+        intake->kept += piece.size;
     }
     return content_extend(content, start + size, err);
+}
+
+bool content_take(struct store_content *content, struct intake *intake, uint64_t start,
+                  const uint8_t *bytes, size_t size, struct error *err)
+{
+    intake->spool->unpacked += size;
+    if (content->has_digest)
+        digest_add(&content->digest, start, bytes, size);
+    if (content->tap && !content->tap->take(content->tap, &content->tap_state, content->tap_path,
+                                            start, bytes, size, err))
+        return false;
+    if (content->head_only)
+        return keep_head(content, start, bytes, size, err);
+    if (content->place == CONTENT_TAPE)
+        return tape_note(content, (struct source_piece){start, intake->position, size}, bytes, err);
+    if (content->place == CONTENT_SPOOL)
+        return spool_bytes(content, intake, start, bytes, size, err);
+    intake->kept += size;
+    intake->spool->landed += size;
+    return content_extend(content, start + size, err) &&
+           lander_write(&intake->lander, content, start, bytes, size, err);
+}
+
+bool content_finish(struct store_content *content, struct intake *intake, struct error *err)
+{
+    if (content->tap && !content->tap->end(content->tap, &content->tap_state, content->size, err))
+        return false;
+    return content->place != CONTENT_LANDED || lander_finish(&intake->lander, content, err);
 }
 
 static bool test_sum(const struct content_sum *sum, const struct file *stream, uint8_t *buffer,

@@ -1,6 +1,7 @@
 /* The bytes of an entry that is not simply the file of its name. */
 #pragma once
 
+#include "store/landing.h"
 #include "store/tap.h"
 #include "support/digest.h"
 #include "support/source.h"
@@ -14,6 +15,8 @@ enum content_place {
     CONTENT_STREAM, /* pieces of the store's own file */
     CONTENT_SPOOL,
     CONTENT_FILE, /* the whole of another file */
+    CONTENT_LANDED,
+    CONTENT_TAPE, /* pieces of what a compressed file unpacks to */
 };
 
 /* The CRC-32 that `size` bytes at `at` of the stream must have. */
@@ -38,6 +41,19 @@ struct store_content {
     struct store_tap *tap; /* may be NULL */
     void *tap_state;
     const char *tap_path;
+
+    /* See store/landing.h. */
+    struct landing *landing;
+    size_t number; /* 0 until it has a file */
+    uint64_t landed_size;
+    bool has_small_holes;
+
+    /* See store/tape.h. */
+    struct tape *tape;
+    VEC(struct source_piece) retained; /* from the tape's positions to the spool's; sorted */
+    uint64_t retains_until;            /* an offset in the file, while it is listed */
+    bool is_delta;
+    bool lacks_bytes; /* some are not retained */
 };
 
 void content_free(struct store_content *content);
@@ -45,14 +61,32 @@ void content_free(struct store_content *content);
 /* Notes where some bytes are, in place of any that were noted for the same range. */
 bool content_put(struct store_content *content, struct source_piece piece, struct error *err);
 
-/* Copies bytes to the spool, and notes them at `start`. Fails with CODE_NO_SPACE rather than fill
- * the disk, since a small input can unpack to any size. */
-bool content_spool(struct store_content *content, struct spool *spool, uint64_t start,
-                   const uint8_t *bytes, size_t size, struct error *err);
+/* One thread's unpacking of files. Its lander must be closed. */
+struct intake {
+    struct spool *spool;
+    struct lander lander;
+    uint64_t position; /* of the bytes that come next, in what the input unpacks to */
+    uint64_t kept;     /* how many it has spooled or landed */
+};
+
+/* Takes bytes for `start` of the content, to wherever its place is. Fails with CODE_NO_SPACE rather
+ * than let the spool fill the disk, since a small input can unpack to any size. */
+bool content_take(struct store_content *content, struct intake *intake, uint64_t start,
+                  const uint8_t *bytes, size_t size, struct error *err);
+/* After its last bytes. */
+bool content_finish(struct store_content *content, struct intake *intake, struct error *err);
+
+/* Adds `piece->size` bytes to the spool in the same way, and sets `piece->at`. */
+bool content_append(struct spool *spool, const uint8_t *bytes, struct source_piece *piece,
+                    struct error *err);
+
+/* Frees the room that a range of a spooled content takes. It reads as zeros afterwards. */
+void content_release(const struct store_content *content, const struct spool *spool, uint64_t start,
+                     uint64_t end);
 
 /* How far the unpacking of a backup had come. */
 struct unpacked_share {
-    uint64_t spooled_before;
+    uint64_t kept;
     uint64_t read;  /* of its packed bytes */
     uint64_t total; /* 0 for a pipe */
 };

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "store/tape.h"
 #include "support/path.h"
 
 enum { RADIX = 256, RADIX_SORT_MIN = 32 };
@@ -16,18 +17,34 @@ struct store_content *listing_new_content(struct store *store, const char *path,
 
     content->has_digest = place == CONTENT_SPOOL;
     struct store_state *state = store->state;
-    content->tap = state->tap;
-    if (state->tap && !(content->tap_path = arena_strdup(&state->arena, path)))
+    content->tap = state->plan.tap;
+    if (state->plan.tap && !(content->tap_path = arena_strdup(&state->arena, path)))
         return NULL;
 
     /* A packed file's size is known only once all of it is unpacked, so it has to be kept. */
-    if (place == CONTENT_SPOOL && state->head_size && (state->tap || !is_packed_name(path))) {
-        content->head_max = state->head_size(path);
+    if (place == CONTENT_SPOOL && state->plan.head_size &&
+        (state->plan.tap || !is_packed_name(path))) {
+        content->head_max = state->plan.head_size(path);
         state->head_bytes += content->head_max;
         content->head_only = !content->head_max || state->head_bytes <= store->context->memory;
         store->has_heads |= content->head_only;
     }
     return content;
+}
+
+bool listing_place_content(struct store *store, const char *path, struct store_content *content,
+                           struct tape *tape)
+{
+    struct landing *landing = store->state->plan.landing;
+    const char *name = path_name(path);
+    if (content->place != CONTENT_SPOOL || content->head_only || is_packed_name(name))
+        return true;
+    if (landing && landing_takes(landing, name)) {
+        content->place = CONTENT_LANDED;
+        content->landing = landing;
+        return true;
+    }
+    return !tape || !tape_takes(store, name) || tape_add(tape, content, name);
 }
 
 static enum file_role role_in(const struct store *store, const char *path)

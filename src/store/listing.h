@@ -9,8 +9,9 @@ struct store_state {
     struct arena arena;
     size_t capacity; /* of the store's entries */
     VEC(struct store_content *) contents;
-    head_rule *head_size;  /* NULL unless it probes */
-    struct store_tap *tap; /* may be NULL */
+    struct store_plan plan;
+    VEC(struct tape *) tapes;
+    struct tape *own_tape; /* of the stream, if that can be read again */
     uint64_t head_bytes;   /* the most that the heads so far can take */
     const char *cached_as; /* the path by which the context's cache knows it, or NULL */
     bool is_loan;          /* of the cache, which owns its extras and parts */
@@ -20,6 +21,11 @@ struct store_state {
  */
 struct store_content *listing_new_content(struct store *store, const char *path,
                                           enum content_place place);
+
+/* Lets a new content land, if the plan has it so, or else stay on `tape`, which may be NULL. False
+ * if memory ran out. */
+bool listing_place_content(struct store *store, const char *path, struct store_content *content,
+                           struct tape *tape);
 
 /* The role of the file that `path` is, or that it holds in packed form. */
 enum file_role listing_plain_role(const struct store *store, const char *path);

@@ -30,6 +30,9 @@ struct reader {
  * must outlast them. */
 struct reader *reader_of_source(const struct source *source, size_t step);
 struct reader *reader_of_pipe(const struct file *file, size_t step);
+/* Lets a thread of its own run the stack, ahead of the caller. Does nothing if there is none to be
+ * had. */
+void reader_work_ahead(struct reader **stack);
 /* Closes the whole stack. Takes NULL too. */
 void reader_close(struct reader *reader);
 

@@ -5,6 +5,7 @@
 
 #include "store/listing.h"
 #include "store/parts.h"
+#include "store/tape.h"
 #include "store/tar.h"
 #include "store/wrapping.h"
 #include "store/xbstream.h"
@@ -58,9 +59,38 @@ static bool name_form(struct store *store, enum holding holds, enum packing pack
     return form != NULL;
 }
 
+static bool open_again(const struct store *store, const struct store_entry *packed,
+                       struct source *source, struct reader **stack, struct error *err)
+{
+    (void)packed;
+    enum packing packing;
+    enum holding holds;
+    if (!store->parts.count &&
+        !source_open_file(source, store->context->fs, store->path, FILE_READ, err))
+        return false;
+    *stack = store->parts.count ? reader_of_parts(store) : reader_of_source(source, READER_STEP);
+    return *stack ? wrapping_open(stack, store->context->memory, &packing, &holds, err)
+                  : error_no_memory(err);
+}
+
+static bool list_stream(struct store *store, struct reader **stack, const struct source *source,
+                        enum packing packing, enum holding holds, struct intake *intake,
+                        struct error *err)
+{
+    enum content_place place = source && packing == PACKING_NONE ? CONTENT_STREAM : CONTENT_SPOOL;
+    if ((source || store->parts.count) &&
+        !(store->state->own_tape = tape_new(store, NULL, open_again)))
+        return error_no_memory(err);
+    /* A probe is one of many that run at once. */
+    if (packing != PACKING_NONE && store->context->threads > 1 && !store->state->plan.head_size)
+        reader_work_ahead(stack);
+    return holds == HOLDS_TAR ? tar_list(store, *stack, place, intake, err)
+                              : xbstream_list(store, *stack, place, intake, err);
+}
+
 /* `source` is what `*stack` reads if that can be read at random, and else NULL. */
 static bool list_from(struct store *store, struct reader **stack, const struct source *source,
-                      struct error *err)
+                      struct intake *intake, struct error *err)
 {
     enum packing packing;
     enum holding holds;
@@ -81,11 +111,8 @@ static bool list_from(struct store *store, struct reader **stack, const struct s
         return error_no_memory(err);
     if (!ok)
         return false;
-    enum content_place place = source && packing == PACKING_NONE ? CONTENT_STREAM : CONTENT_SPOOL;
-    if (holds == HOLDS_XBSTREAM)
-        return xbstream_list(store, *stack, place, err);
-    if (holds == HOLDS_TAR)
-        return tar_list(store, *stack, place, err);
+    if (holds == HOLDS_XBSTREAM || holds == HOLDS_TAR)
+        return list_stream(store, stack, source, packing, holds, intake, err);
     if (holds == HOLDS_FOREIGN && !(source && is_named_as_backup_file(store)))
         return wrapping_refuse(*stack, err);
     return list_other(store, *stack, source != NULL, err);
@@ -96,10 +123,13 @@ static bool list_open(struct store *store, struct reader *stack, const struct so
                       const char *name, struct error *err)
 {
     struct spool *spool = store->context->spool;
-    struct unpacked_share share = {spool->size, .total = source ? source->size : parts_size(store)};
+    struct unpacked_share share = {.total = source ? source->size : parts_size(store)};
+    struct intake intake = {.spool = spool};
     /* What comes through a pipe may have been decrypted on its way. */
     bool ok = stack ? source || store->parts.count || spool_seal(spool, err) : error_no_memory(err);
-    ok = ok && list_from(store, &stack, source, err);
+    ok = ok && list_from(store, &stack, source, &intake, err);
+    lander_close(&intake.lander);
+    share.kept = intake.kept;
     share.read = reader_file_position(stack);
     reader_close(stack);
     if (ok)
@@ -114,8 +144,8 @@ static bool list_open(struct store *store, struct reader *stack, const struct so
 
 static bool list_pipe(struct store *store, const struct file *pipe, struct error *err)
 {
-    if (!store->state->tap)
-        store->state->head_size = NULL; /* a pipe cannot be read a second time */
+    if (!store->state->plan.tap)
+        store->state->plan.head_size = NULL; /* a pipe cannot be read a second time */
     return list_open(store, reader_of_pipe(pipe, READER_STEP), NULL, pipe->path, err);
 }
 

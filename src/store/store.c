@@ -7,6 +7,7 @@
 #include "store/parts.h"
 #include "store/single.h"
 #include "store/stream_folder.h"
+#include "store/tape.h"
 #include "support/path.h"
 
 bool store_is_folder(const struct context *context, const char *path)
@@ -37,8 +38,7 @@ static bool list_by_kind(struct store *store, bool joins_parts, struct error *er
 }
 
 static bool open_store(struct store *store, const struct context *context, const char *path,
-                       head_rule *head_size, struct store_tap *tap, bool joins_parts,
-                       struct error *err)
+                       const struct store_plan *plan, bool joins_parts, struct error *err)
 {
     *store = (struct store){.context = context, .path = "", .kind = STORE_FILE, .form = "file"};
     size_t length = strlen(path);
@@ -49,8 +49,7 @@ static bool open_store(struct store *store, const struct context *context, const
     if (!kept)
         return error_no_memory(err);
     store->path = kept;
-    store->state->head_size = head_size;
-    store->state->tap = tap;
+    store->state->plan = *plan;
 
     bool ok = list_by_kind(store, joins_parts, err);
     listing_sort(store);
@@ -66,10 +65,10 @@ static bool has_checkpoints(const struct store *store)
     return false;
 }
 
-bool store_probe(struct store *store, const struct context *context, const char *path,
-                 head_rule *head_size, struct error *err)
+bool store_open_planned(struct store *store, const struct context *context, const char *path,
+                        const struct store_plan *plan, struct error *err)
 {
-    if (open_store(store, context, path, head_size, NULL, true, err))
+    if (open_store(store, context, path, plan, true, err))
         return true;
     if (!store->parts.count || !error_is_damage(err) || !has_checkpoints(store))
         return false;
@@ -77,18 +76,32 @@ bool store_probe(struct store *store, const struct context *context, const char 
     /* What looked like its next part may be another backup, such as inc02 after inc01. */
     struct store alone;
     struct error ignored;
-    bool is_whole = open_store(&alone, context, store->path, head_size, NULL, false, &ignored) &&
-                    has_checkpoints(&alone);
+    bool is_whole =
+        open_store(&alone, context, store->path, plan, false, &ignored) && has_checkpoints(&alone);
     store_close(is_whole ? store : &alone);
     if (is_whole)
         *store = alone;
     return is_whole;
 }
 
+bool store_probe(struct store *store, const struct context *context, const char *path,
+                 head_rule *head_size, struct error *err)
+{
+    return store_open_planned(store, context, path, &(struct store_plan){.head_size = head_size},
+                              err);
+}
+
+/* Each may need the largest window that zstd allows without being asked. */
+unsigned store_streams_at_once(const struct context *context)
+{
+    return (unsigned)min_u64(context->threads, 1 + context->memory / (128 * MIB));
+}
+
 bool store_tap_input(struct store *store, const struct context *context, head_rule *head_size,
                      struct store_tap *tap, struct error *err)
 {
-    return open_store(store, context, "-", head_size, tap, false, err);
+    return open_store(store, context, "-", &(struct store_plan){.head_size = head_size, .tap = tap},
+                      false, err);
 }
 
 bool store_has_part(const struct store *store, const char *path)
@@ -109,6 +122,9 @@ void store_close(struct store *store)
         vec_each (content, &store->state->contents)
             content_free(*content);
         vec_free(&store->state->contents);
+        vec_each (tape, &store->state->tapes)
+            tape_free(*tape);
+        vec_free(&store->state->tapes);
         arena_free(&store->state->arena);
         free(store->state);
     }
@@ -151,14 +167,32 @@ size_t store_find_below(const struct store *store, const char *folder,
 
 const char *store_entry_packed_path(const struct store_entry *entry)
 {
-    return entry->content && entry->content->place == CONTENT_SPOOL ? entry->content->origin : NULL;
+    return entry->content && entry->content->place != CONTENT_FILE ? entry->content->origin : NULL;
 }
 
-static bool open_pieces(const struct store *store, const struct store_content *content,
+bool store_entry_has_landed(const struct store_entry *entry)
+{
+    return entry && entry->content && entry->content->place == CONTENT_LANDED;
+}
+
+static bool open_landed(const struct store_content *content, struct source *out, struct error *err)
+{
+    struct path path;
+    if (!landing_path(content, &path, err) ||
+        !source_open_file(out, content->landing->fs, path.text, FILE_INSIDE, err))
+        return false;
+    out->is_ours = true;
+    return true;
+}
+
+static bool open_pieces(const struct store *store, struct store_content *content,
                         struct source *out, struct error *err)
 {
     struct source source = {
-        .borrowed = content->place == CONTENT_SPOOL,
+        .borrowed = content->place != CONTENT_STREAM,
+        .is_ours = content->place == CONTENT_SPOOL,
+        .fetch = content->place == CONTENT_TAPE ? tape_fetch : NULL,
+        .fetch_context = content,
         .pieces = content->pieces.items,
         .piece_count = content->pieces.count,
         .in_pieces = true,
@@ -171,7 +205,7 @@ static bool open_pieces(const struct store *store, const struct store_content *c
         !file_open(&source.file, store->context->fs, store->path, FILE_READ, err))
         return false;
     /* With no piece in it, the spool may not exist, or be in the making on another thread. */
-    if (source.borrowed && source.piece_count > 0)
+    if (content->place == CONTENT_SPOOL && source.piece_count > 0)
         source.file = store->context->spool->file;
     *out = source;
     return true;
@@ -184,6 +218,8 @@ static bool open_entry(const struct store *store, const struct store_entry *entr
     *out = (struct source){0};
     if (entry->content && entry->content->place == CONTENT_FILE)
         return source_open_file(out, fs, entry->content->origin, FILE_INSIDE, err);
+    if (store_entry_has_landed(entry))
+        return open_landed(entry->content, out, err);
     if (entry->content)
         return open_pieces(store, entry->content, out, err);
     if (store->kind == STORE_FILE)

@@ -52,8 +52,23 @@ typedef size_t head_rule(const char *path);
 bool store_probe(struct store *store, const struct context *context, const char *path,
                  head_rule *head_size, struct error *err);
 
+/* What becomes of the files that have to be unpacked. With a zeroed plan, all go to the spool. */
+struct store_plan {
+    struct landing *landing; /* may be NULL; takes those that will be part of the result */
+    bool reads_again;        /* tables and deltas may be left where they are: see store/tape.h */
+    bool is_newest;        /* but its deltas are kept, since no later backup replaces their pages */
+    head_rule *head_size;  /* NULL unless it probes */
+    struct store_tap *tap; /* may be NULL */
+};
+
+/* As store_open(). The plan holds for store_unpack() too. */
+bool store_open_planned(struct store *store, const struct context *context, const char *path,
+                        const struct store_plan *plan, struct error *err);
+
+/* How many streams may be decompressed side by side. */
+unsigned store_streams_at_once(const struct context *context);
+
 /* Probes a stream on standard input, and spools none of it. The tap sees all its files. */
-struct store_tap;
 bool store_tap_input(struct store *store, const struct context *context, head_rule *head_size,
                      struct store_tap *tap, struct error *err);
 
@@ -100,6 +115,9 @@ static inline bool store_entry_is_plain(const struct store *store, const struct 
 
 /* Whether the entry is a file that stands in for the backup's own. */
 bool store_entry_is_fix(const struct store_entry *entry);
+
+/* Whether the entry was unpacked to the plan's landing. It may be NULL. */
+bool store_entry_has_landed(const struct store_entry *entry);
 
 /* The path of the packed file that an entry was unpacked from, or NULL. */
 const char *store_entry_packed_path(const struct store_entry *entry);

@@ -42,8 +42,10 @@ static bool find_or_add(struct stream_files *files, const char *path, struct str
 
 static void drop_content(struct stream_file *file)
 {
-    if (file->content)
+    if (file->content) {
+        landing_drop(file->content);
         content_free(file->content);
+    }
     file->content = NULL;
 }
 
@@ -63,7 +65,8 @@ bool stream_files_open(struct stream_files *files, const char *path, bool may_re
     drop_content(file);
     *file = (struct stream_file){.path = file->path,
                                  .content = listing_new_content(files->store, path, place)};
-    file->is_open = file->content != NULL;
+    file->is_open = file->content && listing_place_content(files->store, path, file->content,
+                                                           files->store->state->own_tape);
     return file->is_open || error_no_memory(err);
 }
 

@@ -23,6 +23,7 @@ struct tar_member {
 struct tar {
     struct store *store;
     enum content_place place;
+    struct intake *intake;
     struct unarchiver unarchiver;
     VEC(struct tar_member) members;
 };
@@ -66,20 +67,21 @@ static enum entry_type type_of(struct archive_entry *entry)
 static bool spool_data(struct tar *tar, struct store_content *content, uint64_t size,
                        struct error *err)
 {
+    uint64_t first = (uint64_t)archive_filter_bytes(tar->unarchiver.archive, 0);
     for (;;) {
         const void *bytes;
         size_t count;
         la_int64_t offset;
         int result = archive_read_data_block(tar->unarchiver.archive, &bytes, &count, &offset);
         if (result == ARCHIVE_EOF)
-            return content_extend(content, size, err);
+            return content_extend(content, size, err) && content_finish(content, tar->intake, err);
         if (result != ARCHIVE_OK)
             return unarchiver_fail(&tar->unarchiver, err);
         if ((uint64_t)offset < content->size || (uint64_t)offset > size ||
             count > size - (uint64_t)offset)
             return error_set(err, CODE_STREAM_DAMAGED, "tar: its map of holes is out of order");
-        if (!content_spool(content, tar->store->context->spool, (uint64_t)offset, bytes, count,
-                           err))
+        tar->intake->position = first + (uint64_t)offset;
+        if (!content_take(content, tar->intake, (uint64_t)offset, bytes, count, err))
             return false;
     }
 }
@@ -103,7 +105,9 @@ static bool read_data(struct tar *tar, struct archive_entry *entry, const char *
     bool is_sparse = archive_entry_sparse_count(entry) > 0;
     enum content_place place = is_sparse ? CONTENT_SPOOL : tar->place;
     uint64_t size = (uint64_t)archive_entry_size(entry);
-    if (!(*out = listing_new_content(tar->store, path, place)))
+    if (!(*out = listing_new_content(tar->store, path, place)) ||
+        !listing_place_content(tar->store, path, *out,
+                               is_sparse ? NULL : tar->store->state->own_tape))
         return error_no_memory(err);
     return place == CONTENT_SPOOL ? spool_data(tar, *out, size, err)
                                   : locate_data(tar, *out, size, err);
@@ -237,12 +241,12 @@ static bool list_members(struct tar *tar, struct error *err)
 }
 
 bool tar_list(struct store *store, struct reader *reader, enum content_place place,
-              struct error *err)
+              struct intake *intake, struct error *err)
 {
-    struct tar tar = {.store = store, .place = place};
+    struct tar tar = {store, place, .intake = intake};
     struct error later;
     /* A probe picks files by their paths in the backup, which are known only at the tar's end. */
-    store->state->head_size = NULL;
+    store->state->plan.head_size = NULL;
     bool ok =
         unarchiver_open(&tar.unarchiver, reader, "tar", archive_read_support_format_tar, err) &&
         read_members(&tar, err);

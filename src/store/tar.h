@@ -13,4 +13,4 @@ bool tar_begins(const struct reader *reader);
 /* As xbstream_list(). The backup may lie at any depth, and what is outside its folder is left out.
  */
 bool tar_list(struct store *store, struct reader *reader, enum content_place place,
-              struct error *err);
+              struct intake *intake, struct error *err);

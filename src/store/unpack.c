@@ -2,17 +2,19 @@
 #include "store/cache.h"
 #include "store/decoder.h"
 #include "store/listing.h"
+#include "store/tape.h"
 #include "support/path.h"
 #include "support/workers.h"
 
 /* Real files have two at most, and each layer has buffers of its own. */
-enum { LAYERS_MAX = 4 };
+enum { LAYERS_MAX = 4, RELEASE_STEP = MIB };
 
 struct job {
     const char *plain_path;
     size_t entry; /* the packed one */
     struct store_content *content;
     uint64_t read; /* of the packed bytes */
+    uint64_t kept; /* of the plain ones */
     bool is_unpacked;
 };
 
@@ -29,6 +31,19 @@ static int compare_jobs(const void *left, const void *right)
     const struct job *b = right;
     int order = strcmp(a->plain_path, b->plain_path);
     return order ? order : compare_u64(a->entry, b->entry);
+}
+
+static tape_opener open_again;
+
+/* The key of --decrypt-key-file is not kept, so what needs it cannot be read again. */
+static bool place_content(const struct unpacking *unpacking, const struct job *job)
+{
+    struct store *store = unpacking->store;
+    struct tape *tape = NULL;
+    if (!unpacking->options.key && tape_takes(store, path_name(job->plain_path)) &&
+        !(tape = tape_new(store, &store->entries[job->entry], open_again)))
+        return false;
+    return listing_place_content(store, job->plain_path, job->content, tape);
 }
 
 static bool plan_job(struct unpacking *unpacking, size_t index)
@@ -62,7 +77,7 @@ static bool plan_job(struct unpacking *unpacking, size_t index)
         job.content->has_digest = false; /* a manifest knows it in its packed form */
         job.content->tap = NULL;
     }
-    return vec_push(&unpacking->jobs, job);
+    return (job.is_unpacked || place_content(unpacking, &job)) && vec_push(&unpacking->jobs, job);
 }
 
 static bool plan_jobs(struct unpacking *unpacking, struct error *err)
@@ -106,16 +121,45 @@ static bool push_decoders(struct reader **stack, const char *suffixes,
     return true;
 }
 
-static bool drain(struct reader *reader, struct store_content *content, struct spool *spool,
-                  struct error *err)
+static bool open_again(const struct store *store, const struct store_entry *packed,
+                       struct source *source, struct reader **stack, struct error *err)
 {
-    for (;;) {
-        if (!reader_fill(reader, READER_STEP, err))
+    bool is_known;
+    struct decoder_options options = {.memory = store->context->memory};
+    if (!store_open_entry(store, packed, source, err))
+        return false;
+    if (!(*stack = reader_of_source(source, READER_STEP)))
+        return error_no_memory(err);
+    if (!push_decoders(stack, packed->path + plain_name_length(packed->path), &options, &is_known,
+                       err))
+        return false;
+    return is_known || error_set(err, CODE_INPUT_CHANGED, "%s/%s was changed during the run",
+                                 store->path, packed->path);
+}
+
+/* A packed file from a pipe makes room as it lands, unless its hash must yet be read from it. */
+static bool gives_way(const struct store_content *packed, const struct store_content *plain)
+{
+    return plain->place == CONTENT_LANDED && packed && packed->place == CONTENT_SPOOL &&
+           !packed->digest.is_void && !packed->digest.first_is_stale;
+}
+
+static bool drain(struct reader *reader, const struct store_content *packed,
+                  struct store_content *content, struct intake *intake, struct error *err)
+{
+    for (uint64_t released = 0;;) {
+        if (!reader_fill(reader, 1, err))
             return false;
         size_t size = reader_available(reader);
+        uint64_t read = reader_file_position(reader);
+        if (gives_way(packed, content) && (size == 0 || read - released >= RELEASE_STEP)) {
+            content_release(packed, intake->spool, released, read);
+            released = read;
+        }
         if (size == 0)
-            return true;
-        if (!content_spool(content, spool, content->size, reader_bytes(reader), size, err))
+            return content_finish(content, intake, err);
+        intake->position = reader->position;
+        if (!content_take(content, intake, content->size, reader_bytes(reader), size, err))
             return false;
         reader_consume(reader, size);
     }
@@ -141,7 +185,11 @@ static bool unpack_from(const struct unpacking *unpacking, struct job *job, stru
         return error_set(err, CODE_KEY_WRONG, "the key of --decrypt-key-file does not decrypt it");
     if (!is_known)
         return error_set(err, CODE_PACKED_DAMAGED, "it does not begin as a packed file does");
-    job->is_unpacked = drain(*stack, job->content, store->context->spool, err);
+    struct intake intake = {.spool = store->context->spool};
+    job->is_unpacked =
+        drain(*stack, store->entries[job->entry].content, job->content, &intake, err);
+    job->kept = intake.kept;
+    lander_close(&intake.lander);
     return job->is_unpacked;
 }
 
@@ -176,7 +224,7 @@ static bool run_jobs(struct unpacking *unpacking, struct error *err)
 {
     const struct store *store = unpacking->store;
     struct spool *spool = store->context->spool;
-    struct unpacked_share share = {.spooled_before = spool->size};
+    struct unpacked_share share = {0};
     if (unpacking->options.key && !spool_seal(spool, err))
         return false;
     if (workers_run(store->context->threads, unpacking->jobs.count, run_job, unpacking, err))
@@ -189,6 +237,7 @@ static bool run_jobs(struct unpacking *unpacking, struct error *err)
         if (store_open_entry(store, &store->entries[job->entry], &source, &ignored))
             share.total += source.size;
         share.read += job->read;
+        share.kept += job->kept;
         source_close(&source);
     }
     content_tell_space(spool, &share, err);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "store/stream_files.h"
+#include "store/tape.h"
 #include "support/crc.h"
 #include "support/path.h"
 
@@ -54,6 +55,7 @@ struct chunk {
 struct parser {
     struct reader *reader;
     enum content_place place;
+    struct intake *intake;
     struct stream_files files;
     VEC(struct run) runs; /* of the current chunk */
     uint32_t crc;         /* of what was read of it */
@@ -134,8 +136,8 @@ static bool spool_run(struct parser *parser, struct stream_file *file, uint64_t 
         const uint8_t *bytes = reader_bytes(parser->reader);
         size_t part = min_u64(size - done, reader_available(parser->reader));
         parser->crc = crc32_zlib(parser->crc, bytes, part);
-        if (!content_spool(file->content, parser->files.store->context->spool,
-                           file->position + done, bytes, part, err))
+        parser->intake->position = parser->reader->position;
+        if (!content_take(file->content, parser->intake, file->position + done, bytes, part, err))
             return false;
         reader_consume(parser->reader, part);
         done += part;
@@ -173,6 +175,7 @@ static bool write_runs(struct parser *parser, const struct chunk *chunk, uint64_
         return error_set(err, CODE_STREAM_DAMAGED,
                          "it is for offset %" PRIu64 ", but the file is at %" PRIu64, chunk->offset,
                          file->position);
+    tape_note_break(file->content, file->position);
     vec_each (run, &parser->runs)
         if (!write_run(parser, file, *run, err))
             return false;
@@ -257,10 +260,8 @@ static bool read_end(struct parser *parser, const struct chunk *chunk, struct er
     struct stream_file *file = NULL;
     if (!open_file(parser, chunk, &file, err))
         return false;
-    struct store_content *content = file->content;
     file->is_open = false;
-    return !content->tap ||
-           content->tap->end(content->tap, &content->tap_state, content->size, err);
+    return content_finish(file->content, parser->intake, err);
 }
 
 static bool read_rename(struct parser *parser, const struct chunk *chunk, struct error *err)
@@ -316,9 +317,9 @@ static bool read_chunks(struct parser *parser, struct error *err)
 }
 
 bool xbstream_list(struct store *store, struct reader *reader, enum content_place place,
-                   struct error *err)
+                   struct intake *intake, struct error *err)
 {
-    struct parser parser = {.reader = reader, .place = place, .files.store = store};
+    struct parser parser = {reader, place, intake, .files.store = store};
     struct error later;
     bool ok = read_chunks(&parser, err);
     ok = stream_files_list(&parser.files, ok ? err : &later) && ok;

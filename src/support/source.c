@@ -35,14 +35,15 @@ static size_t find_piece(const struct source *source, uint64_t offset)
     return low;
 }
 
-/* A file system that keeps checksums of its own has other words for a bad sector. A borrowed file
- * is our spool, and no part of the backup. */
+/* A file system that keeps checksums of its own has other words for a bad sector. */
 static bool read_file(const struct source *source, void *buffer, size_t size, uint64_t offset,
                       struct error *err)
 {
+    if (source->fetch)
+        return source->fetch(source->fetch_context, buffer, size, offset, err);
     if (file_read(&source->file, buffer, size, offset, err))
         return true;
-    err->bad_sector = !source->borrowed &&
+    err->bad_sector = !source->is_ours &&
                       (err->os_code == EIO || err->os_code == EBADMSG || err->os_code == EUCLEAN);
     return false;
 }

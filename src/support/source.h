@@ -15,7 +15,11 @@ struct digest_tally;
 /* Reading is thread-safe. A zeroed source is closed. */
 struct source {
     struct file file;
-    bool borrowed;                     /* `file` belongs to someone else, and stays open */
+    bool borrowed; /* `file` belongs to someone else, and stays open */
+    bool is_ours;  /* a file that we wrote, so a bad sector in it is no damage of a backup */
+    /* If not NULL, this reads the pieces in place of `file`. */
+    bool (*fetch)(void *context, void *buffer, size_t size, uint64_t at, struct error *err);
+    void *fetch_context;
     const struct source_piece *pieces; /* sorted, not overlapping; gaps read as zeros */
     size_t piece_count;
     bool in_pieces; /* if not, the source is the file itself */

@@ -8,6 +8,7 @@
 #include "support/bytes.h"
 
 enum { AES_BLOCK = 16, AES_KEY = 16, SEALED_STEP = 256 * KIB };
+enum { HELD_MAX = 256 * MIB, HELD_SHARE = 8 };
 
 /* Encrypts or decrypts, which in CTR mode are the same. The counter follows the offset, and no
  * offset is written twice. */
@@ -78,6 +79,9 @@ void spool_close(struct spool *spool)
     file_close(&spool->file);
     EVP_CIPHER_CTX_free(spool->cipher);
     spool->cipher = NULL;
+    free(spool->memory);
+    spool->memory = NULL;
+    spool->memory_used = 0;
     spool->sealed_from = UINT64_MAX;
 }
 
@@ -114,6 +118,20 @@ void spool_move_near(struct spool *spool, const char *result)
         spool->near_result = folder;
         spool->folder = spool->near_result.text;
     }
+}
+
+uint8_t *spool_hold(struct spool *spool, size_t size, uint64_t memory)
+{
+    uint8_t *room = NULL;
+    pthread_mutex_lock(&spool->lock);
+    if (!spool->memory && (spool->memory = malloc(min_u64(memory / HELD_SHARE, HELD_MAX) + 1)))
+        spool->memory_size = min_u64(memory / HELD_SHARE, HELD_MAX);
+    if (spool->memory && size <= spool->memory_size - spool->memory_used) {
+        room = spool->memory + spool->memory_used;
+        spool->memory_used += size;
+    }
+    pthread_mutex_unlock(&spool->lock);
+    return room;
 }
 
 bool spool_append(struct spool *spool, const void *bytes, size_t size, uint64_t *offset,

@@ -18,6 +18,11 @@ struct spool {
     pthread_mutex_t lock;
     struct file file;
     _Atomic uint64_t size;
+    _Atomic uint64_t landed;   /* was unpacked into the destination instead */
+    _Atomic uint64_t unpacked; /* in all, whether it was kept or not */
+    uint8_t *memory;           /* see spool_hold() */
+    size_t memory_size;
+    size_t memory_used;
     struct evp_cipher_ctx_st *cipher; /* holds the key; each read and write works on a copy */
     _Atomic uint64_t sealed_from;     /* the offset; UINT64_MAX if nothing is sealed */
 };
@@ -33,6 +38,10 @@ void spool_move_near(struct spool *spool, const char *result);
 /* From now on, encrypts what is added, under a random key that ends with the run. For when an input
  * was encrypted, or may have been. Thread-safe. */
 bool spool_seal(struct spool *spool, struct error *err);
+
+/* Room for bytes that need not go to the file, as long as a small share of the budget `memory`
+ * lasts; else NULL. It is in `spool->memory`, and stays until the spool is closed. Thread-safe. */
+uint8_t *spool_hold(struct spool *spool, size_t size, uint64_t memory);
 
 /* Adds bytes, and tells where in `spool->file` they are. Thread-safe. */
 bool spool_append(struct spool *spool, const void *bytes, size_t size, uint64_t *offset,

@@ -1,5 +1,6 @@
 #include "view/sweep.h"
 
+#include "store/tape.h"
 #include "support/workers.h"
 
 /* Large enough for the kernel to read ahead, small enough to keep the threads evenly loaded. */
@@ -19,6 +20,8 @@ struct sweeping {
     const struct sweep *sweep;
     struct view_reader *readers;
     VEC(struct task) tasks;
+    VEC(struct task) taped; /* each is all of a whole copy that is read as its tape passes */
+    VEC(const struct store_entry *) taped_entries;
     uint64_t total_bytes;
 };
 
@@ -37,7 +40,15 @@ static bool add_tasks(struct sweeping *sweeping, const struct space *space,
     uint32_t end = file->first_page + file->page_count;
     uint64_t page_size = space->format.physical_size;
 
-    for (task.end = file->first_page; task.end < end; task.rank++) {
+    task.first = task.end = file->first_page;
+    if (file->whole.copy && store_entry_is_taped(file->whole.copy->entry)) {
+        task.end += (uint32_t)min_u64(file->whole.copy->size / page_size, file->page_count);
+        sweeping->total_bytes += (task.end - task.first) * page_size;
+        if (!vec_push(&sweeping->taped, task) ||
+            !vec_push(&sweeping->taped_entries, file->whole.copy->entry))
+            return false;
+    }
+    for (; task.end < end; task.rank++) {
         task.first = next_page(sweeping->view, &task, task.end);
         if (task.first >= end)
             break;
@@ -49,25 +60,65 @@ static bool add_tasks(struct sweeping *sweeping, const struct space *space,
     return true;
 }
 
-static bool run_task(void *context, unsigned worker, size_t index, struct error *err)
+/* Whoever judges a tree reads its inodes again. */
+static bool retain_inodes(const struct batch *batch, struct error *err)
 {
-    struct sweeping *sweeping = context;
-    const struct task *task = &sweeping->tasks.items[index];
+    const struct space_layer *whole = &batch->file->whole;
+    if (!whole->copy || !store_entry_is_taped(whole->copy->entry))
+        return true;
+    for (const struct page *page = batch->pages; page < batch->pages + batch->count; page++)
+        if (page->state == PAGE_SOUND && page_type(page->head) == PAGE_TYPE_INODES &&
+            page->image.layer == whole &&
+            !tape_retain(whole->copy->entry, page->image.offset, batch->space->format.physical_size,
+                         err))
+            return false;
+    return true;
+}
+
+static bool sweep_pages(struct sweeping *sweeping, unsigned worker, const struct task *task,
+                        struct error *err)
+{
     struct view_reader *reader = &sweeping->readers[worker];
     uint64_t page_size = task->space->format.physical_size;
-    struct batch batch = {task->space, task->file, task->scope, .first = task->first};
+    struct batch batch = {task->space, task->file, task->scope,
+                          .first = next_page(sweeping->view, task, task->first)};
 
     reader->seals = sweeping->sweep->seals;
     while (batch.first < task->end) {
         batch.count = (uint32_t)min_u64(min_u64(BATCH_PAGES, BATCH_BYTES / page_size),
                                         task->end - batch.first);
-        if (!view_read_batch(reader, &batch, err) ||
+        if (!view_read_batch(reader, &batch, err) || !retain_inodes(&batch, err) ||
             !sweeping->sweep->visit(sweeping->sweep->context, worker, reader, &batch, err))
             return false;
         batch.first = next_page(sweeping->view, task, batch.first + batch.count);
     }
     progress_advance(sweeping->view->context, (task->end - task->first) * page_size);
     return true;
+}
+
+static bool run_task(void *context, unsigned worker, size_t index, struct error *err)
+{
+    struct sweeping *sweeping = context;
+    return sweep_pages(sweeping, worker, &sweeping->tasks.items[index], err);
+}
+
+/* A descriptor page is asked about all the pages that follow it. */
+static bool run_stretch(void *context, unsigned worker, size_t item, uint64_t start, uint64_t end,
+                        struct error *err)
+{
+    struct sweeping *sweeping = context;
+    struct task task = sweeping->taped.items[item];
+    const struct space_format *format = &task.space->format;
+    uint32_t first_page = task.first;
+    task.end = (uint32_t)min_u64(first_page + end / format->physical_size, task.end);
+    task.first = (uint32_t)min_u64(first_page + start / format->physical_size, task.end);
+    for (uint32_t number = task.first; number < task.end; number++)
+        if (space_descriptor_page(format, number) == number &&
+            !tape_retain(task.file->whole.copy->entry,
+                         (uint64_t)(number - first_page) * format->physical_size,
+                         format->physical_size, err))
+            return false;
+    return sweep_pages(sweeping, worker, &task, err);
 }
 
 /* Neighbouring tasks are on different files where they can be: a file system lets only one thread
@@ -86,12 +137,18 @@ bool view_sweep(const struct view *view, const struct sweep *sweep, struct error
     bool ok = sweeping.readers;
     vec_each (space, &view->spaces)
         for (uint32_t i = 0; ok && space->state == SPACE_READABLE && i < space->file_count; i++)
-            ok = add_tasks(&sweeping, space, &space->files[i]) || error_no_memory(err);
+            if (!sweep->takes || sweep->takes(sweep->context, space, &space->files[i]))
+                ok = add_tasks(&sweeping, space, &space->files[i]) || error_no_memory(err);
     vec_sort(&sweeping.tasks, compare_tasks);
 
     progress_begin(view->context, sweep->phase, sweeping.total_bytes);
-    ok = ok && workers_run(view->context->threads, sweeping.tasks.count, run_task, &sweeping, err);
+    ok = ok &&
+         tape_play(view->context, sweeping.taped_entries.items, sweeping.taped.count, run_stretch,
+                   &sweeping, err) &&
+         workers_run(view->context->threads, sweeping.tasks.count, run_task, &sweeping, err);
     view_readers_free(sweeping.readers);
     vec_free(&sweeping.tasks);
+    vec_free(&sweeping.taped);
+    vec_free(&sweeping.taped_entries);
     return ok;
 }

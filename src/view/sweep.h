@@ -13,6 +13,8 @@ struct sweep {
     bool (*visit)(void *context, unsigned worker, struct view_reader *reader, struct batch *batch,
                   struct error *err);
     void *context;
+    /* Picks the files; NULL for all. */
+    bool (*takes)(void *context, const struct space *space, const struct space_file *file);
 };
 
 bool view_sweep(const struct view *view, const struct sweep *sweep, struct error *err);

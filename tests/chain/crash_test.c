@@ -52,7 +52,7 @@ static const struct job added = {"10.5/small", "apply" CHAIN KEYS, "base", {0}};
 static const struct job added_restore = {
     "10.5/small", "restore" CHAIN KEYS "--datadir @out", "out", {0}};
 
-/* One stream is read in place, and the others through the spool. */
+/* The base lands in the destination, one stream is read in place, and one is kept. */
 static const struct job streams = {"10.11/small_streams",
                                    "restore @base.zst @inc1.xbstream @inc2.zst " KEYS
                                    "--datadir @out",

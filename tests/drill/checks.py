@@ -10,6 +10,7 @@ import library
 import pages
 from judge import judge, judge_datadir
 from process import DrillError
+from room import little_written, tight_disk
 from server import MARIADB_SERIES, Server
 from tools import EXIT_DAMAGED, Xbprepare
 from trial import copy_set, unchanged
@@ -184,5 +185,7 @@ CHECKS: dict[str, Callable[[str, Path], list[str]]] = {
         blank_pages,
         missing_fulltext,
         kept_logs,
+        tight_disk,
+        little_written,
     )
 }

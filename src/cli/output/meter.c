@@ -56,11 +56,8 @@ static int columns(FILE *out)
 static uint64_t bytes_done(struct meter *meter)
 {
     uint64_t done = atomic_load_explicit(&meter->done, memory_order_relaxed);
-    if (meter->opening) {
-        pthread_mutex_lock(&meter->spool->lock);
-        done = meter->spool->size;
-        pthread_mutex_unlock(&meter->spool->lock);
-    }
+    if (meter->opening)
+        done = meter->spool->unpacked;
     return meter->total ? min_u64(done, meter->total) : done;
 }
 

@@ -3,10 +3,11 @@
 #include <unistd.h>
 
 #include "prepare/salvage.h"
-#include "prepare/target/destination.h"
+#include "prepare/target/arrival.h"
 #include "prepare/target/finished.h"
 #include "prepare/watch.h"
 #include "prepare/writer.h"
+#include "support/workers.h"
 
 struct copying {
     struct run *run;
@@ -15,6 +16,7 @@ struct copying {
     const struct fs *fs;
     struct file base_lock; /* closed if the base is no folder */
     struct watch watch;
+    struct arrival arrival;
     struct destination destination;
     struct writer writer;
     const char **result_paths; /* NULL for a file that the copy does not have */
@@ -39,13 +41,24 @@ static bool try_link(const struct copying *copying, const struct store *store,
     return ok;
 }
 
+static bool has_landed(const struct space_file *file)
+{
+    return file->whole.copy && store_entry_has_landed(file->whole.copy->entry);
+}
+
+/* Whether it needs nothing but its name. */
+static bool is_landed_result(const struct result_file *file)
+{
+    return file->kind == RESULT_OTHER && store_entry_has_landed(file->entry);
+}
+
 static bool choose_way(void *context, const struct space *space, const struct space_file *file,
                        enum way *out, struct error *err)
 {
     const struct copying *copying = context;
     const struct view *view = &copying->run->view;
     bool linked = false;
-    *out = WAY_WRITTEN;
+    *out = has_landed(file) ? WAY_LANDED : WAY_WRITTEN;
     if (!view_file_is_in_base(view, file))
         return true;
     if (!file_changes(view, space, file) &&
@@ -61,6 +74,8 @@ static bool locate_space(void *context, const struct space_file *file, struct ou
 {
     const struct layout *layout = ((const struct copying *)context)->layout;
     out->owner = layout->file_owner;
+    if (has_landed(file))
+        return landing_path(file->whole.copy->entry->content, &out->path, err);
     return path_format(&out->path, err, "%s", layout->space_paths[file->number]);
 }
 
@@ -73,7 +88,7 @@ static bool locate_file(void *context, unsigned worker, size_t index, struct out
     const char *path = copying->result_paths[index];
     bool linked = false;
     out->owner = copying->layout->file_owner;
-    if (!path)
+    if (!path || is_landed_result(file))
         return true;
     /* The fence has these names until destination_publish(). */
     if (file->kind == RESULT_LOG || file->kind == RESULT_CHECKPOINTS)
@@ -106,6 +121,41 @@ static bool copy_the_rest(struct copying *copying, struct error *err)
     return writer_put_files(&copying->writer, err) &&
            path_join(&state, layout_folder(copying->layout), STATE_FOLDER, err) &&
            fs_remove_folder(copying->fs, state.text, err);
+}
+
+static bool name_landed_space(void *context, unsigned worker, size_t index, struct error *err)
+{
+    (void)worker;
+    const struct copying *copying = context;
+    const struct space *space = &copying->run->view.spaces.items[index];
+    if (space->state != SPACE_READABLE || salvage_leaves_out(copying->run, space))
+        return true;
+    for (const struct space_file *file = space->files; file < space->files + space->file_count;
+         file++)
+        if (has_landed(file) && !arrival_name_file(&copying->arrival, file->whole.copy->entry,
+                                                   copying->layout->space_paths[file->number], err))
+            return false;
+    return true;
+}
+
+/* The long wait for the disk comes first. A kill during it then leaves only what a rerun knows to
+ * remove before it needs the room. */
+static bool name_landed(struct copying *copying, struct error *err)
+{
+    const struct run *run = copying->run;
+    const struct result *result = &copying->writer.result;
+    if (!destination_sync(&copying->arrival.claim, err) ||
+        !workers_run(run->context->threads, run->view.spaces.count, name_landed_space, copying,
+                     err))
+        return false;
+    for (size_t i = 0; i < result->files.count; i++) {
+        const struct result_file *file = &result->files.items[i];
+        if (copying->result_paths[i] && is_landed_result(file) &&
+            !arrival_name_file(&copying->arrival, file->entry, copying->result_paths[i], err))
+            return false;
+    }
+    copying->writer.bytes_written += run->context->spool->landed;
+    return arrival_clear(copying->layout, copying->fs, err);
 }
 
 /* A server needs the blocks of all pages up to the free limit, even where the copy leaves holes. */
@@ -142,13 +192,20 @@ static void check_owner(struct copying *copying)
 static bool write_and_publish(struct copying *copying, bool *published)
 {
     struct error err;
+    bool lands = arrival_has_begun(&copying->arrival);
+    copying->destination.is_claimed = lands;
     if (!destination_begin(&copying->destination, &err) ||
+        (!lands && !arrival_clear(copying->layout, copying->fs, &err)) ||
         !writer_create_spaces(&copying->writer, &err) || !check_room(copying, &err))
         return run_fail(copying->run, &err);
     check_owner(copying);
     if (!writer_put_pages(&copying->writer))
         return false;
-    if (!copy_the_rest(copying, &err) || !watch_check(&copying->watch, &err) ||
+    if ((lands && !writer_finish_landed(&copying->writer, &err)) || !copy_the_rest(copying, &err))
+        return run_fail(copying->run, &err);
+    /* Or else a sync would write it to the disk, just before it goes. */
+    spool_close(copying->run->context->spool);
+    if ((lands && !name_landed(copying, &err)) || !watch_check(&copying->watch, &err) ||
         !destination_publish(&copying->destination, published, &err))
         return run_fail(copying->run, &err);
     return true;
@@ -203,6 +260,8 @@ static bool begin(struct copying *copying)
     if (!lock_base(copying->fs, run->request->paths[0], copying->move, &copying->base_lock, &err))
         return run_fail(run, &err);
     watch_begin(&copying->watch, copying->fs, run->request->paths, run->request->count);
+    run->is_copy = true;
+    run->landing = arrival_offer(&copying->arrival, run, copying->layout);
     return run_open(run) && (open_destination(copying, &err) || run_fail(run, &err));
 }
 
@@ -212,6 +271,9 @@ bool copy_out(struct run *run, struct layout *layout, const struct move *move)
     struct copying copying = {run, layout, move, .fs = run->context->fs,
                               .writer = {run, &target, .context = &copying}};
     bool ok = begin(&copying) && fill_destination(&copying);
+    struct error ignored;
+    if (!ok && !arrival_abandon(&copying.arrival, &ignored))
+        run->outcome->change = CHANGE_UNFINISHED;
     run->outcome->bytes_written += copying.writer.bytes_written;
     run->outcome->bytes_cloned += copying.writer.bytes_cloned;
     free(copying.result_paths);
@@ -220,5 +282,6 @@ bool copy_out(struct run *run, struct layout *layout, const struct move *move)
     destination_close(&copying.destination);
     file_close(&copying.base_lock);
     run_close(run);
+    arrival_close(&copying.arrival);
     return ok;
 }

@@ -1,12 +1,14 @@
 /* Looking at the destination, before anything is written. */
 #include "prepare/target/destination.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "redo/container/start_log.h"
 
 #define DRAFT_SUFFIX ".xbprepare"
+#define FIRST_FENCE FENCE "copy_of = not known yet\n"
 
 bool destination_draft(const char *path, struct path *out, struct error *err)
 {
@@ -25,6 +27,19 @@ static void read_fence(const struct fs *fs, const char *path, char *text, size_t
     source_close(&source);
     if (!starts_with(text, FENCE_TEXT))
         *text = '\0';
+}
+
+static bool is_first_fence(const struct fs *fs, const char *path)
+{
+    char text[FENCE_SIZE_MAX] = "";
+    if (same_text(path_name(path), LOG_FILE))
+        read_fence(fs, path, text, sizeof text);
+    return same_text(text, FIRST_FENCE);
+}
+
+static bool is_taken(const struct fs *fs, const char *path)
+{
+    return fs_exists(fs, path) && !is_first_fence(fs, path);
 }
 
 struct contents {
@@ -50,6 +65,8 @@ static bool refuse_entry(void *context, const char *name, enum entry_type type, 
         return true;
     if (!path_join(&path, contents.folder, name, err))
         return false;
+    if (is_first_fence(contents.fs, path.text))
+        return true;
     contents.folder = path.text;
     if (contents.filled && type == ENTRY_FOLDER)
         return fs_list(contents.fs, path.text, refuse_entry, &contents, err);
@@ -133,6 +150,8 @@ bool destination_find_fence(struct layout *layout, const struct fs *fs, char *te
         if (!path)
             return error_no_memory(err);
         read_fence(fs, path, text, size);
+        if (same_text(text, FIRST_FENCE))
+            *text = '\0';
     }
     return true;
 }
@@ -150,22 +169,25 @@ bool destination_check_empty(struct layout *layout, const struct run *run, struc
             check_contents(layout, fs, NULL, err));
 }
 
+bool destination_is_inside(const struct layout *layout, const struct fs *fs, const char *backup)
+{
+    struct path own;
+    struct path input;
+    struct error ignored;
+    return fs_resolve(fs, fs_nearest(fs, layout_folder(layout)).text, own.text, &ignored) &&
+           fs_resolve(fs, backup, input.text, &ignored) && starts_with(own.text, input.text) &&
+           strchr("/", own.text[strlen(input.text)]);
+}
+
 static bool check_outside_inputs(const struct destination *destination, const struct run *run,
                                  struct error *err)
 {
-    const char *folder = layout_folder(destination->layout);
-    struct path nearest = fs_nearest(destination->fs, folder);
-    struct path own;
-    if (!fs_resolve(destination->fs, nearest.text, own.text, err))
-        return false;
     for (size_t i = 0; i < run->chain.count; i++) {
         const struct backup *backup = &run->chain.members[i].backup;
-        struct path input;
         if (backup->store.kind == STORE_FOLDER &&
-            fs_resolve(destination->fs, backup->name, input.text, err) &&
-            starts_with(own.text, input.text) && strchr("/", own.text[strlen(input.text)]))
-            return error_set(err, CODE_DESTINATION, "%s is inside the backup %s", folder,
-                             backup->name);
+            destination_is_inside(destination->layout, destination->fs, backup->name))
+            return error_set(err, CODE_DESTINATION, "%s is inside the backup %s",
+                             layout_folder(destination->layout), backup->name);
     }
     return true;
 }
@@ -246,7 +268,7 @@ static bool find_collisions(struct destination *destination, struct error *err)
             folder_is_new = destination->folders.count > missing;
         }
         if (!folder_is_new && !destination->was_begun && !destination->is_filled &&
-            fs_exists(destination->fs, path) && !count++)
+            is_taken(destination->fs, path) && !count++)
             first = path;
     }
     return !count ||
@@ -343,7 +365,7 @@ bool destination_lock(struct destination *destination, struct error *err)
 {
     return file_open(&destination->lock, destination->fs, layout_folder(destination->layout),
                      FILE_FOLDER, err) &&
-           file_lock(&destination->lock, true, err);
+           (destination->is_claimed || file_lock(&destination->lock, true, err));
 }
 
 /* A rerun takes a folder that it finds for the user's own, so it must never find one half made. */
@@ -381,6 +403,21 @@ static bool make_folders(const struct destination *destination, const char *on_p
     return true;
 }
 
+/* To sync everything would be to wait for all that has landed, and for the spool. */
+static bool sync_fence(const struct destination *destination, const char *fence, const char *path,
+                       struct error *err)
+{
+    struct path folder;
+    struct file file;
+    path_parent(&folder, fence);
+    if (!destination->is_claimed || !same_text(folder.text, layout_folder(destination->layout)))
+        return destination_sync(destination, err);
+    bool ok = file_open(&file, destination->fs, path, FILE_READ, err) && file_sync(&file, err);
+    file_close(&file);
+    return ok || ((err->os_code == EINVAL || err->os_code == EOPNOTSUPP) &&
+                  destination_sync(destination, err));
+}
+
 static bool put_fence(const struct destination *destination, const char *path, struct error *err)
 {
     const struct fs *fs = destination->fs;
@@ -389,8 +426,44 @@ static bool put_fence(const struct destination *destination, const char *path, s
            fs_remove(fs, draft.text, err) &&
            fs_write_file(fs, draft.text, destination->fence_text, strlen(destination->fence_text),
                          &destination->layout->file_owner, err) &&
-           destination_sync(destination, err) && fs_rename(fs, draft.text, path, err) &&
-           destination_sync(destination, err);
+           sync_fence(destination, path, draft.text, err) && fs_rename(fs, draft.text, path, err) &&
+           sync_fence(destination, path, layout_folder(destination->layout), err);
+}
+
+bool destination_claim(struct destination *claim, struct layout *layout, const struct run *run,
+                       struct error *err)
+{
+    const struct fs *fs = run->context->fs;
+    struct path fence;
+    struct path draft;
+    *claim = (struct destination){.fs = fs, .layout = layout, .fence_text = FIRST_FENCE};
+    if (!path_join(&fence, layout_folder(layout), LOG_FILE, err) ||
+        !destination_draft(fence.text, &draft, err) || !survey_folder(claim, fence.text, err))
+        return false;
+    vec_sort(&claim->folders, compare_texts);
+    /* A pipe may have kept this run waiting for long. */
+    if (!make_folders(claim, fence.text, err) || !destination_lock(claim, err) ||
+        !destination_check_empty(layout, run, err))
+        return false;
+    if (destination_may_be_finished(layout, run))
+        return error_set(err, CODE_LOCKED, "another xbprepare has written to %s",
+                         layout_folder(layout));
+
+    bool is_free = !fs_exists(fs, fence.text);
+    bool ok = is_free ? put_fence(claim, fence.text, err) : destination_sync(claim, err);
+    struct error ignored;
+    if (is_free && !ok)
+        fs_remove(fs, draft.text, &ignored);
+    claim->is_claimed = true;
+    return ok;
+}
+
+bool destination_remove_first_fence(const struct layout *layout, const struct fs *fs,
+                                    struct error *err)
+{
+    struct path fence;
+    return path_join(&fence, layout_folder(layout), LOG_FILE, err) &&
+           (!is_first_fence(fs, fence.text) || fs_remove(fs, fence.text, err));
 }
 
 static bool remove_files(const struct destination *destination, struct error *err)
@@ -442,7 +515,7 @@ bool destination_begin(struct destination *destination, struct error *err)
     if (!make_folders(destination, inside, err) || !destination_lock(destination, err) ||
         !destination_find_fence(layout, destination->fs, found, sizeof found, err))
         return false;
-    if (destination->was_begun ? !*found : fs_exists(destination->fs, destination->fences[0]))
+    if (destination->was_begun ? !*found : is_taken(destination->fs, destination->fences[0]))
         return error_set(err, CODE_LOCKED, "another xbprepare has written to %s",
                          layout_folder(layout));
     destination->is_ours = true;

@@ -20,9 +20,10 @@ struct destination {
     char fence_text[FENCE_SIZE_MAX];
     const char *fences[2]; /* in a backup folder the checkpoints file; then the log */
     size_t fence_count;
-    bool was_begun; /* by an earlier run */
-    bool is_filled; /* it may hold this result already, and must not be written to */
-    bool is_ours;   /* locked, and found as expected */
+    bool was_begun;  /* by an earlier run */
+    bool is_filled;  /* it may hold this result already, and must not be written to */
+    bool is_ours;    /* locked, and found as expected */
+    bool is_claimed; /* this run has the lock already, and the folder is durable */
 
     VEC(const char *) paths;         /* every other file that the copy may have, sorted */
     VEC(const char *) folders;       /* that are not there yet, parents first */
@@ -41,6 +42,18 @@ bool destination_check_empty(struct layout *layout, const struct run *run, struc
 /* Reads the fence that is made first and goes last. `text` is "" if there is none. */
 bool destination_find_fence(struct layout *layout, const struct fs *fs, char *text, size_t size,
                             struct error *err);
+
+/* Whether the destination is the folder `backup`, or would lie below it. */
+bool destination_is_inside(const struct layout *layout, const struct fs *fs, const char *backup);
+
+/* For arrival.h: makes and locks the folder before the chain is known, and puts up a first fence
+ * that names none. To all other functions here, that one is as good as no file.
+ * destination_abandon() removes the folders again. It must be closed in any case. */
+bool destination_claim(struct destination *claim, struct layout *layout, const struct run *run,
+                       struct error *err);
+/* Does nothing if another has taken its place. */
+bool destination_remove_first_fence(const struct layout *layout, const struct fs *fs,
+                                    struct error *err);
 
 /* Finds all that is in the way, and writes nothing. It must be closed in any case. */
 bool destination_open(struct destination *destination, struct layout *layout, const struct run *run,

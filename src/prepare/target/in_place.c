@@ -108,8 +108,7 @@ static bool resume(struct run *run, struct journal *journal)
     const struct prepare_request *request = run->request;
     struct error err;
     run->outcome->change = CHANGE_UNFINISHED;
-    if (!chain_open(&run->chain, run->context, request->paths, request->count, &request->chain,
-                    run->report))
+    if (!run_open_chain(run))
         return false;
     for (size_t i = 1; i < run->chain.count; i++)
         if (report_has_error_of(&run->chain.members[i].faults, KIND_SURROUNDINGS))

@@ -133,15 +133,15 @@ void layout_free(struct layout *layout)
 
 /* A data directory that is there already was made for the server's user; if not, the backup's owner
  * is the best guess. */
-static bool choose_owner(struct layout *layout, const struct run *run, struct error *err)
+bool layout_choose_owner(struct layout *layout, const struct context *context, const char *base,
+                         struct error *err)
 {
-    const struct fs *fs = run->context->fs;
-    const struct backup *base = view_base(&run->view);
+    const struct fs *fs = context->fs;
     struct stat status = {.st_uid = geteuid(), .st_gid = getegid(), .st_mode = 0700};
     const char *model = layout->restore && fs_is_folder(fs, layout_folder(layout))
                             ? layout_folder(layout)
-                        : base->store.kind == STORE_FOLDER ? base->name
-                                                           : NULL;
+                        : store_is_folder(context, base) ? base
+                                                         : NULL;
     struct file folder = {0};
     bool ok = !model ||
               (file_open(&folder, fs, model, FILE_FOLDER, err) && file_stat(&folder, &status, err));
@@ -263,7 +263,7 @@ bool layout_place_spaces(struct layout *layout, const struct run *run, struct er
     if (layout->restore && last->producer.lists_space_paths && !follow_list(layout, run, err))
         return false;
     vec_sort(&layout->unlinked, compare_texts);
-    return choose_owner(layout, run, err);
+    return layout_choose_owner(layout, run->context, view_base(&run->view)->name, err);
 }
 
 bool layout_takes(const struct layout *layout, const struct result_file *file)

@@ -29,6 +29,10 @@ static inline const char *layout_folder(const struct layout *layout)
     return layout->server.folders[FOLDER_DATA];
 }
 
+/* Gives the same owner before the backups are opened as the next function does after. */
+bool layout_choose_owner(struct layout *layout, const struct context *context, const char *base,
+                         struct error *err);
+
 /* Fills in the rest, and reports each DATA DIRECTORY table that may not go where it was. */
 bool layout_place_spaces(struct layout *layout, const struct run *run, struct error *err);
 

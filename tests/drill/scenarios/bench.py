@@ -128,6 +128,16 @@ def long_chain(db: Recorder) -> None:
         db.backup(after={"shop/w0.ibd": touch(2, 1 + day, 30_000, 100)})
 
 
+@scenario("scale", *BENCH[2:])
+def two_large_tables(db: Recorder) -> None:
+    """daily_chain at an eighth of its size, with three incrementals."""
+    db.sql(";".join(wide(f"w{n}", 300_000) for n in range(2)))
+    for day in range(4):
+        db.sql(touch(2, 1 + day, 15_000, 40) + ";" + touch(2, 30_001 + day * 200, 300_000, 7000))
+        db.flush()
+        db.backup(after={"shop/w0.ibd": touch(2, 1 + day, 15_000, 100)})
+
+
 def table_farm(db: Recorder, count: int) -> None:
     """A rename swap, and a change to one table in a hundred, before each of two incrementals."""
     db.keep_streams = False
