@@ -93,7 +93,8 @@ static void learn_page_size(struct passing_pages *pages, struct passing_file *fi
         file->page_size = (uint32_t)(start / number);
     }
     if (!file->page_size) {
-        file->has_untested_bytes |= !all_zero(head, PAGE_SIZE_MIN);
+        /* A stub may be all that the file has. */
+        file->has_untested_bytes |= start >= PAGE_SIZE_MAX && !all_zero(head, PAGE_SIZE_MIN);
         file->filled = 0;
     }
 }
