@@ -59,6 +59,9 @@ static const struct job streams = {"10.11/small_streams",
                                    "out",
                                    {0}};
 
+static const struct job packed_output = {"mariadb-10.4/compress", "apply" CHAIN "--output @out",
+                                         "out", REMOTE};
+
 static const struct job salvage = {"10.5/small", "apply" CHAIN KEYS "--salvage", "base", {0}};
 static const struct job salvage_restore = {
     "10.5/small", "restore" CHAIN KEYS "--salvage --datadir @out", "out", {0}};
@@ -150,7 +153,7 @@ static size_t stride_of(const struct job *job)
 {
     if (UNDER_A_SANITIZER)
         return 59;
-    if (job == &streams)
+    if (job == &streams || job == &packed_output)
         return 89;
     if (salvages(job) || job == &percona_8)
         return 29;
@@ -442,6 +445,11 @@ TESTS_OF(remote)
 TESTS_OF(remote_moving)
 TESTS_OF(streams)
 TESTS_OF(salvage)
+
+Test(crash, packed_files_survive_a_power_loss_on_a_network_mount)
+{
+    lose_power_everywhere(&packed_output);
+}
 
 Test(crash, salvage_survives_a_killed_restore)
 {

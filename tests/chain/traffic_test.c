@@ -15,6 +15,7 @@ TestSuite(traffic, .fini = scratch_remove);
 
 static atomic_uint_least64_t bytes_read;
 static atomic_uint_least64_t bytes_spooled;
+static atomic_uint_least64_t bytes_written;
 static atomic_int spool_fd;
 
 static int64_t call_counted(const struct fs *fs, const struct fs_call *call)
@@ -23,6 +24,8 @@ static int64_t call_counted(const struct fs *fs, const struct fs_call *call)
     int64_t result = fs_system()->call(fs_system(), call);
     if ((call->op == FS_READ || call->op == FS_READ_NEXT) && result > 0)
         bytes_read += (uint64_t)result;
+    if (call->op == FS_WRITE && result > 0)
+        bytes_written += (uint64_t)result;
     if (call->op == FS_TEMPORARY)
         spool_fd = (int)result;
     if (call->op == FS_WRITE && call->fd == spool_fd && result > 0)
@@ -33,7 +36,7 @@ static int64_t call_counted(const struct fs *fs, const struct fs_call *call)
 /* Returns the bytes that the run read, which must be those that it reports. */
 static uint64_t run(const char *folder, const char *line, int status)
 {
-    bytes_read = bytes_spooled = 0;
+    bytes_read = bytes_spooled = bytes_written = 0;
     spool_fd = -1;
     struct command command = command_run(&(struct fs){call_counted}, folder, "%s", line);
     cr_assert_eq(command.status, status, "%s", command.summary);
@@ -99,7 +102,7 @@ Test(traffic, a_repair_unpacks_each_backup_once)
     tree_remove(system);
     compress(scratch_text("%s/inc1.xbstream", fixture_path("10.11/small_streams")),
              scratch_text("%s/inc1.zst", folder));
-    run(folder, "verify @base @inc1.zst --key-file @keys.txt", STATUS_GOOD);
+    run(folder, "apply --dry-run @base @inc1.zst --key-file @keys.txt", STATUS_GOOD);
     uint64_t once = bytes_spooled;
     cr_assert_gt(once, P(100));
 
@@ -130,6 +133,33 @@ static void lengthen(const char *folder, const char *file, uint32_t end)
     put_be32(header + FREE_LIMIT, end);
     disk_write_at(path, 0, header, sizeof header);
     harm_all(folder, &(struct harm)SEAL(file, 0), 1);
+}
+
+/* Its table is in zstd, as --compress leaves it, and has this many pages. */
+static const char *with_packed_table(uint32_t pages)
+{
+    const char *folder = scratch_copy_fixture("10.11/small");
+    const char *table = scratch_text("%s/base/shop/untouched.ibd", folder);
+    lengthen(folder, "base/shop/untouched.ibd", pages);
+    compress(table, scratch_text("%s.zst", table));
+    tree_remove(table);
+    return folder;
+}
+
+Test(traffic, a_packed_table_is_written_once_by_a_restore_and_not_at_all_by_a_check)
+{
+    enum { SHORT = 2 * 64, LONG = 30 * 64 };
+    uint64_t restored[2], verified[2];
+    for (size_t i = 0; i < 2; i++) {
+        const char *folder = with_packed_table(i ? LONG : SHORT);
+        run(folder, "verify @base --key-file @keys.txt --use-memory 64M", STATUS_GOOD);
+        verified[i] = bytes_written;
+        run(folder, "restore @base --key-file @keys.txt --use-memory 64M --datadir @out",
+            STATUS_GOOD);
+        restored[i] = bytes_written;
+    }
+    cr_expect_eq(verified[1], verified[0]);
+    cr_expect_eq(restored[1] - restored[0], P(LONG - SHORT));
 }
 
 Test(traffic, one_pass_of_a_repair_mends_more_ranges_than_a_report_lists)
