@@ -107,7 +107,7 @@ bool fresh_record_plan(struct fresh_record *record, const struct record_style *s
     for (unsigned i = 0; i < record->count; i++) {
         record->external[i] = false;
         if (!field_can_hold(code_of(record, style, i), &record->values[i]))
-            return error_set(err, CODE_PAGE_DAMAGED,
+            return error_set(err, CODE_ROWS_DAMAGED,
                              "field %u of a record has a value that its column cannot hold", i);
     }
     record->external_count = 0;

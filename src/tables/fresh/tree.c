@@ -142,7 +142,7 @@ struct placing {
 
 static bool fail_length(struct error *err)
 {
-    return error_set(err, CODE_PAGE_DAMAGED, "a long value does not have its stated length");
+    return error_set(err, CODE_ROWS_DAMAGED, "a long value does not have its stated length");
 }
 
 static bool place_piece(void *taker, const uint8_t *bytes, size_t size, struct error *err)
