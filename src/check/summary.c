@@ -29,6 +29,18 @@ static void read_binlog_info(const struct backup *backup, struct restore_point *
     free(text);
 }
 
+static void read_replica_info(const struct backup *backup, struct source_position *out)
+{
+    char *text;
+    struct error ignored;
+    if (!backup_read_text(backup, backup_find_metadata(backup, "slave_info"), &text, &ignored)) {
+        out->count = 1;
+        return;
+    }
+    replica_info_parse(text, out);
+    free(text);
+}
+
 void restore_point_of_backup(const struct backup *backup, struct restore_point *out)
 {
     *out = (struct restore_point){
@@ -41,4 +53,5 @@ void restore_point_of_backup(const struct backup *backup, struct restore_point *
     snprintf(out->binlog_file, sizeof out->binlog_file, "%s", backup->info.binlog_file);
     snprintf(out->gtid, sizeof out->gtid, "%s", backup->info.gtid);
     read_binlog_info(backup, out);
+    read_replica_info(backup, &out->source);
 }

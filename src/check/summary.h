@@ -5,6 +5,7 @@
 
 #include "innodb/undo/undo_log.h"
 #include "meta/backup.h"
+#include "meta/replica_info.h"
 
 /* The moment that a chain restores. A text is "" where the backup does not tell. */
 struct restore_point {
@@ -14,7 +15,8 @@ struct restore_point {
     uint64_t lsn;
     char binlog_file[BINLOG_NAME_MAX];
     uint64_t binlog_position;
-    char gtid[4096];
+    char gtid[GTID_TEXT_MAX];
+    struct source_position source; /* if the server was a replica */
 };
 
 struct check_summary {

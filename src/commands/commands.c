@@ -1,5 +1,6 @@
 #include "commands/commands.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -14,6 +15,21 @@ void say(struct sentence *sentence, const char *format, ...)
     va_start(args, format);
     vsnprintf(sentence->text + length, sizeof sentence->text - length, format, args);
     va_end(args);
+}
+
+void say_shell_word(struct sentence *sentence, const char *prefix, const char *word)
+{
+    bool plain = *word && *word != '#';
+    for (const char *at = word; *at; at++)
+        plain &= isalnum((unsigned char)*at) || strchr("._-#/=", *at);
+    say(sentence, "%s%s", prefix, plain ? "" : "'");
+    for (const char *at = word; *at; at++) {
+        if (*at == '\'')
+            say(sentence, "'\\''");
+        else
+            say(sentence, "%c", *at);
+    }
+    say(sentence, "%s", plain ? "" : "'");
 }
 
 void say_point(struct sentence *sentence, const struct restore_point *point)

@@ -8,8 +8,10 @@ struct sentence {
     char text[2 * PATH_MAX];
 };
 
-/* Both add to the end of the sentence. */
+/* These add to the end of the sentence. */
 void say(struct sentence *sentence, const char *format, ...) PRINTF_LIKE(2);
+/* `prefix` as it is, then `word` in quotes if a shell needs them. */
+void say_shell_word(struct sentence *sentence, const char *prefix, const char *word);
 void say_point(struct sentence *sentence, const struct restore_point *point);
 
 /* The report decides which of the two texts is shown. Neither has a full stop. */

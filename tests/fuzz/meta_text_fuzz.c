@@ -8,6 +8,7 @@
 #include "meta/delta_meta.h"
 #include "meta/filter.h"
 #include "meta/option_file.h"
+#include "meta/replica_info.h"
 #include "support/path.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -50,6 +51,14 @@ static void as_info(char *text)
             size);
 }
 
+static void as_replica_info(char *text)
+{
+    struct source_position source;
+    replica_info_parse(text, &source);
+    require(strlen(source.file) < sizeof source.file && strlen(source.gtid) < sizeof source.gtid);
+    require(source.count == 1 || (!*source.file && !*source.gtid));
+}
+
 static void as_meta(char *text)
 {
     struct delta_meta meta = delta_meta_parse(text);
@@ -82,7 +91,8 @@ static void as_config(char *text)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    void (*const readers[])(char *) = {as_checkpoints, as_info, as_meta, as_options, as_config};
+    void (*const readers[])(char *) = {as_checkpoints, as_info,    as_replica_info,
+                                       as_meta,        as_options, as_config};
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
         char *text = strndup((const char *)data, size);
         readers[i](text);

@@ -1,7 +1,5 @@
 #include "cli/output/conclusion.h"
 
-#include <ctype.h>
-
 #include "findings/sql_name.h"
 #include "support/path.h"
 #include "support/units.h"
@@ -114,19 +112,8 @@ struct sentence finding_way_on(const struct finding *finding)
         (code != CODE_FILE_MISSING && code != CODE_DELTA_MISSING &&
          code != CODE_TABLE_FILE_MISSING))
         return way;
-    struct sql_name name = sql_name(finding->fault.place.table);
-    bool plain = true;
-    for (const char *at = name.text; *at; at++)
-        plain &= isalnum((unsigned char)*at) || strchr("._-#", *at);
-    say(&way, "if the table was dead on the server too: --accept %s:%s", code_info(code)->text,
-        plain ? "" : "'");
-    for (const char *at = name.text; *at; at++) {
-        if (*at == '\'')
-            say(&way, "'\\''");
-        else
-            say(&way, "%c", *at);
-    }
-    say(&way, "%s", plain ? "" : "'");
+    say(&way, "if the table was dead on the server too: --accept %s", code_info(code)->text);
+    say_shell_word(&way, ":", sql_name(finding->fault.place.table).text);
     return way;
 }
 

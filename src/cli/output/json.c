@@ -1,6 +1,7 @@
 #include "cli/output/json.h"
 
 #include "cli/output/plan_summary.h"
+#include "cli/output/replay.h"
 #include "findings/sql_name.h"
 #include "support/bytes.h"
 #include "support/printable.h"
@@ -128,19 +129,31 @@ json_t *findings_as_json(const struct report *report)
     return findings;
 }
 
+static json_t *of_source(const struct source_position *source)
+{
+    if (!source->count)
+        return json_null();
+    return json_pack("{so so so}", "binlog_file", text_or_null(source->file), "binlog_position",
+                     number_if(*source->file, source->position), "gtid",
+                     text_or_null(source->gtid));
+}
+
 static json_t *of_point(const struct restore_point *point)
 {
     if (!*point->backup)
         return json_null();
+    struct sentence replay = replay_command(point);
     /* clang-format off */
-    return json_pack("{so so so so so so so}",
+    return json_pack("{so so so so so so so so so}",
                      "set", printable_json(point->backup),
                      "producer", text_or_null(point->producer),
                      "time", text_or_null(point->time),
                      "lsn", number(point->lsn),
                      "binlog_file", text_or_null(point->binlog_file),
                      "binlog_position", number_if(*point->binlog_file, point->binlog_position),
-                     "gtid", text_or_null(point->gtid));
+                     "gtid", text_or_null(point->gtid),
+                     "source", of_source(&point->source),
+                     "replay_command", text_or_null(replay.text));
     /* clang-format on */
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/output/plan_summary.h"
+#include "cli/output/replay.h"
 #include "commands/inspect/inspect.h"
 #include "findings/sql_name.h"
 #include "support/printable.h"
@@ -210,6 +211,21 @@ static bool print_affected_tables(const struct printer *printer)
     return true;
 }
 
+static void print_binlog(const struct printer *printer, const char *title, const char *file,
+                         uint64_t position, const char *gtid)
+{
+    if (!*file && !*gtid)
+        return;
+    label(printer, title);
+    if (*file) {
+        put(printer, "", file);
+        fprintf(printer->out, ", position %" PRIu64, position);
+    }
+    if (*gtid)
+        put(printer, *file ? ", GTID " : "GTID ", gtid);
+    fputc('\n', printer->out);
+}
+
 static void print_point(const struct printer *printer, const char *title,
                         const struct restore_point *point)
 {
@@ -221,15 +237,23 @@ static void print_point(const struct printer *printer, const char *title,
     if (*point->producer)
         put(printer, ", ", point->producer);
     fputc('\n', printer->out);
-    if (!*point->binlog_file && !*point->gtid)
-        return;
-    label(printer, "Binlog:");
-    if (*point->binlog_file) {
-        put(printer, "", point->binlog_file);
-        fprintf(printer->out, ", position %" PRIu64, point->binlog_position);
+    const struct source_position *source = &point->source;
+    print_binlog(printer, source->count ? "Its own binlog:" : "Binlog:", point->binlog_file,
+                 point->binlog_position, point->gtid);
+    print_binlog(printer, "Source binlog:", source->file, source->position, source->gtid);
+    if (source->count && !*source->file && !*source->gtid) {
+        label(printer, "Source binlog:");
+        fputs("it was a replica; see the backup's file of --slave-info\n", printer->out);
     }
-    if (*point->gtid)
-        put(printer, *point->binlog_file ? ", GTID " : "GTID ", point->gtid);
+}
+
+static void print_replay(const struct printer *printer, const struct restore_point *point)
+{
+    struct sentence command = replay_command(point);
+    if (!*command.text)
+        return;
+    label(printer, "Replay with:");
+    put(printer, "", command.text);
     fputc('\n', printer->out);
 }
 
@@ -309,6 +333,9 @@ static bool print_summary(const struct printer *printer)
     const struct check_summary *checked = &result->outcome.checked;
     if (conclusion_reaches_point(result)) {
         print_point(printer, "Restore point:", &checked->point);
+        if (result->invocation->command == COMMAND_APPLY ||
+            result->invocation->command == COMMAND_RESTORE)
+            print_replay(printer, &checked->point);
         print_commit(printer, checked);
         print_other_folders(printer);
         print_work(printer);

@@ -25,17 +25,24 @@ static json_t *describe_warnings(const struct report *report)
     return warnings;
 }
 
+static json_t *describe_source(const struct source_position *source)
+{
+    return json_pack("{sI so sI so}", "count", (json_int_t)source->count, "binlog_file",
+                     printable_json(source->file), "binlog_position", (json_int_t)source->position,
+                     "gtid", printable_json(source->gtid));
+}
+
 char *note_make(const struct check_summary *checked, const struct report *report)
 {
     const struct restore_point *point = &checked->point;
-    json_t *note =
-        json_pack("{ss so so so sI so sI so sb sI sI so}", "command", "apply", "set",
-                  printable_json(point->backup), "producer", printable_json(point->producer),
-                  "time", printable_json(point->time), "lsn", (json_int_t)point->lsn, "binlog_file",
-                  printable_json(point->binlog_file), "binlog_position",
-                  (json_int_t)point->binlog_position, "gtid", printable_json(point->gtid), "full",
-                  checked->full, "sets", (json_int_t)checked->backups, "spaces",
-                  (json_int_t)checked->spaces, "warnings", describe_warnings(report));
+    json_t *note = json_pack(
+        "{ss so so so sI so sI so sb sI sI so so}", "command", "apply", "set",
+        printable_json(point->backup), "producer", printable_json(point->producer), "time",
+        printable_json(point->time), "lsn", (json_int_t)point->lsn, "binlog_file",
+        printable_json(point->binlog_file), "binlog_position", (json_int_t)point->binlog_position,
+        "gtid", printable_json(point->gtid), "full", checked->full, "sets",
+        (json_int_t)checked->backups, "spaces", (json_int_t)checked->spaces, "warnings",
+        describe_warnings(report), "source", describe_source(&point->source));
     char *text = note ? json_dumps(note, JSON_COMPACT) : NULL;
     json_decref(note);
     return text;
@@ -72,6 +79,14 @@ static void read_warnings(const json_t *warnings, struct report *report)
     }
 }
 
+static void read_source(const json_t *object, struct source_position *source)
+{
+    source->count = (unsigned)number_of(object, "count");
+    source->position = number_of(object, "binlog_position");
+    copy_text(source->file, sizeof source->file, object, "binlog_file");
+    copy_text(source->gtid, sizeof source->gtid, object, "gtid");
+}
+
 bool note_read(const char *note, struct check_summary *checked, struct report *report,
                struct error *err)
 {
@@ -90,6 +105,7 @@ bool note_read(const char *note, struct check_summary *checked, struct report *r
         copy_text(point->gtid, sizeof point->gtid, root, "gtid");
         point->lsn = number_of(root, "lsn");
         point->binlog_position = number_of(root, "binlog_position");
+        read_source(json_object_get(root, "source"), &point->source);
         checked->full = json_is_true(json_object_get(root, "full"));
         checked->backups = number_of(root, "sets");
         checked->spaces = number_of(root, "spaces");

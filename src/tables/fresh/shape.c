@@ -51,8 +51,9 @@ static bool lay_out_clustered(struct table_shape *shape, struct error *err)
         if (i >= head)
             add_field(shape, i);
     }
-    index->layout = (struct rec_layout){shape->codes, index->field_count, index->field_count,
-                                        .key_count = from->key_count};
+    index->layout =
+        (struct rec_layout){shape->codes, index->field_count, index->field_count,
+                            .key_count = from->key_count, .redundant = from->layout.redundant};
     return true;
 }
 
