@@ -1,5 +1,6 @@
 /* The forms of the file that --slave-info writes, and the command that follows from each. */
 #include <criterion/criterion.h>
+#include <stdio.h>
 
 #include "cli/output/replay.h"
 
