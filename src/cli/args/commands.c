@@ -135,11 +135,10 @@ static const struct command_info commands[COMMAND_NONE] = {
             .summary = "the command lines of mariadb-backup and xtrabackup",
             .description =
                 "Scripts written for mariadb-backup, xtrabackup or innobackupex work with only the "
-                "program's name changed. Messages go to standard error, where the last line ends "
-                "in "
-                "\"completed OK!\" on success. Flags that change nothing here, like "
-                "--apply-log-only, "
-                "are accepted. Those whose effect is lacking, like --export, are refused.",
+                "program's name changed, except where they take the backup. Messages go to "
+                "standard error, where the last line ends in \"completed OK!\" on success. Flags "
+                "that cannot change the result, like --throttle, are accepted. Those whose effect "
+                "is lacking, like --innodb-force-recovery, are refused.",
             .examples =
                 {
                     {"Prepare the full backup", "--prepare --target-dir=base"},
