@@ -59,7 +59,7 @@ static const struct job streams = {"10.11/small_streams",
                                    "out",
                                    {0}};
 
-static const struct job packed_output = {"mariadb-10.4/compress", "apply" CHAIN "--output @out",
+static const struct job packed_output = {"mariadb-10.4/compress", "apply @base @inc1 --output @out",
                                          "out", REMOTE};
 
 static const struct job salvage = {"10.5/small", "apply" CHAIN KEYS "--salvage", "base", {0}};
