@@ -29,13 +29,21 @@ static void fill_point(const struct view *view, struct check_summary *checked)
 static void report_transactions(const struct checking *checking)
 {
     size_t prepared = 0;
-    vec_each (transaction, &checking->transactions.open)
-        prepared += transaction->prepared;
-    size_t active = checking->transactions.open.count - prepared;
+    size_t active = 0;
+    vec_each (transaction, &checking->transactions.open) {
+        prepared += transaction_is_xa(transaction);
+        active += !transaction->prepared;
+    }
+    size_t committing = checking->transactions.open.count - prepared - active;
     if (active)
         report_add(checking->report, CODE_WILL_ROLL_BACK, NULL,
                    "%zu open transaction%s will be rolled back when a server starts", active,
                    active == 1 ? "" : "s");
+    if (committing)
+        report_add(checking->report, CODE_WILL_ROLL_BACK, NULL,
+                   "%zu unfinished commit%s will be rolled back when a server starts, unless its "
+                   "binlog has %s",
+                   committing, committing == 1 ? "" : "s", committing == 1 ? "it" : "them");
     if (prepared)
         report_add(checking->report, CODE_XA_PREPARED, NULL, "%zu XA transaction%s prepared",
                    prepared, prepared == 1 ? " is" : "s are");

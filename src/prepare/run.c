@@ -78,6 +78,11 @@ bool run_check(struct run *run, const struct page_sink *sink)
                    "prepare it without that flag, restore, and run XA RECOVER and XA ROLLBACK");
         return false;
     }
+    const struct backup *last = view_last(&run->view);
+    if (request->log_only && last->producer.needs_start_log &&
+        (!view_is_prepared(&run->view) || last->start_log == START_LOG_HELD))
+        report_add(run->report, CODE_LOG_ONLY, NULL,
+                   "either program can apply further incrementals, but no server may start yet");
     if (!salvage_tables(run, &err))
         return run_fail(run, &err);
     return !report_count(run->report, SEVERITY_ERROR) || refuse(run);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "support/path.h"
 #include "view/page_fault.h"
 
 /* MySQL 5.7 lists the segments of its temporary tablespace in this many slots, from 1 on. */
@@ -260,6 +261,15 @@ const struct transaction *transaction_find(const struct transactions *transactio
 bool transaction_is_open(const struct transactions *transactions, uint64_t id)
 {
     return transaction_find(transactions, id);
+}
+
+bool transaction_is_xa(const struct transaction *transaction)
+{
+    /* "MySQLXid", 16 more bytes, and no second part. */
+    static const char own[] = "X'4d7953514c586964";
+    return transaction->prepared &&
+           !(starts_with(transaction->xid, own) &&
+             strstr(transaction->xid, "',X'',") == transaction->xid + strlen(own) + 2 * 16);
 }
 
 bool transaction_is_active(const struct transactions *transactions, uint64_t id)

@@ -39,6 +39,9 @@ const struct transaction *transaction_find(const struct transactions *transactio
 bool transaction_is_open(const struct transactions *transactions, uint64_t id);
 /* Open and not prepared, so that a server rolls it back. */
 bool transaction_is_active(const struct transactions *transactions, uint64_t id);
+/* Prepared by a client, which must also end it. A server prepares each of its own commits too, and
+ * settles those by itself when it starts. */
+bool transaction_is_xa(const struct transaction *transaction);
 
 bool transactions_have_change(const struct transactions *transactions, struct undo_change change);
 

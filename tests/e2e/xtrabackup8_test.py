@@ -71,7 +71,10 @@ class XtraBackup8(support.Case):
 
     def log_only(self, *incremental):
         options = [f"--incremental-dir={folder}" for folder in incremental]
-        self.succeed("--prepare", "--apply-log-only", f"--target-dir={self.base}", *options)
+        result = self.succeed(
+            "--prepare", "--apply-log-only", f"--target-dir={self.base}", *options
+        )
+        self.assertIn("log-only", result.codes("warning"))
 
     def prepare_as_the_vendor(self):
         """What XtraBackup's --apply-log-only leaves: its own log, marked as used, and no other."""
@@ -267,6 +270,13 @@ class NewerServers(support.Case):
         (kept,) = base.glob(".xbprepare/alter-log-*")
         kept.unlink()
         self.refuse(1, "chain-gap", "apply", base, inc1)
+
+    def test_a_commit_that_was_under_way_is_no_xa_transaction(self):
+        (base,) = self.recorded("mysql8_unfinished_commit")
+        result = self.succeed("--prepare", f"--target-dir={base}", "--rollback-prepared-trx")
+        self.assertIn("1 unfinished commit", str(result))
+        with Server(self.record.series, base, self.record.options) as server:
+            self.assertEqual(server.sql("XA RECOVER; SELECT COUNT(*) FROM shop.t"), [["1000"]])
 
     def test_a_keyring_is_found_through_its_configuration(self):
         sets = self.recorded("mysql8_encrypted")

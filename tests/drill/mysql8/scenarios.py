@@ -294,6 +294,15 @@ def checkpoint_past_the_end(db: Recorder) -> None:
 
 
 @scenario
+def unfinished_commit(db: Recorder) -> None:
+    """A transaction is prepared under an id like those of the server's own commits."""
+    own_files(db, t="")
+    xid = f"X'{b'MySQLXid'.hex()}{'01' * 16}'"
+    db.connect().sql(f"XA START {xid}; {churn('t', 1)}; XA END {xid}; XA PREPARE {xid}")
+    db.backup()
+
+
+@scenario
 def page_tracking(db: Recorder) -> None:
     """The deltas lack the pages that were written during their backup, though files had them."""
 
