@@ -213,12 +213,14 @@ static void add_new_state(struct listing *listing)
 }
 
 /* The versions that write a donor's file trust InnoDB more than what the server told the backup,
- * and keep that under another name. The older ones leave it as it is. */
+ * and keep that under another name. The older ones leave it as it is, as all do an incremental's.
+ */
 static void add_galera_position(struct listing *listing, const struct commit_position *commit)
 {
     const struct backup *last = listing->last;
     const struct store_entry *told = backup_find_metadata(last, "galera_info");
-    if (told && !store_find(&last->store, "donor_galera_info"))
+    if (told && (last->checkpoints.type == BACKUP_INCREMENTAL ||
+                 !store_find(&last->store, "donor_galera_info")))
         return;
     if (told) {
         char *text = NULL;
