@@ -89,6 +89,7 @@ class Preparing(Vendor):
         self.fails(2, "give one of", *prepare, "--skip-prepare")
         self.fails(2, "takes no backups", "--backup", f"--target-dir={chain.base}")
         self.fails(2, "did you mean --incremental-dir?", *prepare, "--incremental-basedir=x")
+        self.fails(2, "did you mean --incremental-dir?", *prepare, "--incremental=inc1")
         self.fails(2, "has an empty value", *prepare, "--incremental-dir=")
         self.fails(2, "give one of", *prepare, "--copy-back")
         self.fails(2, "give one of", f"--target-dir={chain.base}")

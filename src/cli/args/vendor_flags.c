@@ -49,7 +49,7 @@ static const struct flag_group groups[] = {
         "encrypt-chunk-size= encrypt-threads= encrypted-backup estimate-memory extended-validation "
         "extra-lsndir= fifo-dir= fifo-streams= fifo-timeout= ftwrl-wait-query-type= "
         "ftwrl-wait-threshold= ftwrl-wait-timeout= galera-info generate-transition-key history "
-        "include= incremental incremental-force-scan incremental-history-name= "
+        "include= incremental-force-scan incremental-history-name= "
         "incremental-history-uuid= incremental-lsn= innodb-log-checkpoint-now "
         "kill-long-queries-timeout= kill-long-query-type= lock-ddl lock-ddl-per-table "
         "lock-ddl-timeout= log-copy-interval= log-innodb-page-corruption no-backup-locks no-lock "
@@ -87,7 +87,8 @@ static const struct flag_group groups[] = {
 
     REFUSED("backup", "xbprepare takes no backups; keep mariadb-backup or xtrabackup for that"),
     REFUSED("export", "restore, start a server on the result and run FLUSH TABLES ... FOR EXPORT"),
-    REFUSED("incremental-basedir=", "it is for taking a backup; did you mean --incremental-dir?"),
+    REFUSED("incremental incremental-basedir=",
+        "it is for taking a backup; did you mean --incremental-dir?"),
     REFUSED("innodb-force-recovery", "use xbprepare repair, or xbprepare apply --salvage"),
     REFUSED("generate-new-master-key reencrypt-for-server-id=",
         "restore with the source's keyring, then run ALTER INSTANCE ROTATE INNODB MASTER KEY"),
