@@ -14,11 +14,12 @@ from pathlib import Path
 import library
 import mysql8.library
 from chain import Chain
-from floor import floor
+from floor import Least, floor, least_of_apply, least_of_copy
 from judge import judge_datadir
 from measure import Timing, settle, timed
 from process import DrillError, run
 from recovery import recovery_commands
+from routes import decompression_command, store, unpacking_commands
 from server import programs
 from tools import key_options, point_at_local_files, vendor_commands
 
@@ -28,11 +29,12 @@ SERIES = "10.11"
 @dataclass(frozen=True)
 class Job:
     chain: str
-    # or output, restore (from streams), verify (of the prepared chain), replay (verify before it)
+    # or output, restore, verify (of the prepared chain), replay (verify before it)
     action: str = "apply"
     options: tuple[str, ...] = ()  # ours
     incrementals: int | None = None  # all by default
     open_files: int | None = None
+    form: str = "folder"  # see routes.store()
 
     @property
     def is_mysql(self) -> bool:
@@ -52,6 +54,7 @@ class Sample:
     cpu_seconds: float
     peak_mib: float
     disk_mib: float
+    written_mib: float
     all_seconds: list[float]
     options: list[str]
     bytes_read: int | None
@@ -65,6 +68,7 @@ class Sample:
             cpu_seconds=best.cpu_seconds,
             peak_mib=max(timing.peak_mib for timing in timings),
             disk_mib=best.disk_mib,
+            written_mib=best.written_mib,
             all_seconds=[timing.seconds for timing in timings],
             options=list(options),
             bytes_read=best.bytes_read,
@@ -76,23 +80,31 @@ def tablespaces(folder: Path) -> list[Path]:
     return sorted([*folder.glob("ibdata*"), *folder.glob("*/*.ibd")])
 
 
+def least_of(job: Job, chain: Chain, sets: list[Path], result: Path) -> Least:
+    if job.action in ("verify", "replay"):
+        return Least(sum(file.stat().st_size for file in tablespaces(sets[0])), 0)
+    stored = [chain.folder / path.stem for path in sets]
+    if job.action == "apply":
+        return least_of_apply(stored, tablespaces(stored[0]), result, tablespaces(result))
+    return least_of_copy(result)
+
+
 @dataclass
 class Bench:
     program: str
     folder: Path
     repeats: int
     judged: set[Job] = field(default_factory=set)
+    least: dict[Job, Least] = field(default_factory=dict)  # known after our first run
 
     @contextmanager
     def fresh_copy(self, job: Job, chain: Chain) -> Iterator[list[Path]]:
         names = chain.path_to()[: None if job.incrementals is None else job.incrementals + 1]
-        names = [f"{name}.xbstream" for name in names] if job.action == "restore" else names
         with tempfile.TemporaryDirectory(dir=self.folder) as work:
             with ThreadPoolExecutor() as pool:
-                copy = ("cp", "-a", "--reflink=never")
-                for task in [pool.submit(run, *copy, chain.folder / n, work) for n in names]:
-                    task.result()
-            sets = [Path(work, name) for name in names]
+                sets = list(
+                    pool.map(lambda n: store(chain.folder / n, job.form, Path(work)), names)
+                )
             if job.action == "verify":
                 run(self.program, "apply", *sets, *key_options(chain))
                 sets = sets[:1]
@@ -131,13 +143,11 @@ class Bench:
             result = sets[0] if job.action == "apply" else work / "result"
             settle(work, cache)
             timing = timed([self.our_command(job, chain, sets, result)], work)
-            if job.action == "verify":
-                timing.bytes_read = sum(file.stat().st_size for file in tablespaces(sets[0]))
-                timing.bytes_written = 0
-            else:
-                report = json.loads(timing.output)
-                timing.bytes_read = report.get("bytes_read")
-                timing.bytes_written = report.get("bytes_written")
+            report = json.loads(timing.output)
+            timing.bytes_read = report.get("bytes_read")
+            timing.bytes_written = report.get("bytes_written")
+            if job not in self.least:
+                self.least[job] = least_of(job, chain, sets, result)
             self.judge(job, chain, result, sets[-1])
         print(f"  {job.action} {job.chain}, {cache}: {timing.seconds:.3f} s", file=sys.stderr)
         return timing
@@ -172,10 +182,17 @@ class Bench:
         )
         return sample
 
-    def floor(self, sample: Sample, cache: str) -> float | None:
-        if sample.bytes_read is None or sample.bytes_written is None:
-            return None
-        return floor(self.folder, sample.bytes_read, sample.bytes_written, cache, self.repeats)
+    def floor(self, job: Job, cache: str) -> float:
+        """After our own run of the job, whose result tells what has to be written."""
+        least = self.least[job]
+        if job.form not in ("zstd", "compress"):
+            return floor(self.folder, least, cache, self.repeats)
+        times = []
+        with self.fresh_copy(job, job.recorded()) as sets:
+            for _ in range(self.repeats):
+                settle(sets[0].parent, cache)
+                times.append(timed([decompression_command(sets, job.form)], sets[0].parent).seconds)
+        return max(min(times), floor(self.folder, Least(0, least.written), cache, self.repeats))
 
 
 def set_up_vendor(
@@ -190,18 +207,5 @@ def set_up_vendor(
         for folder in sets:
             point_at_local_files(chain, folder)
         return vendor_commands(chain, sets, *options)
-    folders = [stream.with_suffix("") for stream in sets]
-    for folder in folders:
-        folder.mkdir()
-    unpack = [
-        ["sh", "-c", 'exec "$0" -x -C "$1" <"$1.xbstream"', str(tools / "mbstream"), str(f)]
-        for f in folders
-    ]
-    copy_back = [
-        str(tools / "mariadb-backup"),
-        "--no-defaults",
-        "--copy-back",
-        f"--target-dir={folders[0]}",
-        f"--datadir={folders[0].parent}/result",
-    ]
-    return [*unpack, *vendor_commands(chain, folders, *options), copy_back]
+    unpack, folders = unpacking_commands(sets, job.form, tools / "mbstream")
+    return [*unpack, *vendor_commands(chain, folders, *options)]

@@ -31,6 +31,7 @@ def describe(bench: Bench) -> dict[str, str]:
         "File system": run("df", "--output=fstype", bench.folder).split()[-1],
         "Kernel": platform.release(),
         "Vendor": f"mariadb-backup {vendor[0] if vendor else SERIES}",
+        "User": "an ordinary one",
         "Repeats": f"best of {bench.repeats}",
     }
 
@@ -55,7 +56,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--tool", default=str(PROJECT / "build" / "xbprepare"))
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--cache", choices=("warm", "cold", "both"), default="both")
+    parser.add_argument("--cache", choices=("warm", "cold", "both"), default="cold")
     parser.add_argument(
         "--no-vendor", action="store_true", help="time only xbprepare and the floor"
     )

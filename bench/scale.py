@@ -83,9 +83,9 @@ def tenfold(bench: Bench, study: Study) -> None:
             for chain in ("daily_chain", "daily_chain_tenfold")
         )
         study.compare(f"{action}, ten times the data", large, small)
-        for size, sample in (("once", small), ("ten times", large)):
-            if floor := bench.floor(sample, "cold"):
-                study.figures.append(Figure(f"{action}, {size} the data: floor, seconds", floor))
+        for size, chain in (("once", "daily_chain"), ("ten times", "daily_chain_tenfold")):
+            floor = bench.floor(Job(chain, action), "cold")
+            study.figures.append(Figure(f"{action}, {size} the data: floor, seconds", floor))
 
 
 def gain_from_threads(bench: Bench, study: Study, action: str) -> None:

@@ -5,16 +5,27 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from jobs import Bench, Job, Sample
+from measure import MIB
 
-# For each, how many times as fast as the vendor we mean to be.
+
+@dataclass(frozen=True)
+class Goal:
+    """For a cold run."""
+
+    times_vendor: int | None = None  # at least so much faster
+    times_floor: float | None = None  # at most so much slower
+
+
 ROWS = {
-    "daily_chain": (Job("daily_chain"), 10),
-    "heavy_redo": (Job("heavy_redo"), 3),
-    "mysql8_heavy_redo": (Job("mysql8_heavy_redo"), 3),
-    "many_tables": (Job("many_tables"), 20),
-    "verify": (Job("daily_chain", "verify"), 2),
-    "restore": (Job("daily_chain", "restore"), 4),
-    "daily_chain_encrypted": (Job("daily_chain_encrypted"), 10),
+    "restore_zstd": (Job("daily_chain", "restore", form="zstd"), Goal(4, 1.3)),
+    "restore_compress": (Job("daily_chain", "restore", form="compress"), Goal(4)),
+    "restore": (Job("daily_chain", "restore", form="stream"), Goal(4)),
+    "daily_chain": (Job("daily_chain"), Goal(times_floor=1.3)),
+    "heavy_redo": (Job("heavy_redo"), Goal(times_floor=1.15)),
+    "mysql8_heavy_redo": (Job("mysql8_heavy_redo"), Goal(3)),
+    "many_tables": (Job("many_tables"), Goal(20)),
+    "verify": (Job("daily_chain", "verify"), Goal(2)),
+    "daily_chain_encrypted": (Job("daily_chain_encrypted"), Goal(times_floor=1.3)),
 }
 
 
@@ -22,14 +33,16 @@ ROWS = {
 class Row:
     name: str
     cache: str
-    target: int
+    goal: Goal
     ours: Sample
     vendor: Sample | None
-    floor_seconds: float | None
+    floor_seconds: float
+    least_written_mib: float
 
 
 def measure_row(bench: Bench, name: str, cache: str, with_vendor: bool) -> Row:
-    job, target = ROWS[name]
+    job, goal = ROWS[name]
     ours = bench.ours(job, cache)
     vendor = bench.vendor(job, cache) if with_vendor else None
-    return Row(name, cache, target, ours, vendor, bench.floor(ours, cache))
+    least_written_mib = bench.least[job].written / MIB
+    return Row(name, cache, goal, ours, vendor, bench.floor(job, cache), least_written_mib)
