@@ -47,7 +47,7 @@ struct system_table {
 
 /* Fields */
 
-static struct record_field find_value(const uint8_t *text, size_t size, const char *key)
+struct record_field data_dictionary_value(const uint8_t *text, size_t size, const char *key)
 {
     size_t length = strlen(key);
     for (size_t at = 0, end; at < size; at = end + 1) {
@@ -61,7 +61,7 @@ static struct record_field find_value(const uint8_t *text, size_t size, const ch
 
 bool data_dictionary_number(const uint8_t *text, size_t size, const char *key, uint64_t *out)
 {
-    struct record_field value = find_value(text, size, key);
+    struct record_field value = data_dictionary_value(text, size, key);
     *out = 0;
     for (uint32_t i = 0; i < value.size; i++) {
         unsigned digit = (unsigned)value.bytes[i] - '0';
@@ -74,7 +74,7 @@ bool data_dictionary_number(const uint8_t *text, size_t size, const char *key, u
 
 static bool has_value(struct record_field data, const char *key, const char *wanted)
 {
-    struct record_field value = find_value(data.bytes, data.size, key);
+    struct record_field value = data_dictionary_value(data.bytes, data.size, key);
     return value.size == strlen(wanted) && memcmp(value.bytes, wanted, value.size) == 0;
 }
 

@@ -3,11 +3,14 @@
  * tablespace stands for its tables in `struct dictionary`, and mysql.tables is not needed. */
 #pragma once
 
+#include "tables/btree.h"
 #include "tables/dictionary.h"
 
 /* Appends the tables and the indexes, unsorted. Fails as dictionary_read() does. */
 bool data_dictionary_read(struct dictionary *dictionary, struct view_reader *reader,
                           const struct transactions *transactions, struct error *err);
 
-/* The number of `key` in a text such as "id=4;root=3;". False if it has none. */
+/* The value of `key` in a text such as "id=4;root=3;". It is empty if there is none. */
+struct record_field data_dictionary_value(const uint8_t *text, size_t size, const char *key);
+/* The same for a number. False if it has none. */
 bool data_dictionary_number(const uint8_t *text, size_t size, const char *key, uint64_t *out);

@@ -6,7 +6,7 @@
 
 #include "tables/definition/definition.h"
 
-enum { COLUMNS_MAX = 4096 + 128, PARTITIONS_MAX = 8192 };
+enum { COLUMNS_MAX = 4096 + 128, PARTITIONS_MAX = 8192, COLUMN_FORMAT_PERCONA = 3 };
 
 struct builder {
     struct definition *table;

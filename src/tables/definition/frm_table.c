@@ -251,7 +251,7 @@ static void put_string_option(struct frm_reading *frm, struct text *out, const c
 
 static void read_trailer_end(struct frm_reading *frm, struct text *engine_options)
 {
-    enum { FORMATS_HEADER_SIZE = 8 };
+    enum { FORMATS_HEADER_SIZE = 8, COLUMN_FORMAT_SHIFT = 3 };
     struct definition *table = frm->builder.table;
     struct span form = frm_part(frm, frm->layout.form + FORM_COMMENT, frm->layout.columns);
     struct span comment = form.size && form.bytes[0] == LONG_COMMENT
@@ -269,6 +269,9 @@ static void read_trailer_end(struct frm_reading *frm, struct text *engine_option
         frm_take(frm, &frm->trailer, (size_t)frm_number(frm, &frm->trailer, 2) - 2);
     frm_take(frm, &formats, FORMATS_HEADER_SIZE - 2);
     struct span tablespace = frm_until(frm, &formats, 0);
+    for (size_t i = 0; i < formats.size; i++)
+        if ((formats.bytes[i] >> COLUMN_FORMAT_SHIFT & 3) == COLUMN_FORMAT_PERCONA)
+            build_unknown(&frm->builder, "Percona Server's compressed columns are not read");
     if (tablespace.size)
         build_put_tablespace(engine_options,
                              build_name(&frm->builder, tablespace.bytes, tablespace.size));

@@ -19,6 +19,7 @@ struct schema_object {
 /* Those of one database. A zeroed list is empty. */
 struct schema_objects {
     VEC(struct schema_object) list;
+    uint32_t collation; /* the database's default, if the server's own tables have it; else 0 */
     struct arena arena;
 };
 

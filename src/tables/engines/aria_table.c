@@ -86,6 +86,11 @@ bool aria_read_header(struct table_file *index, struct aria_header *out, struct 
            table_file_damaged(err, "its header is damaged");
 }
 
+uint64_t aria_bitmap_distance(uint32_t page_size)
+{
+    return (uint64_t)(page_size - SUM_SIZE) / BITMAP_GROUP_SIZE * BITMAP_GROUP_PAGES + 1;
+}
+
 static struct paged_file paged_file(struct table_file *file, enum aria_file which,
                                     const struct aria_header *header, const struct aria_log *log,
                                     const struct aria_changes *changes)
@@ -293,8 +298,7 @@ bool aria_check_data(struct table_file *data, const struct aria_header *header,
     struct paged_file paged = paged_file(data, ARIA_DATA, header, log, changes);
     bool ok = check_skipped_changes(data, ARIA_DATA, header, log, changes, err) &&
               check_length(&paged, header->page_size, header->rows.file_size, err);
-    uint64_t count =
-        (uint64_t)(header->page_size - SUM_SIZE) / BITMAP_GROUP_SIZE * BITMAP_GROUP_PAGES;
+    uint64_t count = aria_bitmap_distance(header->page_size) - 1;
     for (uint64_t page = 0; ok && data->full && page < data->source.size / header->page_size;
          page += count + 1)
         ok = check_bitmap(&paged, page, count, err);

@@ -25,6 +25,9 @@ struct aria_header {
 
 bool aria_read_header(struct table_file *index, struct aria_header *out, struct error *err);
 
+/* A data file begins with a bitmap page, and has one in every so many. */
+uint64_t aria_bitmap_distance(uint32_t page_size);
+
 /* `changes` is what `log` has for the table, or NULL. These two also fail with CODE_ARIA_RECOVERY,
  * if the log does not fit the file. */
 bool aria_check_index(struct table_file *index, const struct aria_header *header,

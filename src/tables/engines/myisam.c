@@ -17,7 +17,6 @@ enum {
     OPTION_COMPRESSED = 4,
     STATE_CRASHED = 2 | 4,
 
-    BLOCK_SIZE_MIN = 16,
     BLOCK_ALIGNMENT = 4,
 };
 
@@ -60,17 +59,24 @@ bool myisam_read_header(struct table_file *index, struct myisam_header *out, str
     return row_size != NULL;
 }
 
-/* The size of a block, or 0 if this is none. */
-static uint64_t block_size(const uint8_t *block, bool *starts_row)
+struct myisam_block myisam_block_at(const uint8_t *bytes)
 {
-    if (block[0] >= COUNT_OF(block_kinds))
-        return 0;
-    const struct block_kind *kind = &block_kinds[block[0]];
-    const uint8_t *length = block + kind->length_at;
-    uint64_t size = kind->header_size + (get_be32(length) >> (32 - 8 * kind->length_size)) +
+    if (bytes[0] >= COUNT_OF(block_kinds))
+        return (struct myisam_block){0};
+    const struct block_kind *kind = &block_kinds[bytes[0]];
+    const uint8_t *length = bytes + kind->length_at;
+    struct myisam_block block = {
+        .header_size = kind->header_size,
+        .data_size = get_be32(length) >> (32 - 8 * kind->length_size),
+        .starts_row = kind->starts_row,
+        .goes_on = kind->header_size > sizeof block.next,
+    };
+    if (block.goes_on)
+        block.next = get_be64(bytes + kind->header_size - sizeof block.next);
+    uint64_t size = (uint64_t)block.header_size + block.data_size +
                     (kind->padded ? length[kind->length_size] : 0U);
-    *starts_row = kind->starts_row;
-    return size >= BLOCK_SIZE_MIN && size % BLOCK_ALIGNMENT == 0 ? size : 0;
+    block.size = size >= MYISAM_BLOCK_SIZE_MIN && size % BLOCK_ALIGNMENT == 0 ? size : 0;
+    return block;
 }
 
 bool myisam_check_rows(struct table_file *data, const struct stated_rows *rows, struct error *err)
@@ -83,14 +89,17 @@ bool myisam_check_rows(struct table_file *data, const struct stated_rows *rows, 
 
     uint64_t count = 0;
     for (uint64_t at = 0, size; at < rows->file_size; at += size) {
-        const uint8_t *bytes = table_file_at(data, at, fixed ? 1 : BLOCK_SIZE_MIN, err);
+        const uint8_t *bytes = table_file_at(data, at, fixed ? 1 : MYISAM_BLOCK_SIZE_MIN, err);
         if (!bytes)
             return false;
-        bool starts_row = bytes[0] != 0; /* a deleted fixed row begins with 0 */
-        size = fixed ? rows->row_size : block_size(bytes, &starts_row);
+        /* A deleted fixed row begins with 0. */
+        struct myisam_block block = {.size = rows->row_size, .starts_row = bytes[0] != 0};
+        if (!fixed)
+            block = myisam_block_at(bytes);
+        size = block.size;
         if (size == 0 || size > rows->file_size - at)
             return table_file_damaged(err, "what is at byte %" PRIu64 " is not a row", at);
-        count += starts_row;
+        count += block.starts_row;
     }
     return count == rows->count ||
            table_file_damaged(err, "it holds %" PRIu64 " rows, but its index file counts %" PRIu64,
