@@ -1,134 +1,75 @@
 #include "chain/discover.h"
 
 #include "chain/keys.h"
-#include "store/wrapping.h"
 #include "support/path.h"
+#include "support/workers.h"
 
-enum { DEPTH_MAX = 3 };
-
-struct search {
-    const struct context *context;
-    struct discovery *discovery;
-    VEC(const char *) paths;
-    bool went_below; /* some of them were not named, but found in a folder */
-    const char *folder;
-    unsigned depth;
-};
-
-static bool spot_backup_file(void *context, const char *name, enum entry_type type,
-                             struct error *err)
+static struct checkpoints read_lsns(const struct member *member)
 {
-    (void)err;
-    *(bool *)context |=
-        type != ENTRY_FOLDER && (starts_with(name, "ibdata1") || starts_with(name, CONFIG_FILE) ||
-                                 starts_with(name, LOG_FILE) || ends_with(name, "p_checkpoints"));
-    return true;
-}
-
-static bool is_backup_folder(const struct fs *fs, const char *path)
-{
-    bool found = false;
-    struct error ignored;
-    /* One that cannot be listed may well be a backup, and opening it says what is wrong. */
-    return !fs_list(fs, path, spot_backup_file, &found, &ignored) || found;
-}
-
-static bool may_be_stream(const struct context *context, const char *path)
-{
-    struct file_start start = wrapping_of_file(context, path);
-    return start.may_be_backup && start.holds != HOLDS_FOREIGN;
-}
-
-static bool search_entry(void *context, const char *name, enum entry_type type, struct error *err)
-{
-    struct search *search = context;
-    const struct fs *fs = search->context->fs;
-    if (!folder_has_role(name) || (type != ENTRY_FILE && type != ENTRY_FOLDER))
-        return true;
-    const char *path = arena_printf(&search->discovery->paths, "%s%s%s", search->folder,
-                                    ends_with(search->folder, "/") ? "" : "/", name);
-    if (!path)
-        return error_no_memory(err);
-    path += starts_with(path, "./") ? strspn(path + 1, "/") + 1 : 0;
-    if (type == ENTRY_FILE ? may_be_stream(search->context, path) : is_backup_folder(fs, path))
-        return vec_push(&search->paths, path) || error_no_memory(err);
-    if (type == ENTRY_FILE || search->depth == DEPTH_MAX)
-        return true;
-
-    const char *folder = search->folder;
-    search->folder = path;
-    search->depth++;
-    bool ok = fs_list(fs, path, search_entry, search, err);
-    search->depth--;
-    search->folder = folder;
-    return ok;
-}
-
-static bool find_paths(struct search *search, const char *const *paths, size_t count,
-                       struct error *err)
-{
-    const struct fs *fs = search->context->fs;
-    for (size_t i = 0; i < count; i++) {
-        size_t before = search->paths.count;
-        search->folder = paths[i];
-        if (fs_is_folder(fs, search->folder) && !is_backup_folder(fs, search->folder) &&
-            !fs_list(fs, search->folder, search_entry, search, err))
-            return false;
-        search->went_below |= search->paths.count > before;
-        if (search->paths.count == before && !vec_push(&search->paths, paths[i]))
-            return error_no_memory(err);
-    }
-    if (!search->went_below)
-        return true;
-
-    /* Only the first path is asked for the fixes that repair has stored. */
-    vec_sort(&search->paths, compare_texts);
-    vec_each (path, &search->paths) {
-        struct path fixes;
-        if (path_join(&fixes, *path, FIXES_FOLDER, err) && fs_exists(fs, fixes.text)) {
-            const char *first = search->paths.items[0];
-            search->paths.items[0] = *path;
-            *path = first;
-        }
-    }
-    return true;
-}
-
-static bool is_incremental(const struct backup *backup)
-{
-    return backup->checkpoints.type == BACKUP_INCREMENTAL;
+    const struct backup *backup = &member->backup;
+    const struct info *info = &backup->info;
+    if ((backup_has_checkpoints(backup) && backup->checkpoints.type != BACKUP_UNFINISHED) ||
+        backup->sound || !info->has_lsns)
+        return backup->checkpoints;
+    /* A base that a run is changing may have the info file of an incremental by now. */
+    bool is_base = !info->incremental || report_has(&member->faults, CODE_UNFINISHED);
+    return (struct checkpoints){.type = is_base ? BACKUP_FULL : BACKUP_INCREMENTAL,
+                                .from_lsn = is_base ? 0 : info->from_lsn,
+                                .to_lsn = info->to_lsn,
+                                .last_lsn = max_u64(info->to_lsn, backup->log.size_lsn)};
 }
 
 /* Without its checkpoints file, the length of its log may still place a backup. */
-static uint64_t reach(const struct member *member)
+uint64_t found_reach(const struct found_backup *found)
 {
-    const struct backup *backup = &member->backup;
-    if (backup_has_checkpoints(backup))
-        return backup_end_lsn(backup);
-    return backup->log.from_backup ? backup->log.size_lsn : member->given ? UINT64_MAX : 0;
+    const struct backup *backup = &found->member.backup;
+    if (found->lsns.type != BACKUP_NONE)
+        return max_u64(backup_end_lsn(backup), found->lsns.last_lsn);
+    return backup->log.from_backup ? backup->log.size_lsn : found->member.given ? UINT64_MAX : 0;
 }
 
 static int compare_found(const void *left, const void *right)
 {
-    const struct member *first = &((const struct found_backup *)left)->member;
-    const struct member *second = &((const struct found_backup *)right)->member;
-    const struct backup *a = &first->backup;
-    const struct backup *b = &second->backup;
-    int order = compare_u64(reach(first), reach(second));
+    const struct found_backup *first = left;
+    const struct found_backup *second = right;
+    const struct backup *a = &first->member.backup;
+    const struct backup *b = &second->member.backup;
+    int order = compare_u64(found_reach(first), found_reach(second));
     if (!order && backup_is_same(a, b)) /* a base is the result of what was applied to it */
         order = compare_u64(!backup_is_unprepared(a), !backup_is_unprepared(b));
     order = order ? order : backup_compare_age(a, b);
-    order = order ? order : compare_u64(is_incremental(a), is_incremental(b));
-    return order ? order : compare_u64(first->given, second->given);
+    order = order ? order : compare_u64(found_is_incremental(first), found_is_incremental(second));
+    return order ? order : compare_u64(first->member.given, second->member.given);
 }
 
-/* The higher, the likelier a parent. LSNs count first. Where they fit alike, as on an idle or a
- * restored server, the signs of one history decide. */
-static unsigned rank_parent(const struct backup *parent, const struct backup *child)
+static enum backup_link link_of(const struct found_backup *parent, const struct found_backup *child)
 {
-    bool doubtful = backup_compare_time(parent, child) > 0 ||
-                    backup_binlog_course(parent, child) == BINLOG_BEGAN_ANEW;
-    return 3 * backup_link(parent, child) + (backup_same_run(parent, child) ? 2 : !doubtful);
+    if (child->lsns.from_lsn > found_reach(parent))
+        return LINK_GAP;
+    return child->lsns.from_lsn == parent->lsns.to_lsn ? LINK_EXACT : LINK_OVERLAP;
+}
+
+static bool takes_incrementals(const struct found_backup *found)
+{
+    return found->has_base && found->lsns.type != BACKUP_FINAL && !found->member.backup.server_ran;
+}
+
+enum { RANK_PER_LINK = 3, RANK_WHOLE = 3 * RANK_PER_LINK, RANK_BEST = 2 * RANK_WHOLE - 1 };
+
+/* The higher, the likelier a parent. One that makes a whole chain counts first, and then how the
+ * LSNs fit. Where they fit alike, as on an idle or a restored server, the signs of one history
+ * decide. */
+static unsigned rank_parent(const struct found_backup *older, const struct found_backup *found,
+                            enum backup_link link)
+{
+    const struct backup *parent = &older->member.backup;
+    const struct backup *child = &found->member.backup;
+    bool same_run = backup_same_run(parent, child);
+    bool doubtful = !same_run && (backup_compare_time(parent, child) > 0 ||
+                                  backup_binlog_course(parent, child) == BINLOG_BEGAN_ANEW);
+    bool is_whole = takes_incrementals(older) &&
+                    (link == LINK_EXACT ? !doubtful : link == LINK_OVERLAP && same_run);
+    return RANK_WHOLE * is_whole + RANK_PER_LINK * link + (same_run ? 2 : !doubtful);
 }
 
 /* No backup names its parent. It is the last of those that rank highest, and of several copies of
@@ -137,21 +78,166 @@ static void find_parent(const struct found_backup *first, struct found_backup *f
 {
     const struct backup *child = &found->member.backup;
     unsigned best = 0;
-    for (const struct found_backup *older = first; older < found; older++) {
+    for (size_t i = (size_t)(found - first); i--;) {
+        const struct found_backup *older = &first[i];
         const struct backup *backup = &older->member.backup;
-        if (!backup_has_checkpoints(backup) || backup_foreign_sign(backup, child) ||
+        enum backup_link link = link_of(older, found);
+        if (link == LINK_GAP && found->parent)
+            break; /* all before it end sooner still */
+        if (older->lsns.type == BACKUP_NONE ||
             (backup_is_unprepared(backup) && backup_is_same(backup, child)))
             continue;
-        unsigned rank = rank_parent(backup, child);
-        unsigned score = 2 * rank + (backup->store.kind == child->store.kind);
         bool is_copy = found->parent && backup_is_same(backup, &found->parent->member.backup);
-        if (is_copy ? score > best : rank >= best / 2) {
+        if (!is_copy && best / 2 == RANK_BEST)
+            break;
+        unsigned rank = rank_parent(older, found, link);
+        unsigned score = 2 * rank + (backup->store.kind == child->store.kind);
+        if ((!found->parent || (is_copy ? score >= best : rank > best / 2)) &&
+            !backup_foreign_sign(backup, child)) {
             best = score;
             found->parent = older;
-            found->link = backup_link(backup, child);
+            found->link = link;
         }
     }
 }
+
+static void link_backups(struct discovery *discovery)
+{
+    vec_sort(&discovery->backups, compare_found);
+    vec_each (found, &discovery->backups) {
+        found->parent = NULL;
+        if (found_is_incremental(found))
+            find_parent(discovery->backups.items, found);
+        found->has_base =
+            found->member.backup.sound && found->lsns.type != BACKUP_NONE &&
+            (!found_is_incremental(found) ||
+             (found->parent && found->link != LINK_GAP && takes_incrementals(found->parent)));
+    }
+}
+
+/* Reading */
+
+/* Only one backup is asked for the fixes that repair has stored, and it goes first. */
+static void put_repaired_first(const struct discovery *discovery)
+{
+    const struct search *search = &discovery->search;
+    vec_each (sighting, &search->sightings) {
+        struct path fixes;
+        struct error ignored;
+        if (path_join(&fixes, sighting->path, FIXES_FOLDER, &ignored) &&
+            fs_exists(discovery->context->fs, fixes.text)) {
+            struct sighting first = search->sightings.items[0];
+            search->sightings.items[0] = *sighting;
+            *sighting = first;
+        }
+    }
+}
+
+bool discovery_begin(struct discovery *discovery, const char *const *paths, size_t count,
+                     struct error *err)
+{
+    struct search *search = &discovery->search;
+    discovery->chain.context = discovery->context;
+    if (!search_paths(search, discovery->context, paths, count, err))
+        return false;
+    if (search->sightings.count > CHAIN_BACKUPS_MAX)
+        return error_set(err, CODE_USAGE, "there are more than %d backups: name a folder with fewer",
+                         CHAIN_BACKUPS_MAX);
+    if (search->went_below || search->sifts)
+        put_repaired_first(discovery);
+    discovery->unread = search->sightings.count;
+    return true;
+}
+
+struct reading {
+    struct discovery *discovery;
+    struct found_backup *first;
+    struct backup_options options;
+    struct report *like;
+};
+
+static bool read_one(void *context, unsigned worker, size_t index, struct error *err)
+{
+    (void)worker, (void)err;
+    const struct reading *reading = context;
+    struct found_backup *found = &reading->first[index];
+    struct backup_options options = reading->options;
+    options.base = found->member.given ? reading->discovery->search.sightings.items->path : NULL;
+    member_open(&found->member, &reading->discovery->probing, &options, reading->like);
+    found->lsns = read_lsns(&found->member);
+    return true;
+}
+
+/* What only looked like a backup: a compressed dump, say, or a later part of a split stream. */
+static void drop_others(struct discovery *discovery)
+{
+    const struct search *search = &discovery->search;
+    vec_each (whole, &discovery->backups)
+        for (size_t i = 0; whole->member.backup.store.parts.count && i < discovery->backups.count;
+             i++)
+            if (discovery->backups.items[i].member.path &&
+                store_has_part(&whole->member.backup.store, discovery->backups.items[i].member.path))
+                discovery->backups.items[i].member.path = NULL;
+    size_t kept = 0;
+    vec_each (found, &discovery->backups) {
+        const struct backup *backup = &found->member.backup;
+        if (!found->member.path || ((search->went_below || search->sifts) &&
+                                    backup->store.kind == STORE_FILE && backup->store.count))
+            member_close(&found->member);
+        else
+            discovery->backups.items[kept++] = *found;
+    }
+    discovery->backups.count = kept;
+}
+
+bool discovery_read(struct discovery *discovery, time_t since, struct report *like,
+                    struct error *err)
+{
+    struct search *search = &discovery->search;
+    const struct context *context = discovery->context;
+    struct reading reading = {discovery, .like = like};
+    size_t before = discovery->backups.count;
+    if (!vec_reserve(&discovery->backups, search->sightings.count + 1))
+        return error_no_memory(err);
+    if (!chain_backup_options(context, discovery->options, &reading.options, err))
+        return false;
+    vec_each (sighting, &search->sightings) {
+        if (sighting->is_read || (sighting->is_costly && sighting->written < since))
+            continue;
+        sighting->is_read = true;
+        discovery->unread--;
+        discovery->backups.items[discovery->backups.count++] = (struct found_backup){
+            .member = {.path = sighting->path,
+                       .given = (size_t)(sighting - search->sightings.items)},
+            .written = sighting->written};
+    }
+
+    /* Backups that were named are most likely a chain, so they are not probed first. */
+    reading.options.probe = search->sifts || (search->went_below && search->sightings.count > 1);
+    reading.first = discovery->backups.items + before;
+    size_t count = discovery->backups.count - before;
+    unsigned at_once = reading.options.probe && count ? min_u64(context->threads, count) : 1;
+    discovery->probing = *context;
+    discovery->probing.threads /= at_once;
+    progress_begin(context, "finding backups", 0);
+    bool ok = workers_run(at_once, count, read_one, &reading, err);
+    discovery->probing = *context;
+    chain_backup_options_free(&reading.options);
+    drop_others(discovery);
+    link_backups(discovery);
+    return ok;
+}
+
+time_t discovery_next_unread(const struct discovery *discovery)
+{
+    time_t newest = 0;
+    vec_each (sighting, &discovery->search.sightings)
+        if (!sighting->is_read && sighting->written > newest)
+            newest = sighting->written;
+    return newest;
+}
+
+/* The chain */
 
 /* Whether `found`, which reaches at least the LSN of `other`, is also the newer. It need not be: a
  * restored server goes on from a lower LSN. So the clock decides, unless `found` was taken on top
@@ -164,74 +250,50 @@ static bool is_newer(const struct found_backup *found, const struct found_backup
         return backup_has_checkpoints(a);
     if (backup_is_same(a, b))
         return a->checkpoints.type != b->checkpoints.type;
+    if (backup_compare_time(a, b) >= 0)
+        return true;
     while (found->parent && found->link == LINK_EXACT && found != other)
         found = found->parent;
-    return found == other || backup_compare_time(a, b) >= 0;
+    return found == other;
 }
 
-/* Backups that were named as a chain are one, as for verify. Otherwise it leads to the newest. */
-static void pick_chain(struct discovery *discovery, bool went_below)
+static void mark_chain(struct discovery *discovery, const struct found_backup *last)
 {
     const struct found_backup *next = discovery->backups.items;
     size_t bases = 0;
     vec_each (found, &discovery->backups) {
-        const struct backup *backup = &found->member.backup;
-        bases += backup_has_checkpoints(backup) && !is_incremental(backup);
-        if (is_incremental(backup))
-            find_parent(discovery->backups.items, found);
+        bases += backup_has_checkpoints(&found->member.backup) && !found_is_incremental(found);
         if (is_newer(found, next))
             next = found;
     }
-    /* A parent sorts before its child, so one walk back meets all of the newest's. */
+    bool takes_all = !last && !discovery->search.went_below && bases <= 1;
+    next = last ? last : next;
+    /* A parent sorts before its child, so one walk back meets them all. */
     for (size_t i = discovery->backups.count; i--;) {
         struct found_backup *found = &discovery->backups.items[i];
-        found->in_chain = found == next || (!went_below && bases <= 1);
+        found->in_chain = found == next || takes_all;
         if (found == next)
             next = found->parent;
     }
 }
 
-/* Backups that were named are most likely a chain, so they are not probed first. */
-static bool open_all(const struct search *search, struct backup_options options,
-                     struct report *report, struct error *err)
-{
-    struct discovery *discovery = search->discovery;
-    struct chain *chain = &discovery->chain;
-    options.probe = search->went_below && search->paths.count > 1;
-    if (!vec_reserve(&discovery->backups, search->paths.count))
-        return error_no_memory(err);
-    if (!chain_open_members(chain, search->paths.items, search->paths.count, options, report, err))
-        return false;
-    for (size_t i = 0; i < chain->count; i++) {
-        struct member *member = &chain->members[i];
-        if (search->went_below && member->backup.store.kind == STORE_FILE)
-            member_close(member); /* a compressed dump, say */
-        else
-            discovery->backups.items[discovery->backups.count++] =
-                (struct found_backup){.member = *member};
-    }
-    chain->count = 0;
-    vec_sort(&discovery->backups, compare_found);
-    return true;
-}
-
 /* The base goes first, even if it has been prepared past some of the incrementals. */
-static void gather_chain(const struct search *search, struct backup_options options,
-                         struct report *report)
+static void gather_chain(struct discovery *discovery, struct backup_options options,
+                         struct report *like)
 {
-    struct chain *chain = &search->discovery->chain;
+    struct chain *chain = &discovery->chain;
     size_t bases = 0;
-    vec_each (found, &search->discovery->backups) {
+    vec_each (found, &discovery->backups) {
         struct member *member = &found->member;
         if (!found->in_chain)
             continue;
         if (member->backup.store.has_heads) {
-            options.base = member->given && search->paths.count ? search->paths.items[0] : NULL;
+            options.base = member->given ? discovery->search.sightings.items->path : NULL;
             member_close(member);
-            member_open(member, search->context, &options, report);
+            member_open(member, discovery->context, &options, like);
         }
-        bool is_base = backup_has_checkpoints(&member->backup) ? !is_incremental(&member->backup)
-                                                               : member->given == 0;
+        bool is_base =
+            found->lsns.type != BACKUP_NONE ? !found_is_incremental(found) : member->given == 0;
         size_t at = is_base ? bases++ : chain->count;
         memmove(&chain->members[at + 1], &chain->members[at],
                 (chain->count++ - at) * sizeof *member);
@@ -239,30 +301,19 @@ static void gather_chain(const struct search *search, struct backup_options opti
     }
 }
 
-bool discovery_open(struct discovery *discovery, const struct context *context,
-                    const char *const *paths, size_t count, const struct chain_options *options,
-                    struct report *report)
+bool discovery_follow(struct discovery *discovery, const struct found_backup *last,
+                      struct report *like, struct error *err)
 {
-    struct search search = {context, discovery, .depth = 1};
-    struct backup_options backup_options = {0};
-    struct error err;
-    *discovery = (struct discovery){.chain.context = context};
-    bool ok = find_paths(&search, paths, count, &err) &&
-              chain_backup_options(context, options, &backup_options, &err) &&
-              open_all(&search, backup_options, report, &err);
-    if (ok && discovery->backups.count) {
-        pick_chain(discovery, search.went_below);
-        gather_chain(&search, backup_options, report);
-        ok = chain_load_keys(&discovery->chain, options, &err);
-    }
-    chain_backup_options_free(&backup_options);
-    vec_free(&search.paths);
-    if (!ok)
-        return report_failure(report, NULL, &err);
-    if (!discovery->backups.count)
-        report_add(report, CODE_NOT_A_BACKUP, &(struct place){.backup = paths[0]},
-                   "no backup is in it");
-    return discovery->backups.count > 0;
+    struct chain *chain = &discovery->chain;
+    struct backup_options options;
+    if (!(chain->members = calloc(discovery->backups.count, sizeof *chain->members)))
+        return error_no_memory(err);
+    if (!chain_backup_options(discovery->context, discovery->options, &options, err))
+        return false;
+    mark_chain(discovery, last);
+    gather_chain(discovery, options, like);
+    chain_backup_options_free(&options);
+    return chain_load_keys(chain, discovery->options, err);
 }
 
 void discovery_close(struct discovery *discovery)
@@ -272,5 +323,5 @@ void discovery_close(struct discovery *discovery)
     discovery->chain.count = 0;
     chain_close(&discovery->chain);
     vec_free(&discovery->backups);
-    arena_free(&discovery->paths);
+    search_free(&discovery->search);
 }

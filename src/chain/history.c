@@ -6,7 +6,7 @@
  * format, the first half is the time in UTC. The second half names the host, and has a number that
  * the server draws anew when it starts, and when it sees that its clock was set back. */
 #define UUID_SHAPE "xxxxxxxx-xxxx-1xxx-xxxx-xxxxxxxxxxxx"
-enum { UUID_TIME_MIDDLE = 9, UUID_TIME_HIGH = 15, UUID_RUN = 19 };
+enum { UUID_TIME_MIDDLE = 9, UUID_TIME_HIGH = 15, UUID_RUN = 19, UUID_HOST = 24 };
 
 /* Since MariaDB 10.0, a table's .frm has an id that is drawn when the table is made or altered. */
 enum { FRM_AT_ID_TAG = 64, FRM_AT_ID = 66, FRM_ID_SIZE = 16, FRM_TRIES = 200 };
@@ -37,6 +37,27 @@ int backup_compare_time(const struct backup *a, const struct backup *b)
     if (has_timed_uuid(a) && has_timed_uuid(b))
         return compare_u64(uuid_time(a->info.uuid), uuid_time(b->info.uuid));
     return *a->info.end_time && *b->info.end_time ? strcmp(a->info.end_time, b->info.end_time) : 0;
+}
+
+bool backup_other_host(const struct backup *a, const struct backup *b)
+{
+    return has_timed_uuid(a) && has_timed_uuid(b) &&
+           !same_text(a->info.uuid + UUID_HOST, b->info.uuid + UUID_HOST);
+}
+
+time_t backup_end_time(const struct backup *backup)
+{
+    enum { TICKS_PER_SECOND = 10000000, ZONE_OFFSET_MAX = 15 * 3600 };
+    const time_t from_1582_to_1970 = 12219292800;
+    struct tm parts = {.tm_isdst = -1};
+    bool has_time = strptime(backup->info.end_time, "%Y-%m-%d %H:%M:%S", &parts);
+    if (has_timed_uuid(backup)) {
+        struct tm copy = parts;
+        time_t utc = (time_t)(uuid_time(backup->info.uuid) / TICKS_PER_SECOND) - from_1582_to_1970;
+        if (!has_time || llabs(timegm(&copy) - utc) <= ZONE_OFFSET_MAX)
+            return utc;
+    }
+    return has_time ? mktime(&parts) : 0;
 }
 
 /* The binlog */

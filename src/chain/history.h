@@ -4,6 +4,8 @@
  * check/history.h weighs this together with the logs and the pages. */
 #pragma once
 
+#include <time.h>
+
 #include "meta/backup.h"
 
 /* Whether one run of one server, with no restart, gave both. Then they share one history. */
@@ -12,6 +14,13 @@ bool backup_same_run(const struct backup *a, const struct backup *b);
 /* Negative if `a` ended first by the clock, 0 if nothing tells. Time zones do not count where the
  * backups allow it, but a clock that was set back does. */
 int backup_compare_time(const struct backup *a, const struct backup *b);
+
+/* Whether the ids of the two show that they were taken on different hosts. */
+bool backup_other_host(const struct backup *a, const struct backup *b);
+
+/* When it ended, in seconds since 1970; 0 if nothing tells. Its time has no zone, so the id
+ * supplies that, or failing that ours is taken. */
+time_t backup_end_time(const struct backup *backup);
 
 enum binlog_course {
     BINLOG_UNKNOWN,    /* one of them has no position, or the files have other names */
