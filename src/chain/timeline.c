@@ -1,5 +1,6 @@
 #include "chain/timeline.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 /* An incremental can read for long without writing anything. */
@@ -21,7 +22,7 @@ static bool is_backup(const struct found_backup *found)
     const struct backup *backup = &found->member.backup;
     if (found->lsns.type != BACKUP_NONE)
         return true;
-    return !backup->sound && (backup->store.kind != STORE_STREAM || !backup->store.count ||
+    return report_count(&found->member.faults, SEVERITY_ERROR) && (backup->store.kind != STORE_STREAM || !backup->store.count ||
                               backup->info_entry || has_file_of_a_backup(&backup->store));
 }
 
@@ -245,6 +246,30 @@ const char *timeline_kind(const struct timeline *timeline, const struct dated_ba
                        ? "differential"
                        : "incremental";
     return "incremental";
+}
+
+bool found_is_linked(const struct found_backup *last, struct report *report)
+{
+    for (const struct found_backup *found = last; found; found = found->parent) {
+        struct place place = {.backup = found->member.backup.name};
+        uint64_t from_lsn = found->lsns.from_lsn;
+        if (found->lsns.type == BACKUP_NONE)
+            report_merge(report, &found->member.faults, NULL, NULL);
+        else if (found_is_incremental(found) && !found->parent)
+            report_add(report, CODE_CHAIN_GAP, &place,
+                       "it has the changes since LSN %" PRIu64
+                       ", but no older backup of its server is here",
+                       from_lsn);
+        else if (found->parent && found->link == LINK_GAP)
+            report_add(report, CODE_CHAIN_GAP, &place,
+                       "it has the changes since LSN %" PRIu64
+                       ", but the backup before it, %s, ends at %" PRIu64,
+                       from_lsn, found->parent->member.backup.name, found_reach(found->parent));
+        else
+            continue;
+        return false;
+    }
+    return true;
 }
 
 bool chain_paths_to(const struct found_backup *last, path_list *out, struct error *err)

@@ -3,15 +3,14 @@
 #pragma once
 
 #include "chain/discover.h"
+#include "chain/when.h"
 
 #define NO_HISTORY UINT_MAX
-
-enum { TIME_TEXT_SIZE = sizeof "YYYY-MM-DD HH:MM:SS" };
 
 struct dated_backup {
     const struct found_backup *found;
     const struct backup *backup; /* that of `found` */
-    char time[TIME_TEXT_SIZE];   /* its server's local time; failing that, when its files changed */
+    char time[sizeof(struct time_text)];   /* its server's local time; failing that, when its files changed */
     time_t moment;               /* which sorts it; never before that of its parent */
     /* Both count from 0. They are NO_HISTORY if it is too broken to say which backup it is. */
     unsigned server;
@@ -38,6 +37,10 @@ const struct dated_backup *timeline_find(const struct timeline *timeline,
 
 /* "full", "incremental", "differential", "prepared" or "unknown". */
 const char *timeline_kind(const struct timeline *timeline, const struct dated_backup *dated);
+
+/* Whether it is known which backup this is, and its parents lead to a full one with no gap. Reports
+ * why not. */
+bool found_is_linked(const struct found_backup *last, struct report *report);
 
 typedef VEC(const char *) path_list;
 
