@@ -18,7 +18,7 @@ enum { NAMES_SHOWN = 40 };
 static bool is_at(const struct timeline *timeline, const struct dated_backup *dated,
                   const char *path)
 {
-    const struct fs *fs = timeline->discovery.context->fs;
+    const struct fs *fs = timeline->discovery->context->fs;
     struct path stream;
     struct error ignored;
     if (!fs_exists(fs, path))
@@ -27,7 +27,7 @@ static bool is_at(const struct timeline *timeline, const struct dated_backup *da
         return true;
     path_parent(&stream, dated->backup->name);
     return dated->backup->store.kind == STORE_STREAM && is_same_path(fs, stream.text, path) &&
-           stream_folder_find(timeline->discovery.context, path, &stream, &ignored) && *stream.text;
+           stream_folder_find(timeline->discovery->context, path, &stream, &ignored) && *stream.text;
 }
 
 static bool find_named(const struct timeline *timeline, const char *path,
@@ -98,14 +98,14 @@ static const struct dated_backup *go_back(const struct pick *pick,
 
 static bool read_since(struct pick *pick, time_t since, struct report *report, struct error *err)
 {
-    return discovery_read(&pick->timeline.discovery, since, report, err) &&
-           timeline_build(&pick->timeline, err);
+    return discovery_read(&pick->discovery, since, report, err) &&
+           timeline_build(&pick->timeline, &pick->discovery, err);
 }
 
 static bool begin(struct pick *pick, const struct context *context, const struct wish *wish,
                   struct error *err)
 {
-    struct discovery *discovery = &pick->timeline.discovery;
+    struct discovery *discovery = &pick->discovery;
     *pick = (struct pick){.wish = wish};
     discovery->context = context;
     discovery->options = &wish->chain;
@@ -128,7 +128,7 @@ static bool clocks_agree(const struct timeline *timeline)
 static bool read_enough(struct pick *pick, struct report *report, struct error *err)
 {
     const struct timeline *timeline = &pick->timeline;
-    const struct discovery *discovery = &timeline->discovery;
+    const struct discovery *discovery = timeline->discovery;
     for (time_t since = discovery_next_unread(discovery);;) {
         if (!read_since(pick, since - CLOCK_SLACK_SECONDS, report, err))
             return false;
@@ -274,9 +274,9 @@ static void tell_choice(const struct pick *pick, bool went_back, struct report *
             fprintf(out, "%s%s", i ? ", " : ", and builds on ", pick->paths.items[i]);
         if (pick->paths.count > NAMES_SHOWN + 1)
             fprintf(out, " and %zu more", pick->paths.count - 1 - NAMES_SHOWN);
-        if (timeline->discovery.unread)
+        if (timeline->discovery->unread)
             fprintf(out, "; %s, older still, did not have to be read",
-                    phrase_counted(timeline->discovery.unread, "compressed backup").text);
+                    phrase_counted(timeline->discovery->unread, "compressed backup").text);
     }
     if (out && fclose(out) == 0)
         REPORT(report, CODE_CHOSEN, pick->last, "%s", text);
@@ -342,4 +342,5 @@ void pick_close(struct pick *pick)
 {
     vec_free(&pick->paths);
     timeline_close(&pick->timeline);
+    discovery_close(&pick->discovery);
 }

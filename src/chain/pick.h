@@ -20,6 +20,7 @@ struct wish {
 /* A zeroed one is closed. It must not move. */
 struct pick {
     const struct wish *wish;
+    struct discovery discovery;
     struct timeline timeline;
     struct time_text until;          /* "" unless the wish has a time */
     const struct dated_backup *last; /* may be NULL */

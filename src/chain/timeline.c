@@ -201,12 +201,13 @@ static bool find_histories(struct timeline *timeline, struct error *err)
     return true;
 }
 
-bool timeline_build(struct timeline *timeline, struct error *err)
+bool timeline_build(struct timeline *timeline, const struct discovery *discovery, struct error *err)
 {
+    timeline->discovery = discovery;
     timeline->backups.count = timeline->servers = timeline->histories = 0;
-    vec_each (found, &timeline->discovery.backups)
+    vec_each (found, &timeline->discovery->backups)
         if (is_backup(found) &&
-            !vec_push(&timeline->backups, date_backup(timeline->discovery.context->fs, found)))
+            !vec_push(&timeline->backups, date_backup(timeline->discovery->context->fs, found)))
             return error_no_memory(err);
     correct_moments(timeline);
     vec_sort(&timeline->backups, compare_dated);
@@ -219,16 +220,6 @@ bool timeline_build(struct timeline *timeline, struct error *err)
 void timeline_close(struct timeline *timeline)
 {
     vec_free(&timeline->backups);
-    discovery_close(&timeline->discovery);
-}
-
-const struct dated_backup *timeline_find(const struct timeline *timeline,
-                                         const struct found_backup *found)
-{
-    vec_each (dated, &timeline->backups)
-        if (dated->found == found)
-            return dated;
-    return NULL;
 }
 
 /* A differential passes over an incremental that was taken since its parent. */

@@ -19,21 +19,16 @@ struct dated_backup {
     bool is_being_written; /* so it is neither a backup nor a fault yet */
 };
 
-/* It must not move. */
 struct timeline {
-    struct discovery discovery;
+    const struct discovery *discovery;
     VEC(struct dated_backup) backups; /* oldest first */
     unsigned servers;
     unsigned histories;
 };
 
 /* After each discovery_read(). Leaves out what is no backup, such as a data directory. */
-bool timeline_build(struct timeline *timeline, struct error *err);
+bool timeline_build(struct timeline *timeline, const struct discovery *discovery, struct error *err);
 void timeline_close(struct timeline *timeline);
-
-/* NULL if it was left out. */
-const struct dated_backup *timeline_find(const struct timeline *timeline,
-                                         const struct found_backup *found);
 
 /* "full", "incremental", "differential", "prepared" or "unknown". */
 const char *timeline_kind(const struct timeline *timeline, const struct dated_backup *dated);

@@ -42,7 +42,7 @@ static bool add_neighbours(const struct timeline *timeline, const struct dated_b
 static bool add_donors(const struct timeline *timeline, const struct wish *chain, path_list *out,
                        struct report *report)
 {
-    const struct fs *fs = timeline->discovery.context->fs;
+    const struct fs *fs = timeline->discovery->context->fs;
     const struct dated_backup *first = NULL;
     const struct dated_backup *last = NULL;
     vec_each (dated, &timeline->backups) {

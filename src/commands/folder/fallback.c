@@ -78,13 +78,13 @@ static bool try_older(struct fallback_search *search, const struct report *like,
 void folder_find_fallback(struct pick *pick, const struct verify_request *request,
                           struct report *report, struct check_summary *checked)
 {
-    const struct context *context = pick->timeline.discovery.context;
+    const struct context *context = pick->timeline.discovery->context;
     struct fallback_search search = {.pick = pick};
     if (context->listener)
         context->listener->refused(context->listener, report);
     judging_begin(&search.judging, context, request);
     if (note_faulty(&search, pick->last->found, report) &&
-        !try_older(&search, report, &checked->fallback) && pick->timeline.discovery.unread) {
+        !try_older(&search, report, &checked->fallback) && pick->timeline.discovery->unread) {
         search.judging.root = NULL;
         if (pick_read_rest(pick, report))
             try_older(&search, report, &checked->fallback);

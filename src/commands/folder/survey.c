@@ -98,14 +98,14 @@ static const char *keep(struct surveying *surveying, const char *text)
 
 static struct row *row_of(const struct surveying *surveying, const struct found_backup *found)
 {
-    return &surveying->rows[found - surveying->timeline->discovery.backups.items];
+    return &surveying->rows[found - surveying->timeline->discovery->backups.items];
 }
 
 static bool list_backups(struct surveying *surveying, const struct pick *pick)
 {
     const struct timeline *timeline = surveying->timeline;
     struct survey *survey = surveying->survey;
-    surveying->rows = calloc(timeline->discovery.backups.count, sizeof *surveying->rows);
+    surveying->rows = calloc(timeline->discovery->backups.count, sizeof *surveying->rows);
     if (!surveying->rows || !vec_reserve(&survey->backups, timeline->backups.count))
         return false;
     survey->histories = timeline->histories;
@@ -134,7 +134,7 @@ static bool list_backups(struct surveying *surveying, const struct pick *pick)
 /* apply has moved the base on, so no chain can end here any more. That is no fault. */
 static void mark_merged(const struct surveying *surveying)
 {
-    const struct discovery *discovery = &surveying->timeline->discovery;
+    const struct discovery *discovery = surveying->timeline->discovery;
     vec_each (base, &discovery->backups) {
         if (base->lsns.type != BACKUP_PREPARED && base->lsns.type != BACKUP_FINAL)
             continue;
@@ -236,7 +236,7 @@ static void judge(struct surveying *surveying, struct row *row)
 /* A full backup comes first, and then all that builds on it, children before their parents. */
 static void judge_all(struct surveying *surveying)
 {
-    const struct discovery *discovery = &surveying->timeline->discovery;
+    const struct discovery *discovery = surveying->timeline->discovery;
     vec_each (root, &discovery->backups) {
         struct row *first = row_of(surveying, root);
         if (root->parent)

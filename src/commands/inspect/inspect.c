@@ -1,5 +1,6 @@
 #include "commands/inspect/inspect.h"
 
+#include "chain/pick.h"
 #include "check/check.h"
 #include "commands/inspect/inspection.h"
 #include "commands/inspect/values.h"
@@ -140,7 +141,9 @@ static json_t *describe_selected(struct inspection *inspection, json_t *out)
     }
     const struct inspect_request *request = inspection->request;
     const struct backup_facts *first = inspection->backups.items;
-    if (json_object_size(details))
+    if (request->table)
+        whereabouts_describe(&inspection->timeline, request->table, out);
+    if (json_object_size(details) || (json_object_get(out, "whereabouts") && !request->has_page))
         return details;
 
     if (inspection_is_of_file(inspection) && first->catalog.copies.count &&
@@ -154,8 +157,8 @@ static json_t *describe_selected(struct inspection *inspection, json_t *out)
         space_describe_fully(inspection, request->space, item);
     } else if (request->table) {
         report_add(inspection->report, CODE_USAGE, NULL,
-                   "no tablespace here was ever called %s (a table of another engine, or in a "
-                   "shared tablespace, has none of its own)",
+                   request->has_page ? "no tablespace here was ever called %s"
+                                     : "no backup here has a file of a table called %s",
                    request->table);
     } else if (request->has_space) {
         report_add(inspection->report, CODE_USAGE, NULL, "no tablespace here has the id %" PRIu32,
@@ -285,14 +288,50 @@ static json_t *describe(struct inspection *inspection)
     return out;
 }
 
+/* `*last` stays NULL for the chain that was named, or that leads to the newest backup. */
+static bool choose_chain(const struct inspection *inspection, const struct found_backup **last,
+                         struct error *err)
+{
+    const struct inspect_request *request = inspection->request;
+    const struct dated_backup *newest;
+    if (!timeline_newest(&inspection->timeline, request->until, &newest, err))
+        return !request->until;
+    const struct dated_backup *older =
+        request->table && inspection->discovery.search.went_below
+            ? whereabouts_to_follow(&inspection->timeline, newest, request->table)
+            : NULL;
+    *last = older ? older->found : request->until ? newest->found : NULL;
+    return true;
+}
+
+static bool find_backups(struct inspection *inspection)
+{
+    const struct inspect_request *request = inspection->request;
+    struct discovery *discovery = &inspection->discovery;
+    struct report *report = inspection->report;
+    const struct found_backup *last = NULL;
+    struct error err;
+    *discovery = (struct discovery){inspection->context, .options = &request->chain};
+    if (!discovery_begin(discovery, request->paths, request->count, &err) ||
+        !discovery_read(discovery, 0, report, &err))
+        return report_failure(report, NULL, &err);
+    if (!discovery->backups.count) {
+        report_add(report, CODE_NOT_A_BACKUP, &(struct place){.backup = request->paths[0]},
+                   "no backup is in it");
+        return false;
+    }
+    return (timeline_build(&inspection->timeline, discovery, &err) &&
+            choose_chain(inspection, &last, &err) &&
+            discovery_follow(discovery, last, report, &err)) ||
+           report_failure(report, NULL, &err);
+}
+
 json_t *inspect_describe(const struct context *context, const struct inspect_request *request,
                          struct report *report)
 {
     struct inspection inspection = {.context = context, .request = request, .report = report};
     report_init(&inspection.aside, report);
-    bool found = discovery_open(&inspection.discovery, context, request->paths, request->count,
-                                &request->chain, report);
-    json_t *out = found ? describe(&inspection) : NULL;
+    json_t *out = find_backups(&inspection) ? describe(&inspection) : NULL;
 
     dictionary_free(&inspection.dictionary);
     view_close(&inspection.view);
@@ -300,6 +339,7 @@ json_t *inspect_describe(const struct context *context, const struct inspect_req
         catalog_free(&facts->catalog);
         file_op_list_free(&facts->file_ops);
     }
+    timeline_close(&inspection.timeline);
     discovery_close(&inspection.discovery);
     vec_free(&inspection.backups);
     vec_free(&inspection.histories);

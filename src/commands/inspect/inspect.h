@@ -11,6 +11,7 @@ struct inspect_request {
     size_t count;
     struct chain_options chain;
     const char *table; /* by its SQL name or its file name; may be NULL */
+    const char *until; /* as in `struct wish`; may be NULL */
     bool has_space;
     bool has_page;
     uint32_t space;

@@ -4,7 +4,7 @@
  * is one, then adds what takes the whole chain to know. */
 #pragma once
 
-#include "chain/discover.h"
+#include "chain/timeline.h"
 #include "commands/inspect/inspect.h"
 #include "redo/scan/file_ops.h"
 #include "tables/dictionary.h"
@@ -19,6 +19,7 @@ struct backup_facts {
     bool log_in_view; /* the view has scanned it; if not, `log` points into `file_ops` */
     const struct record_format *records; /* of its log */
     bool has_catalog;
+    uint64_t running_lsn; /* from here on its log is known to be of its own time */
     struct log_summary log;
     struct file_op_list file_ops;
     struct catalog catalog;
@@ -33,9 +34,15 @@ enum event_kind {
     EVENT_ABSENT, /* a backup lacks it, though it was not dropped */
 };
 
+enum event_time {
+    TIME_BEFORE, /* between the backup and its parent */
+    TIME_BY,     /* its log has it, but that begins at a checkpoint, which can be days old */
+    TIME_DURING,
+};
+
 struct event {
     enum event_kind kind;
-    bool during; /* the backup's own time; if not, between its parent and it */
+    enum event_time when;
     size_t backup;
     uint64_t lsn;     /* 0 if no log has it */
     const char *name; /* from then on */
@@ -58,6 +65,7 @@ struct inspection {
     struct report aside; /* of the backups alone; reported where the view has not said the same */
 
     struct discovery discovery;
+    struct timeline timeline;
     VEC(struct backup_facts) backups; /* in the order of the discovery */
     struct view view;
     struct dictionary dictionary; /* its indexes, if a tablespace was asked for */
@@ -84,6 +92,13 @@ bool space_history_had_name(const struct inspection *inspection,
                             const struct space_history *history, const char *table);
 json_t *space_history_describe(const struct inspection *inspection,
                                const struct space_history *history);
+
+/* Adds "whereabouts" to `out`, unless no backup has the table. */
+void whereabouts_describe(const struct timeline *timeline, const char *table, json_t *out);
+/* The newest backup before `newest` that has the table, unless the chain of `newest` has it too. */
+const struct dated_backup *whereabouts_to_follow(const struct timeline *timeline,
+                                                 const struct dated_backup *newest,
+                                                 const char *table);
 
 /* These two add to `out`: which files its pages come from, and all that --space and --page show. */
 void space_describe_sources(const struct inspection *inspection, const struct space *space,

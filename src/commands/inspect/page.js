@@ -2,6 +2,7 @@
 // Names come from a backup and may be hostile: they only ever become text nodes and titles.
 
 const ROW_HEIGHT = 30; // --row in page.css
+const PARTS_SHOWN = 200; // of one table
 const BATCH = 25; // of findings and damage maps, before "Show more"
 
 const byId = (id) => document.getElementById(id);
@@ -66,10 +67,12 @@ function drawHeadline() {
   const errors = findings.filter((finding) => finding.severity === "error").length;
   const hurt = spaces.filter(isHurt).length;
   const checked = data.pages_read && !findings.some((finding) => finding.code === "not-checked");
+  const aside = data.sets.length - chain.length;
   byId("headline").textContent = errors
     ? joined([count(errors, "error"), hurt && `${count(hurt, "tablespace")} affected`], ", ")
+    : aside ? `${number(chain.length)} of ${count(data.sets.length, "backup")} checked${checked ? "" : " in part"}; none of those has errors`
     : checked ? "No errors found" : "No errors found, but not everything was checked";
-  document.querySelector("header").className = errors ? "error" : checked ? "good" : "";
+  document.querySelector("header").className = errors ? "error" : checked && !aside ? "good" : "";
   byId("summary").textContent = visible(joined([
     root,
     chain.at(-1).producer,
@@ -118,7 +121,7 @@ function drawSet(set, scale) {
   const stop = set.interrupted;
   const made = line(
     [element("b", short(set.path)), " ", element("span.tag", set.state), " ",
-      !set.in_chain && element("span.faint", "not followed"),
+      !set.in_chain && element("span.faint", "not checked"),
       element("p.faint", joined([set.end_time, size(set.bytes), set.form, set.partial && "partial"]))],
     [track.firstChild && track,
       element("p.faint", joined([
@@ -208,10 +211,12 @@ function eventPosition({ event, when, set, lsn }) {
   const start = setIndex.get(set) * STEP;
   if (event === "present") return 0;
   if (when === "before") return Math.max(0, start - (STEP - BAND) / 2);
+  if (when === "by") return Math.max(0, start - ((STEP - BAND) / 2) * (1 - shareOfLsn.get(lsn)));
   return start + BAND * (shareOfLsn.get(lsn) ?? 1);
 }
 
 function tellEvent({ event, when, set, table, lsn }) {
+  if (when === "by") when = "by the end of";
   const what = {
     present: `was ${table} at the start of`, absent: "not in",
     created: `created as ${table} ${when}`, renamed: `renamed to ${table} ${when}`,
@@ -222,20 +227,53 @@ function tellEvent({ event, when, set, table, lsn }) {
 const bands = (named) => chain.map((set, i) =>
   placed("div.band", i * STEP, i * STEP + BAND, short(set.path), named && short(set.path)));
 
-let chosen = spaces.find((space) => space.selected);
+const lifeOf = (space) => space.life ?? [{ event: "present", table: space.table, set: chain[0].path }];
+
+// A partitioned table has no tablespace of its own. It lives for as long as any of its parts does.
+function laneOfParts(table, parts) {
+  const inOrder = (events) => events.sort((a, b) => eventPosition(a) - eventPosition(b));
+  const dropped = parts.every((part) => part.dropped);
+  const first = inOrder(parts.map((part) => lifeOf(part)[0]))[0];
+  const ends = dropped ? inOrder(parts.map((part) => lifeOf(part).at(-1))).slice(-1) : [];
+  return { table, dropped, life: [first, ...ends].map((event) => ({ ...event, table })) };
+}
+
+// Partitions and the files of fulltext indexes share the lane of their table.
+function foldLanes() {
+  const families = new Map();
+  for (const space of spaces.filter((space) => space.part_of)) {
+    if (!families.has(space.part_of)) families.set(space.part_of, []);
+    families.get(space.part_of).push(space);
+  }
+  const lanes = spaces.filter((space) => !space.part_of).map((space) => ({ ...space, parts: [] }));
+  const living = new Map(lanes.filter((lane) => !lane.dropped).map((lane) => [lane.table, lane]));
+  for (const [table, parts] of families) {
+    const lane = living.get(table) ?? laneOfParts(table, parts);
+    if (!living.has(table)) lanes.push(lane);
+    const all = [lane, ...parts];
+    const damage = all.flatMap((space) => space.damage ?? []);
+    Object.assign(lane, { parts, damage: damage.length ? damage : undefined });
+    for (const flag of ["changed", "selected", "encrypted"]) lane[flag] = all.some((space) => space[flag]);
+  }
+  return lanes;
+}
+
+const lanes = foldLanes();
+let chosen = lanes.find((lane) => lane.selected);
 let listed = [];
 
 function drawLane(space, row) {
-  const life = space.life ?? [{ event: "present", table: space.table, set: chain[0].path }];
+  const life = lifeOf(space);
   const at = life.map(eventPosition);
   const parts = life.map((event, i) => event.event !== "dropped" &&
     placed(`div.span.${event.table === space.table ? "pages" : "other"}`, at[i], at[i + 1] ?? 1, event.table,
       event.table !== life[i - 1]?.table && space.changed && (at[i + 1] ?? 1) - at[i] > 0.06 && event.table));
-  const marks = life.map((event, i) => event.event !== "present" &&
-    placed(`i.mark.${event.event}`, at[i], undefined, tellEvent(event)));
+  const marks = [...life, ...space.parts.slice(0, PARTS_SHOWN).flatMap(lifeOf)].map((event) =>
+    event.event !== "present" && placed(`i.mark.${event.event}`, eventPosition(event), undefined, tellEvent(event)));
   const lane = element("div.lane",
     element("div.who", element(isHurt(space) ? "span.name.bad" : "span.name", space.table),
-      element("span.faint", joined([space.encrypted && "encrypted", `space ${space.space ?? "?"}`]))),
+      element("span.faint", joined([space.encrypted && "encrypted",
+        space.space !== undefined && `space ${space.space}`, space.parts.length && count(space.parts.length, "part")]))),
     element("div.life", chain.length <= 60 && bands(false), parts, marks));
   lane.classList.toggle("gone", Boolean(space.dropped));
   lane.classList.toggle("hurt", Boolean(isHurt(space)));
@@ -268,6 +306,8 @@ function drawDetail() {
     File: [joined([chosen.file, chosen.pages && count(chosen.pages, "page"),
       chosen.replaces !== undefined && `replaces space ${chosen.replaces}`])],
     Life: chosen.life?.map(tellEvent) ?? ["there all along, under one name"],
+    Parts: chosen.parts.slice(0, PARTS_SHOWN).map((part) => joined([part.table, `space ${part.space}`,
+      part.pages && count(part.pages, "page"), ...(part.life ?? []).map(tellEvent), ...(part.damage ?? []).map(tellDamage)])),
     "Pages come from": [
       ...(chosen.sources ?? []).map((from) => `${short(from.set)}/${from.file}: ${count(from.pages, "page")}`),
       chosen.pages_in_log && `the logs have changes to ${count(chosen.pages_in_log, "page")}`],
@@ -280,19 +320,20 @@ function drawDetail() {
     "Its log records": records?.map(tell),
   };
   byId("detail").replaceChildren(
-    element("h3", `${chosen.table ?? ""} (space ${chosen.space ?? "unknown"})`),
+    element("h3", `${chosen.table ?? ""} (${chosen.space === undefined && chosen.parts.length
+      ? count(chosen.parts.length, "part") : `space ${chosen.space ?? "unknown"}`})`),
     ...Object.entries(facts).filter(([, texts]) => texts?.some(Boolean)).map(([title, texts]) =>
       line(element("span.faint", title), texts.filter(Boolean).map((text) => element("p", text)))));
 }
 
 function setUpLanes() {
   const filters = { All: () => true, Changed: (space) => space.changed, Damaged: (space) => space.damage };
-  const names = spaces.map((space) =>
-    joined([space.table, space.file, ...(space.life ?? []).map((event) => event.table)], "\n").toLowerCase());
+  const names = lanes.map((lane) => joined([lane, ...lane.parts].flatMap((space) =>
+    [space.table, space.file, ...(space.life ?? []).map((event) => event.table)]), "\n").toLowerCase());
   const rank = (space) => (isHurt(space) ? 0 : space.changed ? 1 : 2);
   // A table's old and new spaces lie side by side.
-  const order = spaces.map((_, i) => i).sort((a, b) => {
-    const [x, y] = [spaces[a], spaces[b]];
+  const order = lanes.map((_, i) => i).sort((a, b) => {
+    const [x, y] = [lanes[a], lanes[b]];
     return rank(x) - rank(y) || (x.table < y.table ? -1 : x.table > y.table ? 1 : a - b);
   });
   let filter = "All";
@@ -300,16 +341,17 @@ function setUpLanes() {
   function update() {
     const query = byId("search").value.trim().toLowerCase();
     listed = order
-      .filter((i) => filters[filter](spaces[i]) && (names[i].includes(query) || String(spaces[i].space) === query))
-      .map((i) => spaces[i]);
+      .filter((i) => filters[filter](lanes[i]) &&
+        (names[i].includes(query) || [lanes[i], ...lanes[i].parts].some(({ space }) => String(space) === query)))
+      .map((i) => lanes[i]);
     for (const button of byId("filters").children) button.setAttribute("aria-pressed", button.value === filter);
-    byId("shown").textContent = `${number(listed.length)} of ${number(spaces.length)}`;
+    byId("shown").textContent = `${number(listed.length)} of ${number(lanes.length)}`;
     byId("rows").style.height = `${listed.length * ROW_HEIGHT}px`;
     byId("lanes").scrollTop = 0;
     drawLanes();
   }
   for (const [name, test] of Object.entries(filters)) {
-    const button = element("button", `${name} ${number(spaces.filter(test).length)}`);
+    const button = element("button", `${name} ${number(lanes.filter(test).length)}`);
     button.value = name;
     button.onclick = () => {
       filter = name;

@@ -186,12 +186,13 @@ static void print_space(const json_t *space, FILE *out)
     const json_t *event;
     for (size_t i = 0; (event = nth(space, "life", i)); i++) {
         say(out, event,
-            is(event, "event", "present")   ? "  was {table} at the start of {set}"
-            : is(event, "event", "absent")  ? "  not in {set}"
-            : is(event, "event", "created") ? "  created as {table} {when} {set}"
-            : is(event, "event", "renamed") ? "  renamed to {table} {when} {set}"
-                                            : "  {event} {when} {set}");
-        say(out, event, "[, at LSN {lsn}]\n");
+            is(event, "event", "present")   ? "  was {table} at the start of"
+            : is(event, "event", "absent")  ? "  not in"
+            : is(event, "event", "created") ? "  created as {table} {when}"
+            : is(event, "event", "renamed") ? "  renamed to {table} {when}"
+                                            : "  {event} {when}");
+        fputs(is(event, "when", "by") ? " the end of" : "", out);
+        say(out, event, " {set}[, at LSN {lsn}]\n");
     }
     print_format(json_object_get(space, "format"), "  format  ", out);
     if (!json_object_get(space, "page")) {
@@ -208,6 +209,25 @@ static void print_space(const json_t *space, FILE *out)
     say_each(out, space, "damage", "  damage  {code}[, {page_count:page}][ in {set}]\n");
     if (json_object_get(space, "page"))
         print_page(json_object_get(space, "page"), out);
+}
+
+static void print_whereabouts(const json_t *description, FILE *out)
+{
+    static const char *const moments[][2] = {
+        {"first", "  first with it  "}, {"last", "  last with it   "}, {"gone", "  first without  "}};
+    const json_t *stay;
+    for (size_t i = 0; (stay = nth(description, "whereabouts", i)); i++) {
+        say(out, stay, "\n{table} is in {set_count:backup}");
+        fputs(json_object_get(stay, "gone") ? ", and then gone\n" : "\n", out);
+        for (size_t k = 0; k < COUNT_OF(moments); k++) {
+            const json_t *moment = json_object_get(stay, moments[k][0]);
+            if (!moment)
+                continue;
+            fputs(moments[k][1], out);
+            say(out, moment,
+                "{set}[, {time}][, binlog {binlog_file}:{binlog_position}][, GTID {gtid}]\n");
+        }
+    }
 }
 
 void inspect_print(const json_t *description, FILE *out)
@@ -241,4 +261,5 @@ void inspect_print(const json_t *description, FILE *out)
             (!selective && (json_object_get(space, "changed") || json_object_get(space, "damage"))))
             print_space(space, out);
     say(out, description, "[\n{tablespaces_left_out} more are left out; --html has them all.\n]");
+    print_whereabouts(description, out);
 }

@@ -1,5 +1,6 @@
 /* The life of each tablespace. The logs tell what happened during the backups; what happened
  * between them shows only as a difference between two lists of files. */
+#include "chain/presence.h"
 #include "commands/inspect/inspection.h"
 #include "commands/inspect/values.h"
 #include "findings/sql_name.h"
@@ -21,9 +22,13 @@ static void add_event(struct tracing *tracing, enum event_kind kind, uint64_t ls
     history->alive = kind != EVENT_DROPPED;
     history->changed |=
         kind > EVENT_CREATED || (kind == EVENT_CREATED && !tracing->in_first_backup);
-    bool during = lsn || tracing->seen || kind == EVENT_PRESENT || kind == EVENT_ABSENT;
+    enum event_time when = TIME_DURING;
+    if (lsn && lsn < tracing->inspection->backups.items[tracing->backup].running_lsn)
+        when = TIME_BY;
+    else if (!lsn && !tracing->seen && kind != EVENT_PRESENT && kind != EVENT_ABSENT)
+        when = TIME_BEFORE;
     if (vec_push(&tracing->inspection->events,
-                 (struct event){kind, during, tracing->backup, lsn, history->name}))
+                 (struct event){kind, when, tracing->backup, lsn, history->name}))
         history->event_count++;
     else
         tracing->ok = false;
@@ -171,14 +176,46 @@ static int compare_mentions(const void *left, const void *right)
                                 : compare_u64(b->backup, a->backup);
 }
 
+/* The record that shows a copy to be older than the log's end: the last that took its name away,
+ * or the one that made a file which the backup had not seen at its start. */
+static uint64_t lsn_after_copying(const struct catalog *catalog, const struct space_copy *copy)
+{
+    size_t count;
+    const struct file_op *const *ops = catalog_file_ops(catalog, copy->space, &count);
+    bool is_late = !copy->path || (copy->is_new_file && !catalog->backup->producer.copies_again);
+    size_t length = is_late ? 0 : table_name_length(copy->path);
+    if (!is_late && !copy->dead && length == table_name_length(copy->name) &&
+        strncmp(copy->path, copy->name, length) == 0)
+        return UINT64_MAX;
+    while (count--) {
+        const struct file_op *op = ops[count];
+        if (is_late ? op->kind == FILE_OP_CREATE
+                    : (op->kind == FILE_OP_RENAME || op->kind == FILE_OP_DELETE) && op->path &&
+                          table_name_length(op->path) == length &&
+                          strncmp(op->path, copy->path, length) == 0)
+            return op->lsn;
+    }
+    return UINT64_MAX;
+}
+
+/* Nothing says at which LSN a backup began, so only its files can show that it was running. */
+static uint64_t find_running_lsn(const struct catalog *catalog)
+{
+    uint64_t lsn = UINT64_MAX;
+    vec_each (copy, &catalog->copies)
+        lsn = min_u64(lsn, lsn_after_copying(catalog, copy));
+    return lsn;
+}
+
 bool inspection_trace_spaces(struct inspection *inspection, struct error *err)
 {
     VEC(struct mention) mentions = {0};
     bool ok = true;
     for (uint32_t backup = 0; backup < inspection->backups.count; backup++) {
-        const struct backup_facts *facts = &inspection->backups.items[backup];
+        struct backup_facts *facts = &inspection->backups.items[backup];
         if (!facts->has_catalog)
             continue;
+        facts->running_lsn = find_running_lsn(&facts->catalog);
         vec_each (copy, &facts->catalog.copies)
             ok = ok && vec_push(&mentions, (struct mention){copy->space, backup});
         vec_each (op, &facts->catalog.file_ops)
@@ -193,25 +230,32 @@ bool inspection_trace_spaces(struct inspection *inspection, struct error *err)
     return (ok && find_successors(inspection)) || error_no_memory(err);
 }
 
-/* The table's name stands for each of its partitions too. */
-static bool is_named(const char *name, const char *wanted, const char *endings)
-{
-    if (!starts_with(name, wanted))
-        return false;
-    const char *rest = name + strlen(wanted);
-    return !*rest || starts_with(rest, "#P#") || starts_with(rest, "#p#") || strchr(endings, *rest);
-}
-
 bool space_history_had_name(const struct inspection *inspection,
                             const struct space_history *history, const char *table)
 {
     for (size_t i = 0; i < history->event_count; i++) {
         const char *name = inspection->events.items[history->first_event + i].name;
-        if (is_named(name, table, ".") || is_named(sql_name(name).text, table, "") ||
-            same_text(sql_name_quoted(name).text, table))
+        if (file_is_of_table(name, table))
             return true;
     }
     return false;
+}
+
+/* The table that a partition or a fulltext index's file belongs to; "" for any other file. Of a
+ * table that is gone, only the id is left, and that has to do as its name. */
+static struct sql_name name_owner(const struct inspection *inspection, const char *path)
+{
+    enum { PREFIX_LENGTH = 4, ID_LENGTH = 16 };
+    const char *name = path_name(path);
+    if (strncasecmp(name, "FTS_", PREFIX_LENGTH) != 0 ||
+        strspn(name + PREFIX_LENGTH, "0123456789abcdef") != ID_LENGTH)
+        return is_partition(path) ? sql_name(file_name_of(path, table_stem_length(path), "").text)
+                                  : (struct sql_name){0};
+    uint64_t id = strtoull(name + PREFIX_LENGTH, NULL, 16);
+    vec_each (table, &inspection->dictionary.tables)
+        if (table->id == id)
+            return sql_name(table->name);
+    return sql_name(file_name_of(path, (size_t)(name - path) + PREFIX_LENGTH + ID_LENGTH, "").text);
 }
 
 json_t *space_history_describe(const struct inspection *inspection,
@@ -221,6 +265,8 @@ json_t *space_history_describe(const struct inspection *inspection,
         [EVENT_PRESENT] = "present",     [EVENT_CREATED] = "created", [EVENT_RENAMED] = "renamed",
         [EVENT_TRUNCATED] = "truncated", [EVENT_DROPPED] = "dropped", [EVENT_ABSENT] = "absent",
     };
+    static const char *const times[] = {
+        [TIME_BEFORE] = "before", [TIME_BY] = "by", [TIME_DURING] = "during"};
     /* A table is often given a work name on its way out, which nobody knows it by. */
     const struct event *event = &inspection->events.items[history->first_event];
     const char *name = history->name;
@@ -231,6 +277,7 @@ json_t *space_history_describe(const struct inspection *inspection,
     put_number(out, "space", history->space);
     put_text(out, "table", sql_name(name).text);
     put_text(out, "file", name);
+    put_text(out, "part_of", name_owner(inspection, name).text);
     put_if(out, "dropped", !history->alive);
     put_if(out, "changed", history->changed);
     if (history->replaces != SPACE_NONE)
@@ -241,7 +288,7 @@ json_t *space_history_describe(const struct inspection *inspection,
     for (size_t left = history->event_count; left; left--, event++) {
         json_t *item = append_object(out, "life");
         put_text(item, "event", kinds[event->kind]);
-        put_text(item, "when", event->during ? "during" : "before");
+        put_text(item, "when", times[event->when]);
         put_text(item, "set", inspection->backups.items[event->backup].backup->name);
         if (event->lsn)
             put_number(item, "lsn", event->lsn);
