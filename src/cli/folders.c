@@ -12,12 +12,12 @@ struct choosing {
     struct invocation chosen; /* the command line, as if it had named the backups */
 };
 
-static bool names_a_folder(const struct context *context, const struct invocation *invocation)
+static bool leaves_a_choice(const struct context *context, const struct invocation *invocation)
 {
     vec_each (path, &invocation->paths)
         if (holds_backups(context, *path))
             return true;
-    return false;
+    return given(invocation, OPTION_UNTIL);
 }
 
 static struct wish wish_of(const struct invocation *invocation, const struct chain_options *chain)
@@ -137,10 +137,9 @@ static void run_on_pick(struct choosing *choosing, command_runner *run)
     pick_close(&pick);
 }
 
-/* What a glob names may turn out to be more than one chain. */
-static void verify_named_or_survey(struct choosing *choosing, bool is_folder)
+void verify_chain_or_folder(const struct context *context, const struct verify_request *request,
+                            struct conclusion *result)
 {
-    struct conclusion *result = choosing->result;
     const char *age = result->invocation->values[OPTION_MAX_AGE];
     struct check_summary *checked = &result->outcome.checked;
     uint64_t max_age = 0;
@@ -149,18 +148,21 @@ static void verify_named_or_survey(struct choosing *choosing, bool is_folder)
         report_failure(&result->report, NULL, &err);
         return;
     }
+    bool is_folder = leaves_a_choice(context, result->invocation);
     if (!is_folder) {
-        struct verify_request request = *choosing->request;
-        request.is_several = &is_folder;
-        result->summary = command_verify(choosing->context, &request, &result->report, checked);
+        /* What a glob names may yet turn out to be more than one chain. */
+        struct verify_request named = *request;
+        named.is_several = &is_folder;
+        result->summary = command_verify(context, &named, &result->report, checked);
     }
     if (is_folder) {
-        result->summary = command_survey(choosing->context, &choosing->wish, choosing->request,
-                                         max_age, &result->report, checked, &result->survey);
+        struct wish wish = wish_of(result->invocation, &request->chain);
+        result->summary = command_survey(context, &wish, request, max_age, &result->report, checked,
+                                         &result->survey);
     } else if (conclusion_reaches_point(result)) {
         check_age(checked->point.backup, checked->point.moment, max_age, &result->report);
         if (!conclusion_reaches_point(result)) {
-            result->summary.if_damaged = "Restorable, but too old";
+            result->summary.if_damaged = TOO_OLD_TEXT;
             checked->fallback = checked->point;
         }
     }
@@ -172,16 +174,12 @@ void run_on_folders(const struct context *context, const struct verify_request *
     const struct invocation *invocation = result->invocation;
     enum command command = invocation->command;
     struct choosing choosing = {context, request, result, wish_of(invocation, &request->chain),
-                                *invocation};
-    /* The vendors' lines always name their backups, and inspect shows all that it finds. */
-    if (invocation->vendor || !command_takes(command, OPTION_UNTIL) || command == COMMAND_INSPECT) {
+                                .chosen = *invocation};
+    /* The vendors' lines always name their backups, and two commands look at all that they find. */
+    if (invocation->vendor || !command_takes(command, OPTION_UNTIL) || command == COMMAND_VERIFY ||
+        command == COMMAND_INSPECT)
         run(context, result);
-        return;
-    }
-    bool is_folder = given(invocation, OPTION_UNTIL) || names_a_folder(context, invocation);
-    if (command == COMMAND_VERIFY)
-        verify_named_or_survey(&choosing, is_folder);
-    else if (is_folder)
+    else if (leaves_a_choice(context, invocation))
         run_on_pick(&choosing, run);
     else
         run_with_donors(&choosing, run);

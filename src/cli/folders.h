@@ -5,6 +5,10 @@
 
 typedef void command_runner(const struct context *context, struct conclusion *result);
 
+/* verify, for a chain or for all the backups of a folder. */
+void verify_chain_or_folder(const struct context *context, const struct verify_request *request,
+                            struct conclusion *result);
+
 /* Runs the command on the chain that its paths stand for. `request` has the command line's paths,
  * keys and depth of check. */
 void run_on_folders(const struct context *context, const struct verify_request *request,

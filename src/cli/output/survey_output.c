@@ -11,7 +11,7 @@ static void print_row(const struct survey *survey, const struct surveyed_backup 
         [STANDING_BEING_WRITTEN] = "not yet",
     };
     printable_put(backup->time, out);
-    fprintf(out, "  %-12s  %10s  %-8s  ", backup->kind, phrase_bytes(backup->bytes).text,
+    fprintf(out, "  %-12s  %10s  %-6s  %-8s  ", backup->kind, phrase_bytes(backup->bytes).text, backup->is_sealed ? "yes" : "no",
             answers[backup->standing]);
     if (survey->histories > 1)
         fprintf(out, backup->history ? "%-7u  " : "?        ", backup->history);
@@ -28,7 +28,7 @@ void survey_print(const struct survey *survey, FILE *out)
 {
     if (!survey->backups.count)
         return;
-    fprintf(out, "%-19s  %-12s  %10s  %-8s  %sBackup\n", "Time", "Kind", "Size", "Restores",
+    fprintf(out, "%-19s  %-12s  %10s  %-6s  %-8s  %sBackup\n", "Time", "Kind", "Size", "Sealed", "Restores",
             survey->histories > 1 ? "History  " : "");
     vec_each (backup, &survey->backups)
         print_row(survey, backup, out);
@@ -42,7 +42,7 @@ json_t *surveyed_as_json(const struct surveyed_backup *backup)
 {
     bool failed = backup->standing == STANDING_BROKEN || backup->standing == STANDING_UNKNOWN;
     /* clang-format off */
-    return json_pack("{so so so ss sI so ss ss? sb}",
+    return json_pack("{so so so ss sI so ss ss? sb sb}",
                      "set", printable_json(backup->path),
                      "parent", printable_json(backup->parent),
                      "time", printable_json(backup->time),
@@ -51,6 +51,7 @@ json_t *surveyed_as_json(const struct surveyed_backup *backup)
                      "history", backup->history ? json_integer(backup->history) : json_null(),
                      "state", standing_name(backup->standing),
                      "code", failed ? code_info(backup->code)->text : NULL,
+                     "sealed", backup->is_sealed,
                      "quick", backup->was_quick);
     /* clang-format on */
 }

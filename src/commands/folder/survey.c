@@ -123,6 +123,7 @@ static bool list_backups(struct surveying *surveying, const struct pick *pick)
             .kind = timeline_kind(timeline, dated),
             .bytes = stored_size(&dated->backup->store),
             .history = dated->history == NO_HISTORY ? 0 : dated->history + 1,
+            .is_sealed = store_find(&dated->backup->store, MANIFEST_FILE),
             .standing = STANDING_BEING_WRITTEN,
         };
         if (!dated->is_being_written)
@@ -269,7 +270,7 @@ static struct summary summarize(const struct survey *survey, const struct report
     if (good && survey_count(survey, STANDING_BROKEN))
         summary.if_damaged = "Not every backup restores";
     else if (good && report_has(report, CODE_TOO_OLD))
-        summary.if_damaged = "Restorable, but too old";
+        summary.if_damaged = TOO_OLD_TEXT;
     say(&summary.if_good, "%s: %s, the newest",
         checked->lacked_keys ? "No fault found" : "Restorable", phrase_counted(good, "backup").text);
     say_point(&summary.if_good, &checked->point);

@@ -23,6 +23,7 @@ struct surveyed_backup {
     unsigned history; /* from 1; 0 if it is not known */
     enum standing standing;
     enum code code; /* of its first error */
+    bool is_sealed;
     bool was_quick; /* only what its chain changes was read; the rest was read for others */
 };
 
@@ -45,6 +46,8 @@ size_t survey_count(const struct survey *survey, enum standing standing);
 
 /* For scripts. */
 const char *standing_name(enum standing standing);
+
+#define TOO_OLD_TEXT "Restorable, but too old"
 
 /* Reports CODE_TOO_OLD if a backup that ended at `moment` is. */
 void check_age(const char *backup, time_t moment, uint64_t max_age, struct report *report);

@@ -122,7 +122,7 @@ function drawSet(set, scale) {
   const made = line(
     [element("b", short(set.path)), " ", element("span.tag", set.state), " ",
       !set.in_chain && element("span.faint", "not checked"),
-      element("p.faint", joined([set.end_time, size(set.bytes), set.form, set.partial && "partial"]))],
+      element("p.faint", joined([set.end_time, size(set.bytes), set.form, set.partial && "partial", set.sealed && "sealed"]))],
     [track.firstChild && track,
       element("p.faint", joined([
         parent && `${set.link === "gap" ? "gap after" : "parent"} ${short(set.parent)}`,

@@ -101,7 +101,7 @@ static void print_interruption(const json_t *stop, FILE *out)
 static void print_backup(const json_t *backup, bool alone, FILE *out)
 {
     const json_t *log = json_object_get(backup, "log");
-    say(out, backup, "{path}: {state}[, partial{partial}][, {producer}], {bytes:B}");
+    say(out, backup, "{path}: {state}[, partial{partial}][, sealed{sealed}][, {producer}], {bytes:B}");
     if (!is(backup, "form", "file"))
         say(out, backup, " in {files:file} ({form}[, packed{packed}])");
     fputs(json_is_true(json_object_get(backup, "in_chain")) ? "\n" : "; not followed below\n", out);
