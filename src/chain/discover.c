@@ -141,7 +141,8 @@ bool discovery_begin(struct discovery *discovery, const char *const *paths, size
     if (!search_paths(search, discovery->context, paths, count, err))
         return false;
     if (search->sightings.count > CHAIN_BACKUPS_MAX)
-        return error_set(err, CODE_USAGE, "there are more than %d backups: name a folder with fewer",
+        return error_set(err, CODE_USAGE,
+                         "there are more than %d backups: name a folder with fewer",
                          CHAIN_BACKUPS_MAX);
     if (search->went_below || search->sifts)
         put_repaired_first(discovery);
@@ -176,13 +177,15 @@ static void drop_others(struct discovery *discovery)
         for (size_t i = 0; whole->member.backup.store.parts.count && i < discovery->backups.count;
              i++)
             if (discovery->backups.items[i].member.path &&
-                store_has_part(&whole->member.backup.store, discovery->backups.items[i].member.path))
+                store_has_part(&whole->member.backup.store,
+                               discovery->backups.items[i].member.path))
                 discovery->backups.items[i].member.path = NULL;
     size_t kept = 0;
     vec_each (found, &discovery->backups) {
         const struct backup *backup = &found->member.backup;
-        if (!found->member.path || ((search->went_below || search->sifts) &&
-                                    backup->store.kind == STORE_FILE && backup->store.count))
+        if (!found->member.path ||
+            ((search->went_below || search->sifts) && backup->store.kind == STORE_FILE &&
+             !report_has_error_of(&found->member.faults, KIND_SURROUNDINGS)))
             member_close(&found->member);
         else
             discovery->backups.items[kept++] = *found;
@@ -206,10 +209,10 @@ bool discovery_read(struct discovery *discovery, time_t since, struct report *li
             continue;
         sighting->is_read = true;
         discovery->unread--;
-        discovery->backups.items[discovery->backups.count++] = (struct found_backup){
-            .member = {.path = sighting->path,
-                       .given = (size_t)(sighting - search->sightings.items)},
-            .written = sighting->written};
+        discovery->backups.items[discovery->backups.count++] =
+            (struct found_backup){.member = {.path = sighting->path,
+                                             .given = (size_t)(sighting - search->sightings.items)},
+                                  .written = sighting->written};
     }
 
     /* Backups that were named are most likely a chain, so they are not probed first. */

@@ -27,7 +27,8 @@ static bool is_at(const struct timeline *timeline, const struct dated_backup *da
         return true;
     path_parent(&stream, dated->backup->name);
     return dated->backup->store.kind == STORE_STREAM && is_same_path(fs, stream.text, path) &&
-           stream_folder_find(timeline->discovery->context, path, &stream, &ignored) && *stream.text;
+           stream_folder_find(timeline->discovery->context, path, &stream, &ignored) &&
+           *stream.text;
 }
 
 static bool find_named(const struct timeline *timeline, const char *path,
@@ -128,7 +129,7 @@ static bool clocks_agree(const struct timeline *timeline)
 static bool read_enough(struct pick *pick, struct report *report, struct error *err)
 {
     const struct timeline *timeline = &pick->timeline;
-    const struct discovery *discovery = timeline->discovery;
+    const struct discovery *discovery = &pick->discovery;
     for (time_t since = discovery_next_unread(discovery);;) {
         if (!read_since(pick, since - CLOCK_SLACK_SECONDS, report, err))
             return false;
@@ -138,12 +139,13 @@ static bool read_enough(struct pick *pick, struct report *report, struct error *
         if (!discovery->unread ||
             (since && timeline_newest(timeline, pick->wish->until, &last, &ignored) &&
              (last = go_back(pick, last)) && last->found->has_base &&
-             since < backup_end_time(&found_root(last->found)->member.backup) - CLOCK_SLACK_SECONDS))
+             since <
+                 backup_end_time(&found_root(last->found)->member.backup) - CLOCK_SLACK_SECONDS))
             return true;
     }
 }
 
-static void report_unfinished(const struct timeline *timeline, struct report *report)
+static void report_passed_over(const struct timeline *timeline, struct report *report)
 {
     vec_each (dated, &timeline->backups)
         if (dated->is_being_written)
@@ -154,8 +156,8 @@ static void report_unfinished(const struct timeline *timeline, struct report *re
 static bool report_error(const struct pick *pick, const struct error *err, struct report *report)
 {
     bool is_of_folder = err->code == CODE_NOT_A_BACKUP && pick->wish->count == 1;
-    return report_failure(report, is_of_folder ? &(struct place){.backup = *pick->wish->paths} : NULL,
-                          err);
+    return report_failure(report,
+                          is_of_folder ? &(struct place){.backup = *pick->wish->paths} : NULL, err);
 }
 
 bool pick_read_all(struct pick *pick, const struct context *context, const struct wish *wish,
@@ -164,7 +166,7 @@ bool pick_read_all(struct pick *pick, const struct context *context, const struc
     struct error err;
     if (!begin(pick, context, wish, &err) || !read_since(pick, 0, report, &err))
         return report_error(pick, &err, report);
-    report_unfinished(&pick->timeline, report);
+    report_passed_over(&pick->timeline, report);
     return timeline_newest(&pick->timeline, wish->until, &pick->last, &err) ||
            report_error(pick, &err, report);
 }
@@ -203,9 +205,8 @@ static bool is_only_history(const struct pick *pick, struct report *report)
     }
     size_t rivals = 0;
     vec_each (dated, &timeline->backups) {
-        if (dated->history != NO_HISTORY &&
-            (is_candidate(dated, &pick->until) ||
-             (!lasts[dated->history] && timeline->servers > 1))) {
+        if (dated->history != NO_HISTORY && (is_candidate(dated, &pick->until) ||
+                                             (!lasts[dated->history] && timeline->servers > 1))) {
             rivals += !lasts[dated->history];
             lasts[dated->history] = dated;
         }
@@ -239,8 +240,9 @@ static bool is_whole_enough(const struct pick *pick, struct report *report)
              filter_is_same(&dated->backup->info, &last->backup->info)))
             continue;
         offer(last, "the newest backup, which was taken with a filter", report);
-        offer(dated, dated->backup->info.partial ? "the newest with another filter"
-                                                 : "the newest without a filter",
+        offer(dated,
+              dated->backup->info.partial ? "the newest with another filter"
+                                          : "the newest without a filter",
               report);
         return false;
     }
@@ -265,7 +267,8 @@ static void tell_choice(const struct pick *pick, bool went_back, struct report *
         if (pick->wish->until && !*pick->until.text && !went_back)
             fputs("named by --until", out);
         else
-            fprintf(out, "the newest of %s", phrase_counted(count_backups(timeline), "backup").text);
+            fprintf(out, "the newest of %s",
+                    phrase_counted(count_backups(timeline), "backup").text);
         if (*pick->until.text)
             fprintf(out, " that ended by %s", pick->until.text);
         fprintf(out, "%s; it ended at %s", went_back ? " to have what was asked for" : "",
@@ -316,7 +319,7 @@ bool pick_chain(struct pick *pick, const struct context *context, const struct w
     struct error err;
     if (!begin(pick, context, wish, &err) || !read_enough(pick, report, &err))
         return report_error(pick, &err, report);
-    report_unfinished(&pick->timeline, report);
+    report_passed_over(&pick->timeline, report);
     if (!timeline_newest(&pick->timeline, wish->until, &newest, &err))
         return report_error(pick, &err, report);
 

@@ -185,9 +185,8 @@ static bool visit_named(struct walk *walk, const char *path, struct error *err)
     } else if (search->sifts) {
         struct stat status;
         bool found;
-        if (same_text(path, "-") ||
-            (stat_target(fs, path, &status) && !S_ISREG(status.st_mode) &&
-             !S_ISDIR(status.st_mode)))
+        if (same_text(path, "-") || (stat_target(fs, path, &status) && !S_ISREG(status.st_mode) &&
+                                     !S_ISDIR(status.st_mode)))
             return error_set(err, CODE_USAGE,
                              "%s is a pipe, and choosing among backups reads each twice", path);
         if (!fs_stat(fs, path, &status, &found, err))
@@ -232,9 +231,9 @@ bool holds_backups(const struct context *context, const char *path)
     vec_each (sighting, &search.sightings)
         is_several = is_several ||
                      (search.went_below &&
-                      !(*stream.text && (is_same_path(context->fs, sighting->path, stream.text) ||
-                                         parts_include(context, search.sightings.items->path,
-                                                       sighting->path))));
+                      !(*stream.text &&
+                        (is_same_path(context->fs, sighting->path, stream.text) ||
+                         parts_include(context, search.sightings.items->path, sighting->path))));
     search_free(&search);
     return is_several;
 }

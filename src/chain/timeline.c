@@ -22,8 +22,9 @@ static bool is_backup(const struct found_backup *found)
     const struct backup *backup = &found->member.backup;
     if (found->lsns.type != BACKUP_NONE)
         return true;
-    return report_count(&found->member.faults, SEVERITY_ERROR) && (backup->store.kind != STORE_STREAM || !backup->store.count ||
-                              backup->info_entry || has_file_of_a_backup(&backup->store));
+    return report_count(&found->member.faults, SEVERITY_ERROR) &&
+           (backup->store.kind != STORE_STREAM || !backup->store.count || backup->info_entry ||
+            has_file_of_a_backup(&backup->store));
 }
 
 static time_t time_of_change(const struct fs *fs, const char *path)
@@ -82,11 +83,8 @@ static bool is_being_written(const struct fs *fs, const struct found_backup *fou
 static struct dated_backup date_backup(const struct fs *fs, const struct found_backup *found)
 {
     const struct backup *backup = &found->member.backup;
-    struct dated_backup dated = {found,
-                                 backup,
-                                 .moment = backup_end_time(backup),
-                                 .server = NO_HISTORY,
-                                 .history = NO_HISTORY};
+    struct dated_backup dated = {found, backup, .moment = backup_end_time(backup),
+                                 .server = NO_HISTORY, .history = NO_HISTORY};
     snprintf(dated.time, sizeof dated.time, "%s", backup->info.end_time);
     if (!dated.moment) {
         dated.moment = last_change(fs, found);
@@ -151,7 +149,8 @@ static int compare_dated(const void *left, const void *right)
  * that was restored has lower LSNs than before, or a binlog that began anew. */
 static unsigned rank_sequel(const struct dated_backup *last, const struct dated_backup *next)
 {
-    const struct found_backup *parent = next->found->link == LINK_EXACT ? next->found->parent : NULL;
+    const struct found_backup *parent =
+        next->found->link == LINK_EXACT ? next->found->parent : NULL;
     if (are_copies(last, next) || backup_same_run(last->backup, next->backup))
         return 3;
     if (parent && backup_is_same(&parent->member.backup, last->backup))

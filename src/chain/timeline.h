@@ -10,8 +10,9 @@
 struct dated_backup {
     const struct found_backup *found;
     const struct backup *backup; /* that of `found` */
-    char time[sizeof(struct time_text)];   /* its server's local time; failing that, when its files changed */
-    time_t moment;               /* which sorts it; never before that of its parent */
+    char time[sizeof(
+        struct time_text)]; /* its server's local time; failing that, when its files changed */
+    time_t moment;          /* which sorts it; never before that of its parent */
     /* Both count from 0. They are NO_HISTORY if it is too broken to say which backup it is. */
     unsigned server;
     unsigned history;
@@ -27,7 +28,8 @@ struct timeline {
 };
 
 /* After each discovery_read(). Leaves out what is no backup, such as a data directory. */
-bool timeline_build(struct timeline *timeline, const struct discovery *discovery, struct error *err);
+bool timeline_build(struct timeline *timeline, const struct discovery *discovery,
+                    struct error *err);
 void timeline_close(struct timeline *timeline);
 
 /* "full", "incremental", "differential", "prepared" or "unknown". */

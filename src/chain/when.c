@@ -30,7 +30,7 @@ bool when_parse(const char *text, struct time_text *out)
     /* strptime() takes February 30, and "24-12-26" for a day in the year 24. */
     int day = parts.tm_mday;
     return ok && strspn(text, "0123456789") == 4 && timegm(&parts) > 0 && parts.tm_mday == day &&
-           strftime(out->text, sizeof out->text, forms[0], &parts);
+           strftime(out->text, sizeof out->text, "%Y-%m-%d %H:%M:%S", &parts);
 }
 
 bool age_parse(const char *text, uint64_t *seconds, struct error *err)

@@ -44,6 +44,7 @@ static void read_replica_info(const struct backup *backup, struct source_positio
 void restore_point_of_backup(const struct backup *backup, struct restore_point *out)
 {
     *out = (struct restore_point){
+        .moment = backup_end_time(backup),
         .lsn = backup_end_lsn(backup),
         .binlog_position = backup->info.binlog_position,
     };

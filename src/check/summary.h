@@ -12,6 +12,7 @@ struct restore_point {
     char backup[PATH_MAX]; /* the last backup, as it was named; "" if there is no such point */
     char producer[64];
     char time[32]; /* the server's local time, "YYYY-MM-DD HH:MM:SS" */
+    time_t moment; /* the same, since 1970; 0 if it is not known */
     uint64_t lsn;
     char binlog_file[BINLOG_NAME_MAX];
     uint64_t binlog_position;

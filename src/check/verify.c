@@ -65,15 +65,32 @@ void verify_find_fallback(const struct chain *chain, const struct report *report
     }
 }
 
+static bool has_later_full(const struct chain *chain)
+{
+    bool found = false;
+    for (size_t i = 0; i < chain->count; i++) {
+        const struct backup *backup = &chain->members[i].backup;
+        if (same_text(backup->name, "-"))
+            return false;
+        found |= backup_has_checkpoints(backup) && backup->checkpoints.type != BACKUP_INCREMENTAL &&
+                 backup->config_entry && !backup_is_same(backup, &chain->members[0].backup);
+    }
+    return found;
+}
+
 void verify_chain(const struct context *context, const struct verify_request *request,
                   struct report *report, struct check_summary *checked)
 {
     enum replay_need need = request->without_keys ? REPLAY_WITHOUT_KEYS : REPLAY_JUDGED;
     struct chain chain = {0};
     *checked = (struct check_summary){0};
-    if (chain_open(&chain, context, request->paths, request->count, &request->chain, report)) {
+    bool is_open =
+        chain_open(&chain, context, request->paths, request->count, &request->chain, report);
+    if (is_open && request->is_several && has_later_full(&chain)) {
+        *request->is_several = true;
+    } else if (is_open) {
         verify_members(&chain, chain.count, !request->quick, need, report, checked);
-        if (report_count(report, SEVERITY_ERROR))
+        if (report_count(report, SEVERITY_ERROR) && !request->seeks_no_fallback)
             verify_find_fallback(&chain, report, !request->quick, need, checked);
     }
     chain_close(&chain);

@@ -10,6 +10,10 @@ struct verify_request {
     struct chain_options chain;
     bool quick;
     bool without_keys;
+    bool seeks_no_fallback;
+    /* If not NULL: set, with nothing checked, if the paths are no list of one full backup and then
+     * incrementals, but a folder's worth. */
+    bool *is_several;
 };
 
 /* Changes nothing. The chain is good if `report` has no error afterwards. */

@@ -40,7 +40,8 @@ static enum exit_code present(const struct cli_environment *environment,
 int cli_main(int argc, const char *const *argv, const struct cli_environment *environment)
 {
     struct invocation invocation;
-    struct conclusion result = {.invocation = &invocation, .stream = environment->out};
+    struct conclusion result = {
+        .invocation = &invocation, .argc = argc, .argv = argv, .stream = environment->out};
     struct error err;
     report_init(&result.report, NULL);
     bool parsed = invocation_parse(&invocation, argc, argv, environment->fs, &result.report, &err);
@@ -63,6 +64,8 @@ int cli_main(int argc, const char *const *argv, const struct cli_environment *en
         else
             report_failure(&result.report, NULL, &err);
         code = present(environment, &result);
+        json_decref(result.chosen);
+        survey_free(&result.survey);
         json_decref(result.description);
         json_decref(result.extracted);
         outcome_free(&result.outcome);

@@ -1,5 +1,6 @@
 #include "cli/dispatch.h"
 
+#include "cli/folders.h"
 #include "cli/machine.h"
 #include "cli/output/json.h"
 #include "cli/output/meter.h"
@@ -64,17 +65,21 @@ static void run_restore(const struct context *context, struct conclusion *result
     result->summary = command_restore(context, &request, &result->report, &result->outcome);
 }
 
-static void run_verify(const struct context *context, struct conclusion *result)
+static struct verify_request verify_request(const struct invocation *invocation)
 {
-    const struct invocation *invocation = result->invocation;
-    struct verify_request request = {
+    return (struct verify_request){
         .paths = invocation->paths.items,
         .count = invocation->paths.count,
         .chain = chain_options(invocation),
         .quick = given(invocation, OPTION_QUICK),
         .without_keys = given(invocation, OPTION_WITHOUT_KEYS),
     };
-    result->summary = command_verify(context, &request, &result->report, &result->outcome.checked);
+}
+
+static void run_verify(const struct context *context, struct conclusion *result)
+{
+    struct verify_request request = verify_request(result->invocation);
+    verify_chain_or_folder(context, &request, result);
 }
 
 static void run_repair(const struct context *context, struct conclusion *result)
@@ -147,6 +152,7 @@ static void run_inspect(const struct context *context, struct conclusion *result
         .count = invocation->paths.count,
         .chain = chain_options(invocation),
         .table = invocation->values[OPTION_TABLE],
+        .until = invocation->values[OPTION_UNTIL],
         .has_space = given(invocation, OPTION_SPACE),
         .has_page = given(invocation, OPTION_PAGE),
         .space = invocation->space,
@@ -250,7 +256,8 @@ void dispatch(const struct cli_environment *environment, struct conclusion *resu
         .spool = &spool,
         .progress = metered ? &meter.progress : NULL,
     };
-    runners[invocation->command](&context, result);
+    struct verify_request checking = verify_request(invocation);
+    run_on_folders(&context, &checking, runners[invocation->command], result);
     if (metered)
         meter_stop(&meter);
     spool_close(&spool);

@@ -40,6 +40,17 @@ void say_point(struct sentence *sentence, const struct restore_point *point)
         say(sentence, " as of LSN %" PRIu64, point->lsn);
 }
 
+void say_depth(struct sentence *sentence, const struct check_summary *checked,
+               const struct report *report)
+{
+    if (checked->lacked_keys)
+        say(sentence, ", but only a run with the keys can tell that it restores");
+    else if (!checked->full)
+        say(sentence, ", as far as a quick check can tell");
+    else if (report_has(report, CODE_NOT_CHECKED))
+        say(sentence, ", as far as it could be checked");
+}
+
 static struct summary summarize_writing(const struct run *run, const char *done, const char *would)
 {
     const struct outcome *outcome = run->outcome;
@@ -169,11 +180,6 @@ struct summary command_verify(const struct context *context, const struct verify
 
     say(&summary.if_good, checked->lacked_keys ? "No fault found" : "Restorable");
     say_point(&summary.if_good, &checked->point);
-    if (checked->lacked_keys)
-        say(&summary.if_good, ", but only a run with the keys can tell that it restores");
-    else if (!checked->full)
-        say(&summary.if_good, ", as far as a quick check can tell");
-    else if (report_has(report, CODE_NOT_CHECKED))
-        say(&summary.if_good, ", as far as it could be checked");
+    say_depth(&summary.if_good, checked, report);
     return summary;
 }

@@ -13,6 +13,9 @@ void say(struct sentence *sentence, const char *format, ...) PRINTF_LIKE(2);
 /* `prefix` as it is, then `word` in quotes if a shell needs them. */
 void say_shell_word(struct sentence *sentence, const char *prefix, const char *word);
 void say_point(struct sentence *sentence, const struct restore_point *point);
+/* What a check that passed could not tell, if anything. */
+void say_depth(struct sentence *sentence, const struct check_summary *checked,
+               const struct report *report);
 
 /* The report decides which of the two texts is shown. Neither has a full stop. */
 struct summary {

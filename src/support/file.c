@@ -185,3 +185,8 @@ bool file_is_locked(const struct file *file)
 {
     return call_on(file, (struct fs_call){.op = FS_TEST_LOCK}) == 1;
 }
+
+bool file_may_have_writer(const struct file *file)
+{
+    return call_on(file, (struct fs_call){.op = FS_TEST_WRITER}) != 0;
+}

@@ -23,6 +23,7 @@ enum fs_op {
     FS_RESOLVE,     /* path, buffer of PATH_MAX */
     FS_LOCK,        /* fd, flags (flock(2)'s) */
     FS_TEST_LOCK,   /* fd -> 1 if some process holds a record lock on it */
+    FS_TEST_WRITER, /* fd -> 1 if some process has it open for writing */
     FS_WRITE_BACK,  /* fd, size, offset; starts the writing, and promises nothing */
     FS_FORGET,      /* fd, size, offset; frees the page cache there, and promises nothing */
     FS_TRUSTS_SYNC, /* fd -> 1 if FS_SYNC_ALL keeps its promise there; see durable.h */
@@ -134,6 +135,8 @@ bool file_sync_file_system(const struct file *file, struct error *err);
 bool file_lock(const struct file *file, bool exclusive, struct error *err);
 /* Whether a process holds a record lock on the file, as a running server does. */
 bool file_is_locked(const struct file *file);
+/* False only if it is sure that no process has the file open for writing. */
+bool file_may_have_writer(const struct file *file);
 
 /* Sets `*found` to false if nothing is at `path`. Does not follow a link. */
 bool fs_stat(const struct fs *fs, const char *path, struct stat *out, bool *found,

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -51,6 +52,15 @@ static int test_lock(int fd)
 {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
     return fcntl(fd, F_GETLK, &lock) != 0 ? -1 : lock.l_type != F_UNLCK;
+}
+
+/* The kernel grants a read lease only on a file that has no writer. One who came in the moment that
+ * it is held would cause a signal, so that is one which is ignored by default. */
+static int test_writer(int fd)
+{
+    if (fcntl(fd, F_SETSIG, SIGURG) != 0 || fcntl(fd, F_SETLEASE, F_RDLCK) != 0)
+        return errno == EAGAIN ? 1 : -1;
+    return fcntl(fd, F_SETLEASE, F_UNLCK);
 }
 
 /* A new access time is a write for each file of a backup. Only its owner may ask for none. */
@@ -133,6 +143,8 @@ static int64_t perform(const struct fs_call *call)
         return flock(call->fd, call->flags);
     case FS_TEST_LOCK:
         return test_lock(call->fd);
+    case FS_TEST_WRITER:
+        return test_writer(call->fd);
     case FS_WRITE_BACK:
         return sync_file_range(call->fd, offset, size, SYNC_FILE_RANGE_WRITE);
     case FS_FORGET:

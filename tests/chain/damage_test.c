@@ -251,9 +251,12 @@ TestEachRow(damage, is_named_and_refused, damages)
     bool packed = strstr(fixture_of(damage), "stream") || strstr(fixture_of(damage), "compress") ||
                   ends_with(fixture_of(damage), "/encrypt");
     const char *apply = packed ? "apply --output @out" : "apply";
-    expect_refusal(damage, folder, "verify");
+    /* verify takes two full backups for two chains. */
+    bool is_one_chain = damage->code != CODE_NOT_INCREMENTAL;
+    if (is_one_chain)
+        expect_refusal(damage, folder, "verify");
     expect_refusal(damage, folder, scratch_text("%s --verify", apply));
-    if (damage->reach == EVERY_RUN)
+    if (damage->reach == EVERY_RUN && is_one_chain)
         expect_refusal(damage, folder, "verify --quick");
     if (damage->reach != FULL_READ)
         expect_refusal(damage, folder, apply);

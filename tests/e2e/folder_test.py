@@ -272,15 +272,18 @@ class Verifying(Folder):
             ],
         )
         self.assertIn("Restorable: 3 backups, the newest as of 2020-12-22", result.stdout)
-        self.assertEqual(support.run_text("verify", self.backups, *self.keys, "--quiet").stdout, "")
 
     def test_each_row_has_the_verdict_of_its_own_chain(self):
         """A later backup replaces some of these pages, so the end of the chain proves nothing."""
         verdicts = set()
-        for file in ("sun/shop/busy.ibd", "mon/shop/busy.ibd.delta", "sun/shop/untouched.ibd"):
+        for file, page in (
+            ("sun/shop/dropped.ibd", 3),
+            ("mon/shop/busy.ibd.delta", 1),
+            ("sun/shop/untouched.ibd", 4),
+        ):
             with self.subTest(file):
                 whole = (self.backups / file).read_bytes()
-                overwrite(self.backups / file, 4 * PAGE + 900)
+                overwrite(self.backups / file, page * PAGE + 900)
                 alone = [
                     support.run("verify", *self.sets[:count], *self.keys).status
                     for count in (1, 2, 3)

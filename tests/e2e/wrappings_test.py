@@ -206,7 +206,7 @@ class Wrappings(support.Case):
         self.refused(folder, "usage", "extract it first", ("repair",))
         self.assertEqual(support.snapshot(folder), before)
         self.save("kept/other", self.stream)
-        self.refused(folder, NO_BACKUP, "several streams")
+        self.assertEqual(len(self.succeed("verify", folder).report["restore_points"]), 2)
 
     def test_inspect_finds_wrapped_backups_and_passes_over_other_files(self):
         self.save("all/base.xz", PACKERS["xz"](self.stream))

@@ -25,31 +25,36 @@ static const struct command_info commands[COMMAND_NONE] = {
     [COMMAND_VERIFY] =
         {
             .name = "verify",
-            .operands = "[BASE [INC...]]",
+            .operands = "[FOLDER | BASE [INC...]]",
             .summary = "say whether a chain will restore, changing nothing",
             .description =
                 "Checks the links, the logs, every page and index, and the dictionary against the "
                 "files, as they will be once the chain is prepared. If it is broken, names the "
                 "newest "
-                "backup that does restore. BASE is the current folder by default.",
+                "backup that does restore. Given a folder of backups, by default the current one, "
+                "it lists each and whether it restores.",
             .examples =
                 {
                     {"Check a chain", "verify base inc*"},
                     {"Check a stream on its way somewhere", "verify - < base.xbstream"},
-                    {"Check every night", "verify base inc* --quiet --metrics backup.prom"},
+                    {"Check all of a folder's backups every night",
+                     "verify . --quiet --metrics backup.prom"},
                 },
         },
     [COMMAND_RESTORE] =
         {
             .name = "restore",
-            .operands = "BASE [INC...] --datadir DIR",
+            .operands = "FOLDER|BASE [INC...] --datadir DIR",
             .summary = "write a chain straight into a server's data directory",
             .description =
                 "Goes from backups, prepared or not, to a data directory in one pass. It refuses a "
                 "folder that is not empty or that a server is using. Without --move it changes no "
-                "backup.",
+                "backup.\n"
+                "Of a folder of backups it takes the newest, or the newest up to --until. If that "
+                "one is broken, it refuses, and prints the command for the newest that works.",
             .examples =
                 {
+                    {"Restore the newest backup in a folder", "restore . --datadir data"},
                     {"Restore a chain", "restore base inc* --datadir data --owner mysql"},
                     {"Take the folders from the server's options",
                      "restore base inc* --defaults-file my.cnf"},
@@ -59,7 +64,7 @@ static const struct command_info commands[COMMAND_NONE] = {
     [COMMAND_EXTRACT] =
         {
             .name = "extract",
-            .operands = "BASE [INC...] --table DB.TABLE|--database DB",
+            .operands = "FOLDER|BASE [INC...] --table DB.TABLE|--database DB",
             .summary = "get tables out of a chain, without a server",
             .description =
                 "Writes the definitions and the rows as they were committed at the end of the last "

@@ -4,17 +4,22 @@
 #include <jansson.h>
 
 #include "cli/args/invocation.h"
-#include "commands/commands.h"
+#include "commands/folder/survey.h"
 
 struct conclusion {
     const struct invocation *invocation;
+    int argc;
+    const char *const *argv;
     struct report report;
     struct outcome outcome; /* verify fills only `checked` */
     struct summary summary;
-    json_t *description; /* from inspect */
-    json_t *extracted;   /* from extract */
-    FILE *stream;        /* where that writes its tables without --output */
-    bool output_failed;  /* the file of --html could not be written */
+    json_t *chosen;                   /* the paths of the chain that was picked from a folder */
+    struct sentence fallback_command; /* the same command for the fallback, if it was picked */
+    struct survey survey;             /* from verify of a folder */
+    json_t *description;              /* from inspect */
+    json_t *extracted;                /* from extract */
+    FILE *stream;                     /* where that writes its tables without --output */
+    bool output_failed;               /* the file of --html could not be written */
     atomic_uint_least64_t bytes_read;
     double seconds;
 };

@@ -2,6 +2,7 @@
 
 #include "cli/output/plan_summary.h"
 #include "cli/output/replay.h"
+#include "cli/output/survey_output.h"
 #include "findings/sql_name.h"
 #include "support/bytes.h"
 #include "support/printable.h"
@@ -197,6 +198,14 @@ static void put_outcome(struct writer *writer, const struct conclusion *result)
     put_member(writer, "restore_point",
                conclusion_reaches_point(result) ? of_point(&checked->point) : json_null());
     put_member(writer, "fallback", of_point(&checked->fallback));
+    put_member(writer, "fallback_command", text_or_null(result->fallback_command.text));
+    put_member(writer, "chosen", result->chosen ? json_incref(result->chosen) : json_null());
+    if (result->survey.backups.count) {
+        begin_list(writer, "restore_points");
+        vec_each (backup, &result->survey.backups)
+            put_item(writer, surveyed_as_json(backup));
+        end_list(writer);
+    }
     put_member(writer, "last_commit", of_commit(&checked->commit));
     put_member(writer, "set_count", number(checked->backups));
     put_member(writer, "sealed_count", number(checked->sealed));

@@ -53,13 +53,21 @@ static void print_findings(struct sheet *sheet, const struct conclusion *result)
     }
 }
 
-/* A backup has its server's local time, with no zone, so ours is taken. */
+static void print_survey(struct sheet *sheet, const struct survey *survey)
+{
+    char labels[64];
+    declare(sheet, "restore_points", "The backups in the folder, by whether they restore.");
+    for (enum standing standing = 0; standing < STANDING_COUNT; standing++) {
+        snprintf(labels, sizeof labels, ",state=\"%s\"", standing_name(standing));
+        sample(sheet, labels, (double)survey_count(survey, standing));
+    }
+}
+
 static void print_point(struct sheet *sheet, const struct restore_point *point, time_t now)
 {
-    struct tm parts = {.tm_isdst = -1};
-    if (!*point->backup || !strptime(point->time, "%Y-%m-%d %H:%M:%S", &parts))
+    time_t then = point->moment;
+    if (!*point->backup || !then)
         return;
-    time_t then = mktime(&parts);
     gauge(sheet, "restore_point_timestamp_seconds",
           "When the newest backup that restores was taken.", (double)then);
     gauge(sheet, "restore_point_age_seconds", "Its age at the time of the check.",
@@ -75,6 +83,8 @@ static void print_metrics(struct sheet *sheet, const struct conclusion *result)
     gauge(sheet, "exit_code", "0: good, 1: damaged, 3: the check could not be finished.", code);
     gauge(sheet, "full_check", "1 if every page was read.", checked->full);
     print_findings(sheet, result);
+    if (result->survey.backups.count)
+        print_survey(sheet, &result->survey);
     print_point(sheet, code == EXIT_OK ? &checked->point : &checked->fallback, now);
     gauge(sheet, "check_timestamp_seconds", "When the check ended.", (double)now);
     gauge(sheet, "check_duration_seconds", "How long it took.",
@@ -97,7 +107,12 @@ bool metrics_write(const struct fs *fs, const char *path, const struct conclusio
 {
     /* The collector runs as another user. */
     struct owner owner = {geteuid(), getegid(), .mode = 0644};
-    json_t *chain = name_chain(fs, result->invocation->paths.items[0], path);
+    /* What a glob names first changes from week to week, but the folder that it is in does not. */
+    const word_list *paths = &result->invocation->paths;
+    struct path folder;
+    path_parent(&folder, paths->items[0]);
+    bool is_glob = result->survey.backups.count && paths->count > 1;
+    json_t *chain = name_chain(fs, is_glob ? folder.text : paths->items[0], path);
     char *text = NULL;
     size_t size = 0;
     struct sheet sheet = {.out = open_memstream(&text, &size), .chain = json_string_value(chain)};

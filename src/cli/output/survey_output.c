@@ -6,13 +6,15 @@
 static void print_row(const struct survey *survey, const struct surveyed_backup *backup, FILE *out)
 {
     static const char *const answers[STANDING_COUNT] = {
-        [STANDING_RESTORES] = "yes",  [STANDING_BROKEN] = "NO",
-        [STANDING_UNKNOWN] = "?",     [STANDING_MERGED] = "merged",
+        [STANDING_RESTORES] = "yes",
+        [STANDING_BROKEN] = "NO",
+        [STANDING_UNKNOWN] = "?",
+        [STANDING_MERGED] = "merged",
         [STANDING_BEING_WRITTEN] = "not yet",
     };
     printable_put(backup->time, out);
-    fprintf(out, "  %-12s  %10s  %-6s  %-8s  ", backup->kind, phrase_bytes(backup->bytes).text, backup->is_sealed ? "yes" : "no",
-            answers[backup->standing]);
+    fprintf(out, "  %-12s  %10s  %-6s  %-8s  ", backup->kind, phrase_bytes(backup->bytes).text,
+            backup->is_sealed ? "yes" : "no", answers[backup->standing]);
     if (survey->histories > 1)
         fprintf(out, backup->history ? "%-7u  " : "?        ", backup->history);
     printable_put(backup->path, out);
@@ -28,8 +30,8 @@ void survey_print(const struct survey *survey, FILE *out)
 {
     if (!survey->backups.count)
         return;
-    fprintf(out, "%-19s  %-12s  %10s  %-6s  %-8s  %sBackup\n", "Time", "Kind", "Size", "Sealed", "Restores",
-            survey->histories > 1 ? "History  " : "");
+    fprintf(out, "%-19s  %-12s  %10s  %-6s  %-8s  %sBackup\n", "Time", "Kind", "Size", "Sealed",
+            "Restores", survey->histories > 1 ? "History  " : "");
     vec_each (backup, &survey->backups)
         print_row(survey, backup, out);
     if (survey->histories > 1)

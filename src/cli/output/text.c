@@ -5,6 +5,7 @@
 
 #include "cli/output/plan_summary.h"
 #include "cli/output/replay.h"
+#include "cli/output/survey_output.h"
 #include "commands/inspect/inspect.h"
 #include "findings/sql_name.h"
 #include "support/printable.h"
@@ -342,7 +343,16 @@ static bool print_summary(const struct printer *printer)
     }
     bool ok = print_affected_tables(printer);
     if (*checked->fallback.backup)
-        print_point(printer, "Fall back to:", &checked->fallback);
+        print_point(printer,
+                    result->survey.backups.count || report_has(&result->report, CODE_TOO_OLD)
+                        ? "Newest good:"
+                        : "Fall back to:",
+                    &checked->fallback);
+    if (*result->fallback_command.text) {
+        label(printer, "For that, run:");
+        put(printer, "", result->fallback_command.text);
+        fputc('\n', printer->out);
+    }
     return ok;
 }
 
@@ -352,7 +362,9 @@ static void print_usage_error(const struct printer *printer)
     vec_each (finding, &printer->result->report.findings)
         if (finding->severity == SEVERITY_ERROR)
             print_finding(printer, finding);
-    if (invocation->vendor)
+    if (report_has(&printer->result->report, CODE_CHOICE_NEEDED))
+        fprintf(printer->out, "  hint: %s\n", code_info(CODE_CHOICE_NEEDED)->hint);
+    else if (invocation->vendor)
         fputs("  hint: see xbprepare help mariadb-backup\n", printer->out);
     else if (invocation->command == COMMAND_NONE)
         fputs("  hint: see xbprepare --help\n", printer->out);
@@ -406,6 +418,8 @@ bool print_as_text(const struct conclusion *result, FILE *out)
     }
     if (quiet && all_is_well)
         return true;
+    if (!quiet || code != EXIT_OK)
+        survey_print(&result->survey, out);
     bool ok = quiet || print_plan(&printer);
     print_findings(&printer);
     if (result->report.findings.count && conclusion_reaches_point(result))

@@ -3,62 +3,73 @@
 /* On each side of the chain. Every donor is unpacked, and has its log read. */
 enum { NEIGHBOURS_MAX = 8 };
 
-static bool is_among(const struct fs *fs, const struct dated_backup *dated, const struct wish *chain)
-{
-    for (size_t i = 0; i < chain->count; i++)
-        if (is_same_path(fs, dated->backup->name, chain->paths[i]))
-            return true;
-    return false;
-}
-
-static bool add(const struct dated_backup *dated, path_list *out, struct report *report)
-{
-    report_add(report, CODE_CHOSEN, &(struct place){.backup = dated->backup->name},
-               "a donor, from %s", dated->time);
-    return vec_push(out, dated->found->member.path);
-}
+enum part { PART_NONE, PART_MEMBER, PART_DONOR };
 
 /* Goes from the chain's edge to the nearest full backup, which has every page. */
-static bool add_neighbours(const struct timeline *timeline, const struct dated_backup *edge,
-                           ptrdiff_t step, path_list *out, struct report *report)
+static void mark_neighbours(const struct timeline *timeline, size_t edge, bool goes_back,
+                            enum part *parts)
 {
+    const struct dated_backup *all = timeline->backups.items;
     unsigned count = 0;
-    for (ptrdiff_t i = edge - timeline->backups.items + step;
-         i >= 0 && (size_t)i < timeline->backups.count; i += step) {
-        const struct dated_backup *dated = &timeline->backups.items[i];
-        bool is_copy = backup_is_same(dated->backup, edge->backup);
-        bool is_full = !found_is_incremental(dated->found);
-        if (dated->server != edge->server ||
-            (!is_copy && (dated->is_copy || (!is_full && count++ >= NEIGHBOURS_MAX))))
+    for (size_t i = edge; goes_back ? i-- > 0 : ++i < timeline->backups.count;) {
+        bool is_full = !found_is_incremental(all[i].found);
+        if (parts[i] != PART_NONE || all[i].server != all[edge].server || all[i].is_copy ||
+            (!is_full && count++ >= NEIGHBOURS_MAX))
             continue;
-        if (!add(dated, out, report))
-            return false;
-        if (is_full && !is_copy)
+        parts[i] = PART_DONOR;
+        if (is_full)
             break;
     }
-    return true;
+}
+
+static void mark_donors(const struct timeline *timeline, const struct wish *chain, enum part *parts)
+{
+    const struct dated_backup *all = timeline->backups.items;
+    size_t count = timeline->backups.count;
+    size_t first = count;
+    size_t last = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t k = 0; k < chain->count && parts[i] != PART_MEMBER; k++)
+            if (is_same_path(timeline->discovery->context->fs, all[i].backup->name,
+                             chain->paths[k]))
+                parts[i] = PART_MEMBER;
+        if (parts[i] != PART_MEMBER || all[i].server == NO_HISTORY)
+            continue;
+        first = min_u64(first, i);
+        last = i;
+        for (size_t k = 0; k < count; k++)
+            if (parts[k] == PART_NONE &&
+                same_text(all[k].backup->info.uuid, all[i].backup->info.uuid))
+                parts[k] = PART_DONOR;
+    }
+    /* If the chain is too broken to be placed, the repair's own proofs must sort them out. */
+    for (size_t i = 0; i < count; i++)
+        if (parts[i] == PART_NONE && all[i].server != NO_HISTORY &&
+            (first == count || (i > first && i < last && all[i].server == all[first].server)))
+            parts[i] = PART_DONOR;
+    if (first < count) {
+        mark_neighbours(timeline, first, true, parts);
+        mark_neighbours(timeline, last, false, parts);
+    }
 }
 
 static bool add_donors(const struct timeline *timeline, const struct wish *chain, path_list *out,
                        struct report *report)
 {
-    const struct fs *fs = timeline->discovery->context->fs;
-    const struct dated_backup *first = NULL;
-    const struct dated_backup *last = NULL;
-    vec_each (dated, &timeline->backups) {
-        if (dated->server != NO_HISTORY && is_among(fs, dated, chain)) {
-            first = first ? first : dated;
-            last = dated;
-        }
+    enum part *parts = calloc(timeline->backups.count, sizeof *parts);
+    bool ok = parts != NULL;
+    if (ok)
+        mark_donors(timeline, chain, parts);
+    for (size_t i = 0; ok && i < timeline->backups.count; i++) {
+        const struct dated_backup *dated = &timeline->backups.items[i];
+        if (parts[i] != PART_DONOR)
+            continue;
+        report_add(report, CODE_CHOSEN, &(struct place){.backup = dated->backup->name},
+                   "a donor, from %s", dated->time);
+        ok = vec_push(out, dated->found->member.path);
     }
-    /* Where the chain is too broken to be placed, the repair's own proofs must sort them out. */
-    bool ok = true;
-    vec_each (dated, &timeline->backups)
-        if (dated->server != NO_HISTORY && !is_among(fs, dated, chain) &&
-            (!first || (dated > first && dated < last && dated->server == first->server)))
-            ok = ok && add(dated, out, report);
-    return ok && (!first || (add_neighbours(timeline, first, -1, out, report) &&
-                             add_neighbours(timeline, last, 1, out, report)));
+    free(parts);
+    return ok;
 }
 
 bool folder_find_donors(struct pick *pick, const struct context *context, const struct wish *chain,

@@ -22,8 +22,8 @@ struct surveying {
     struct survey *survey;
     struct report *report;
     struct judging judging;
-    struct row *rows;   /* in the order of the discovery */
-    json_t *told;       /* the findings so far, as a set: chains share backups, and so faults */
+    struct row *rows; /* in the order of the discovery */
+    json_t *told;     /* the findings so far, as a set: chains share backups, and so faults */
     const struct dated_backup *newest, *newest_good;
     struct check_summary *checked;
     bool ok;
@@ -32,8 +32,10 @@ struct surveying {
 const char *standing_name(enum standing standing)
 {
     static const char *const names[STANDING_COUNT] = {
-        [STANDING_RESTORES] = "restores", [STANDING_BROKEN] = "broken",
-        [STANDING_UNKNOWN] = "unknown",   [STANDING_MERGED] = "merged",
+        [STANDING_RESTORES] = "restores",
+        [STANDING_BROKEN] = "broken",
+        [STANDING_UNKNOWN] = "unknown",
+        [STANDING_MERGED] = "merged",
         [STANDING_BEING_WRITTEN] = "being-written",
     };
     return names[standing];
@@ -143,8 +145,8 @@ static void mark_merged(const struct surveying *surveying)
             if (twin->has_base || !found_is_incremental(twin) ||
                 !backup_is_same(&twin->member.backup, &base->member.backup))
                 continue;
-            for (const struct found_backup *found = twin; found && !found->has_base &&
-                                                          found_is_incremental(found);
+            for (const struct found_backup *found = twin;
+                 found && !found->has_base && found_is_incremental(found);
                  found = found->link == LINK_GAP ? NULL : found->parent) {
                 struct row *row = row_of(surveying, found);
                 if (row->dated)
@@ -272,7 +274,8 @@ static struct summary summarize(const struct survey *survey, const struct report
     else if (good && report_has(report, CODE_TOO_OLD))
         summary.if_damaged = TOO_OLD_TEXT;
     say(&summary.if_good, "%s: %s, the newest",
-        checked->lacked_keys ? "No fault found" : "Restorable", phrase_counted(good, "backup").text);
+        checked->lacked_keys ? "No fault found" : "Restorable",
+        phrase_counted(good, "backup").text);
     say_point(&summary.if_good, &checked->point);
     say_depth(&summary.if_good, checked, report);
     return summary;
@@ -284,7 +287,7 @@ struct summary command_survey(const struct context *context, const struct wish *
                               struct survey *survey)
 {
     struct pick pick;
-    struct surveying surveying = {&pick.timeline, survey,     report, .told = json_object(),
+    struct surveying surveying = {&pick.timeline,     survey,    report, .told = json_object(),
                                   .checked = checked, .ok = true};
     *checked = (struct check_summary){0};
     judging_begin(&surveying.judging, context, request);

@@ -19,7 +19,7 @@ struct surveyed_backup {
     const char *blamed; /* the backup that `code` is about, if that is another */
     const char *time;
     const char *kind;
-    uint64_t bytes; /* as it is stored */
+    uint64_t bytes;   /* as it is stored */
     unsigned history; /* from 1; 0 if it is not known */
     enum standing standing;
     enum code code; /* of its first error */

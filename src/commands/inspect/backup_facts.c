@@ -223,6 +223,7 @@ json_t *backup_facts_describe(struct inspection *inspection, const struct backup
     put_text(out, "uuid", backup->info.uuid);
     put_text(out, "start_time", backup->info.start_time);
     put_text(out, "end_time", backup->info.end_time);
+    put_if(out, "sealed", store_find(&backup->store, MANIFEST_FILE));
     put_if(out, "partial", backup->info.partial);
     if (backup_has_checkpoints(backup)) {
         put_number(out, "from_lsn", backup->checkpoints.from_lsn);

@@ -101,7 +101,8 @@ static void print_interruption(const json_t *stop, FILE *out)
 static void print_backup(const json_t *backup, bool alone, FILE *out)
 {
     const json_t *log = json_object_get(backup, "log");
-    say(out, backup, "{path}: {state}[, partial{partial}][, sealed{sealed}][, {producer}], {bytes:B}");
+    say(out, backup,
+        "{path}: {state}[, partial{partial}][, sealed{sealed}][, {producer}], {bytes:B}");
     if (!is(backup, "form", "file"))
         say(out, backup, " in {files:file} ({form}[, packed{packed}])");
     fputs(json_is_true(json_object_get(backup, "in_chain")) ? "\n" : "; not followed below\n", out);
@@ -213,8 +214,9 @@ static void print_space(const json_t *space, FILE *out)
 
 static void print_whereabouts(const json_t *description, FILE *out)
 {
-    static const char *const moments[][2] = {
-        {"first", "  first with it  "}, {"last", "  last with it   "}, {"gone", "  first without  "}};
+    static const char *const moments[][2] = {{"first", "  first with it  "},
+                                             {"last", "  last with it   "},
+                                             {"gone", "  first without  "}};
     const json_t *stay;
     for (size_t i = 0; (stay = nth(description, "whereabouts", i)); i++) {
         say(out, stay, "\n{table} is in {set_count:backup}");
