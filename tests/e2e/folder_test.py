@@ -40,7 +40,7 @@ def states(result):
 
 
 class Folder(support.Case):
-    """`self.backups` has a chain, taken on three nights, under names that are in the wrong order."""
+    """`self.backups` has a chain of three nights, under names that sort otherwise."""
 
     def setUp(self):
         super().setUp()
