@@ -5,8 +5,6 @@
 #include "store/tape.h"
 #include "support/path.h"
 
-enum { RADIX = 256, RADIX_SORT_MIN = 32 };
-
 struct store_content *listing_new_content(struct store *store, const char *path,
                                           enum content_place place)
 {
@@ -84,28 +82,6 @@ bool listing_add(struct store *store, const char *path, struct store_content *co
     return true;
 }
 
-/* Sorts paths that agree in their first `depth` bytes. Table names share long prefixes, which a
- * sort by comparison would read again at every step. The recursion is as deep as a path is long. */
-static void radix_sort(struct store_entry *entries, struct store_entry *spare, size_t count,
-                       size_t depth)
-{
-    if (count < RADIX_SORT_MIN) {
-        qsort(entries, count, sizeof *entries, compare_texts);
-        return;
-    }
-    size_t next[RADIX + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-        next[(uint8_t)entries[i].path[depth] + 1]++;
-    for (size_t byte = 1; byte < RADIX; byte++)
-        next[byte] += next[byte - 1];
-    for (size_t i = 0; i < count; i++)
-        spare[next[(uint8_t)entries[i].path[depth]]++] = entries[i];
-    memcpy(entries, spare, count * sizeof *entries);
-    for (size_t byte = 1; byte < RADIX; byte++)
-        if (next[byte] - next[byte - 1] > 1)
-            radix_sort(entries + next[byte - 1], spare, next[byte] - next[byte - 1], depth + 1);
-}
-
 void listing_sort(struct store *store)
 {
     size_t kept = 0;
@@ -113,13 +89,6 @@ void listing_sort(struct store *store)
         if (store->entries[i].path)
             store->entries[kept++] = store->entries[i];
     store->count = kept;
-    if (kept == 0)
-        return;
-
-    struct store_entry *spare = calloc(kept, sizeof *spare);
-    if (spare)
-        radix_sort(store->entries, spare, kept, 0);
-    else
+    if (kept)
         qsort(store->entries, kept, sizeof *store->entries, compare_texts);
-    free(spare);
 }

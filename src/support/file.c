@@ -144,11 +144,6 @@ void file_write_back(const struct file *file, uint64_t size, uint64_t offset)
     call_on(file, (struct fs_call){.op = FS_WRITE_BACK, .size = size, .offset = offset});
 }
 
-void file_forget(const struct file *file, uint64_t size, uint64_t offset)
-{
-    call_on(file, (struct fs_call){.op = FS_FORGET, .size = size, .offset = offset});
-}
-
 bool file_clone(const struct file *file, const struct file *from)
 {
     return call_on(file, (struct fs_call){.op = FS_CLONE, .other_fd = from->fd}) == 0;

@@ -25,7 +25,6 @@ enum fs_op {
     FS_TEST_LOCK,   /* fd -> 1 if some process holds a record lock on it */
     FS_TEST_WRITER, /* fd -> 1 if some process has it open for writing */
     FS_WRITE_BACK,  /* fd, size, offset; starts the writing, and promises nothing */
-    FS_FORGET,      /* fd, size, offset; frees the page cache there, and promises nothing */
     FS_TRUSTS_SYNC, /* fd -> 1 if FS_SYNC_ALL keeps its promise there; see durable.h */
     FS_TEMPORARY,   /* path of a folder -> fd of a file with no name */
     /* These change it. */
@@ -123,8 +122,6 @@ bool file_resize(const struct file *file, uint64_t size, struct error *err);
 bool file_punch(const struct file *file, uint64_t size, uint64_t offset, struct error *err);
 /* Asks the disk to start on a range now, so that a later sync has less to wait for. */
 void file_write_back(const struct file *file, uint64_t size, uint64_t offset);
-/* Says that a range will not be read again. */
-void file_forget(const struct file *file, uint64_t size, uint64_t offset);
 /* False if the file system cannot share blocks between the two. */
 bool file_clone(const struct file *file, const struct file *from);
 bool file_set_owner(const struct file *file, const struct owner *owner, struct error *err);

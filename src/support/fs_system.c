@@ -147,8 +147,6 @@ static int64_t perform(const struct fs_call *call)
         return test_writer(call->fd);
     case FS_WRITE_BACK:
         return sync_file_range(call->fd, offset, size, SYNC_FILE_RANGE_WRITE);
-    case FS_FORGET:
-        return posix_fadvise(call->fd, offset, size, POSIX_FADV_DONTNEED);
     case FS_TRUSTS_SYNC:
         return syncfs_reports_errors() && syncfs_reaches_disk(call->fd);
     case FS_TEMPORARY:

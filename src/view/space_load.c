@@ -6,8 +6,6 @@
 #include "view/page_fault.h"
 #include "view/reader.h"
 
-/* How far a server grows a file ahead of its use, generously. */
-#define GROWTH_MAX (2 * GIB)
 /* No server opens a file of fewer logical pages. */
 enum { FILE_PAGES_MIN = 4 };
 

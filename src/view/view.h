@@ -31,6 +31,9 @@
 #include "meta/catalog.h"
 #include "view/kept_logs.h"
 
+/* How far a server grows a file ahead of its use, generously. */
+#define GROWTH_MAX (2 * GIB)
+
 /* One backup's copy of one file. */
 struct space_layer {
     const struct space_copy *copy;

@@ -43,18 +43,15 @@ static bool is_in_order(const struct page_map *page_map)
 
 Test(redo_page_map, keeps_the_chunks_of_a_page_in_the_order_of_their_runs)
 {
-    static const unsigned thread_counts[] = {0, 1, 2, 3, 8, 64};
     struct run_entry *entries = calloc((size_t)RUNS * ENTRIES_MAX, sizeof *entries);
     cr_assert(entries);
-    for (size_t i = 0; i < COUNT_OF(thread_counts); i++) {
-        struct sorted_run runs[RUNS];
-        struct page_map page_map;
-        size_t total = fill_runs(runs, entries);
-        cr_assert(page_map_make(&page_map, runs, RUNS, thread_counts[i]));
-        cr_expect_eq(page_map.pages[0].first_chunk, 0);
-        cr_expect_eq(page_map.pages[page_map.page_count].first_chunk, total);
-        cr_expect(is_in_order(&page_map), "%u threads", thread_counts[i]);
-        page_map_free(&page_map);
-    }
+    struct sorted_run runs[RUNS];
+    struct page_map page_map;
+    size_t total = fill_runs(runs, entries);
+    cr_assert(page_map_make(&page_map, runs, RUNS));
+    cr_expect_eq(page_map.pages[0].first_chunk, 0);
+    cr_expect_eq(page_map.pages[page_map.page_count].first_chunk, total);
+    cr_expect(is_in_order(&page_map));
+    page_map_free(&page_map);
     free(entries);
 }

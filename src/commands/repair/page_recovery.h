@@ -14,9 +14,6 @@
 #include "check/stored.h"
 #include "commands/repair/page_source.h"
 
-/* How far a file can have grown with no page to show for it. */
-#define GROWTH_MAX (2 * GIB)
-
 /* What one source has of the file. */
 struct source_file {
     const struct page_source *page_source;

@@ -46,7 +46,7 @@ static void free_runs(struct record_store *store)
 void record_store_free(struct record_store *store)
 {
     free_runs(store);
-    slabs_free(&store->slabs, store->context->threads);
+    slabs_free(&store->slabs);
 }
 
 bool record_store_add(struct record_store *store, struct sorted_run run)
@@ -100,11 +100,11 @@ static bool plan_chunk(struct spill *spill, uint64_t key, size_t position)
     return true;
 }
 
-static bool plan_spill(struct spill *spill, unsigned threads)
+static bool plan_spill(struct spill *spill)
 {
     struct record_store *store = spill->store;
     if (!page_map_make(&spill->page_map, store->runs.items + store->spooled_runs,
-                       store->runs.count - store->spooled_runs, threads))
+                       store->runs.count - store->spooled_runs))
         return false;
     const struct mapped_page *pages = spill->page_map.pages;
     size_t most_entries = spill->page_map.page_count + store->slabs.used / BATCH_SIZE;
@@ -144,7 +144,7 @@ bool record_store_spill(struct record_store *store, unsigned threads, struct err
         return true;
     }
     struct spill spill = {.store = store};
-    bool ok = (plan_spill(&spill, threads) || error_no_memory(err)) &&
+    bool ok = (plan_spill(&spill) || error_no_memory(err)) &&
               workers_run(threads, spill.batches.count, write_batch, &spill, err);
 
     record_store_drop(store, store->spooled_runs);
@@ -169,7 +169,7 @@ bool record_store_finish(struct record_store *store, struct page_map *out, struc
     if (store->lost_runs)
         return error_set(err, CODE_IO, "log records could not be moved to temporary space");
     slabs_trim(&store->slabs);
-    bool ok = page_map_make(out, store->runs.items, store->runs.count, store->context->threads);
+    bool ok = page_map_make(out, store->runs.items, store->runs.count);
     free_runs(store);
     return ok || error_no_memory(err);
 }

@@ -1,28 +1,12 @@
 #include "redo/index/slabs.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "support/bytes.h"
-#include "support/workers.h"
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
 
 enum { SLAB_SIZE_MAX = 16 * MIB };
 
 static size_t round_up(size_t size, size_t unit)
 {
     return (size + unit - 1) / unit * unit;
-}
-
-/* One call in place of a fault for each page. A kernel before 5.14 refuses it, which is harmless.
- */
-static void populate(uint8_t *bytes, size_t size)
-{
-    size_t lead = (uintptr_t)bytes % (size_t)getpagesize();
-    (void)madvise(bytes - lead, lead + size, MADV_POPULATE_WRITE);
 }
 
 void slabs_init(struct slabs *slabs)
@@ -59,8 +43,6 @@ void *slabs_take(struct slabs *slabs, size_t size)
         slabs->used += size;
     }
     pthread_mutex_unlock(&slabs->lock);
-    if (bytes)
-        populate(bytes, size);
     return bytes;
 }
 
@@ -79,24 +61,8 @@ void slabs_trim(struct slabs *slabs)
     slabs->current = min_u64(slabs->current, slabs->all.count);
 }
 
-/* Gives a slab's pages back to the system. Unlike free(), many threads can do that at once. */
-static bool release_slab(void *context, unsigned worker, size_t index, struct error *err)
+void slabs_free(struct slabs *slabs)
 {
-    const struct slab *slab = &((struct slabs *)context)->all.items[index];
-    (void)worker;
-    (void)err;
-    size_t page = (size_t)getpagesize();
-    size_t lead = -(uintptr_t)slab->bytes % page;
-    if (slab->size > lead)
-        (void)madvise(slab->bytes + lead, (slab->size - lead) / page * page, MADV_DONTNEED);
-    return true;
-}
-
-void slabs_free(struct slabs *slabs, unsigned threads)
-{
-    struct error none;
-    if (slabs->used > SLAB_SIZE_MAX)
-        (void)workers_run(threads, slabs->all.count, release_slab, slabs, &none);
     slabs_reset(slabs);
     slabs_trim(slabs);
     vec_free(&slabs->all);

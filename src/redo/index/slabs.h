@@ -1,7 +1,4 @@
-/* Memory for runs, which is used again after a reset.
- *
- * It does not ask for huge pages. Small ones can be those that the log has just left in the page
- * cache, and on a virtual machine memory that is in use costs far less than memory that is new. */
+/* Memory for runs, which is used again after a reset. */
 #pragma once
 
 #include <pthread.h>
@@ -29,4 +26,4 @@ void *slabs_take(struct slabs *slabs, size_t size);
 void slabs_reset(struct slabs *slabs);
 /* Frees the slabs that are not in use. */
 void slabs_trim(struct slabs *slabs);
-void slabs_free(struct slabs *slabs, unsigned threads);
+void slabs_free(struct slabs *slabs);

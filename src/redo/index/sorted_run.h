@@ -90,8 +90,7 @@ struct page_map {
 };
 
 /* Spoils the keys of the runs' entries. False if memory ran out. */
-bool page_map_make(struct page_map *out, const struct sorted_run *runs, size_t run_count,
-                   unsigned threads);
+bool page_map_make(struct page_map *out, const struct sorted_run *runs, size_t run_count);
 /* The position of the first page whose key is at least `key`. */
 size_t page_map_find(const struct page_map *page_map, uint64_t key);
 void page_map_free(struct page_map *page_map);

@@ -7,9 +7,8 @@
 enum {
     SEGMENT_SIZE = 256 * KIB,            /* so that a thread works within its cache */
     BYTES_PER_THREAD = 4 * SEGMENT_SIZE, /* its window, and its notes on the pieces there */
-    LARGE_LOG = 64 * MIB,
-    RUN_GROWTH = 2,                /* how much larger than its segment a run may well be */
-    WAVE_SEGMENTS_PER_THREAD = 32, /* threads wait for each other once in a wave */
+    RUN_GROWTH = 2,                      /* how much larger than its segment a run may well be */
+    WAVE_SEGMENTS_PER_THREAD = 32,       /* threads wait for each other once in a wave */
     WAVE_SEGMENTS_MIN = 512,
 };
 
@@ -82,25 +81,14 @@ static bool plan_wave(struct waves *waves)
     return true;
 }
 
-/* The index has a copy of the waves before, so the page cache's can become the memory for more. */
-static void forget_joined(const struct waves *waves)
-{
-    const struct source *source = waves->scan->log.source;
-    if (waves->scan->store && source->size >= LARGE_LOG && !source->in_pieces &&
-        waves->position > waves->scan->log.first)
-        file_forget(&source->file, min_u64(waves->position, source->size), 0);
-}
-
 static bool scan_segment(void *context, unsigned worker, size_t index, struct error *err)
 {
     (void)err; /* a segment's failure counts only once the segment is joined */
     struct waves *waves = context;
-    if (index == 0) {
-        forget_joined(waves);
+    if (index == 0)
         segment_scan(&waves->scanners[worker], &waves->segments.items[index]);
-    } else {
+    else
         segment_scan_by_guess(&waves->scanners[worker], &waves->segments.items[index]);
-    }
     return true;
 }
 
