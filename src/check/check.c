@@ -105,6 +105,43 @@ static bool read_dictionary(struct checking *checking, struct error *err)
                          &place, err);
 }
 
+static bool is_own_file(const struct space *space)
+{
+    return space_is_table(space) && !space->format.shared && strchr(space->files[0].name, '/');
+}
+
+/* The shared tablespaces are vouched for by their pages' checksums, as they may be huge. */
+static bool is_wanted_file(void *context, const char *path, const struct space *space)
+{
+    const struct check_options *options = ((const struct checking *)context)->options;
+    if (space)
+        return is_own_file(space) && options->wants(options->wanted_by, space->files[0].name);
+    return strchr(path, '/') ? options->wants(options->wanted_by, path)
+                             : file_role(path) == ROLE_CONTROL;
+}
+
+/* The passes over the pages are given a view that lacks the other tables. */
+static bool check_wanted_pages(struct checking *checking, struct error *err)
+{
+    const struct view *whole = checking->view;
+    const struct check_options *options = checking->options;
+    struct view narrow = *whole;
+    memset(&narrow.spaces, 0, sizeof narrow.spaces);
+    bool ok = true;
+    vec_each (space, &whole->spaces)
+        if (ok && (!is_own_file(space) || options->wants(options->wanted_by, space->files[0].name)))
+            ok = vec_push(&narrow.spaces, *space) || error_no_memory(err);
+
+    view_reader_free(&checking->reader);
+    checking->view = &narrow;
+    checking->checked->spaces = narrow.spaces.count;
+    ok = view_reader_init(&checking->reader, &narrow, err) && ok && check_deltas(checking, err) &&
+         check_pages(checking, err);
+    checking->view = checking->reader.view = whole;
+    vec_free(&narrow.spaces);
+    return ok;
+}
+
 /* The quick checks come first, so that the sink gets nothing of a chain that they refuse. */
 static bool run_checks(struct checking *checking, struct error *err)
 {
@@ -116,8 +153,11 @@ static bool run_checks(struct checking *checking, struct error *err)
         !read_dictionary(checking, err))
         return false;
     check_copies(checking);
-    return check_unsafe_replay(checking, err) && check_tables(checking, err) &&
-           check_table_files(checking, err) && check_deltas(checking, err) &&
+    if (!check_unsafe_replay(checking, err) || !check_tables(checking, err))
+        return false;
+    if (checking->options->wants)
+        return check_wanted_pages(checking, err);
+    return check_table_files(checking, err) && check_deltas(checking, err) &&
            check_pages(checking, err) && (!checks_trees(checking) || check_trees(checking, err));
 }
 
@@ -130,7 +170,8 @@ bool check_view(const struct view *view, const struct check_options *options,
         .options = options,
         .checked = checked,
         .marks = calloc(view->spaces.count, sizeof *checking.marks),
-        .full = options->full || options->salvage || base_has_own_changes(view),
+        .full =
+            options->full || (options->salvage && !options->wants) || base_has_own_changes(view),
     };
     checked->commit = (struct commit_position){0};
     checked->pages_checked = checked->pages_replayed = 0;
@@ -143,8 +184,12 @@ bool check_view(const struct view *view, const struct check_options *options,
     checked->spaces = view->spaces.count;
 
     struct error err;
+    struct manifest_check wanted = {!options->salvage, is_wanted_file, &checking};
     bool ok = view_reader_init(&checking.reader, view, &err) && run_checks(&checking, &err) &&
-              check_manifests(view, &(struct manifest_check){.reads_all = checking.full}, &err);
+              check_manifests(view,
+                              options->wants ? &wanted
+                                             : &(struct manifest_check){.reads_all = checking.full},
+                              &err);
     view_reader_free(&checking.reader);
     free(checking.marks);
     vec_free(&checking.suspects);

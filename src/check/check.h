@@ -22,6 +22,10 @@ struct check_options {
     /* If not NULL, it gets the dictionary that the check read, or stays empty. The caller frees it.
      */
     struct dictionary *dictionary;
+    /* If not NULL, no page is read of a table whose file, as "db/t.ibd", this turns down. Trees and
+     * the files of other engines are then not checked at all. */
+    bool (*wants)(const void *wanted_by, const char *path);
+    const void *wanted_by;
 };
 
 /* Fills all of `checked` but its fallback. False if the surroundings failed, which is reported. */

@@ -68,6 +68,9 @@ struct table {
  * CODE_UNSUPPORTED for a view or another engine's table. */
 bool table_open(struct table *table, const struct row_source *source, struct view_reader *reader,
                 const struct table_name *name, bool salvage, struct error *err);
+/* Moves a partition to `lost`. */
+bool table_lose_part(struct table *table, uint32_t index, const struct error *why,
+                     struct error *err);
 void table_close(struct table *table);
 
 /* Whether any of its pages are stored encrypted. */

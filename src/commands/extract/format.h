@@ -14,17 +14,20 @@ struct extraction {
     const struct view *view;
     struct view_reader *readers; /* one for each thread; the first is also the main thread's */
     bool names_databases;        /* whole databases were asked for */
+    uint32_t collation; /* the default of the current database, where no db.opt has it; or 0 */
 
     /* Where a format's files go until all is written, if it writes a folder; else NULL. The folder
      * is there, and is removed if the run fails. */
     const char *folder;
     struct sink sink;       /* the one file or stream, if there is no folder */
     uint64_t bytes_written; /* to the files in the folder */
+    bool is_cut_off;        /* a stream ended within a table, so nothing may follow */
     void *state;            /* the format's own */
 };
 
-/* The calls come in this order: begin; for each database: database, its tables, its objects; end.
- * Each but `table` may be NULL. */
+/* The calls come in this order: begin; for each database: database and its tables; for each that
+ * has objects: database again, if there are several, and its objects; end. Each but `table` may be
+ * NULL. */
 struct format {
     const char *name;
     /* Whether --output is a folder, which is then needed. */

@@ -4,9 +4,10 @@
 #include "commands/extract/format.h"
 
 /* Sets up the session as tables/definition/sql_text.h wants it, and without foreign key checks. */
-void sql_put_session(struct text *out, const struct view *view);
+void sql_put_session(struct text *out);
+void sql_put_session_end(struct text *out);
 /* Creates the database unless it is there, and makes it the current one. */
-bool sql_put_database(struct text *out, const struct view *view, const char *name,
+bool sql_put_database(struct text *out, const struct extraction *extraction, const char *name,
                       const char *folder, struct error *err);
 
 /* CREATE TABLE and the rows. If it fails, a file is as it was. */
