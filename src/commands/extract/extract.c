@@ -93,6 +93,11 @@ static bool heed_check(const struct job *job, const char *name, const struct spa
         if (!fault->is_error)
             report_add(job->extraction.report, fault->code, &fault->place, "%s",
                        fault_message(fault));
+        else if (fault->code == CODE_FILE_CHANGED && fault->place.has_space &&
+                 job->extraction.request->salvage)
+            report_add(job->extraction.report, CODE_ROWS_LOST, &fault->place,
+                       "rows may be missing or out of date, as a file has changed: %s",
+                       fault_message(fault));
         else if (trusted)
             trusted = error_set(why, fault->code, "%s%s%s",
                                 fault->place.backup ? fault->place.backup : "",
@@ -121,6 +126,9 @@ static bool open_table(struct job *job, const struct table_name *name, struct ta
         explain_failure(job, name->path, err);
         return false;
     }
+    /* A fault of its definition is about no partition. */
+    if (table->definition.partitioning && !heed_check(job, name->path, NULL, err))
+        return false;
     for (uint32_t i = table->part_count; i--;) {
         const struct stored_table *stored = &table->parts[i].stored;
         if (!heed_check(job, stored->name, stored->space, err) &&

@@ -159,6 +159,16 @@ static bool choose_columns(struct inserts *inserts, const struct view *view, str
     return text_ok(&inserts->head, err);
 }
 
+/* The client's `source` and --force go on after an error. If CREATE TABLE fails because the table
+ * is there, the rows must not be mixed with those that it has. */
+static void put_read_only(struct text *out, const char *value)
+{
+    text_printf(out,
+                "/*!50720 SET SESSION transaction_read_only = %s */"
+                " /*M! SET SESSION tx_read_only = %s */;\n",
+                value, value);
+}
+
 static bool write_statements(struct extraction *extraction, struct sink *sink,
                              const struct table *table, const struct inserts *inserts,
                              struct line_counts *counts, struct error *err)
@@ -168,11 +178,14 @@ static bool write_statements(struct extraction *extraction, struct sink *sink,
     struct text text = {0};
     text_char(&text, '\n');
     create_put_table(&text, &table->definition);
-    text_put(&text, has_history ? ";\nSET system_versioning_insert_history = 1" : "");
-    text_put(&text, ";\nSTART TRANSACTION;\n");
+    text_put(&text, ";\nSET @not_created = @@error_count > 0;\n");
+    put_read_only(&text, "@not_created");
+    text_put(&text, has_history ? "SET system_versioning_insert_history = 1;\n" : "");
+    text_put(&text, "START TRANSACTION;\n");
     bool ok =
         sink_drain(sink, &text, err) && lines_write(extraction, sink, table, &style, counts, err);
     text_put(&text, "COMMIT;\n");
+    put_read_only(&text, "DEFAULT");
     text_put(&text, has_history ? "SET system_versioning_insert_history = DEFAULT;\n" : "");
     ok = ok && sink_drain(sink, &text, err);
     text_free(&text);
