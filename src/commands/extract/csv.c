@@ -124,7 +124,7 @@ static bool write_rows(struct extraction *extraction, struct sink *sink, const s
                        uint64_t *rows, struct error *err)
 {
     struct csv_table context = {&table->definition, extraction->request->exact};
-    struct line_style style = {VALUE_TEXT, put_row, .context = &context};
+    struct line_style style = {VALUE_PLAIN, put_row, .context = &context};
     struct line_counts counts = {0};
     struct text text = {0};
     put_header(&text, &context);

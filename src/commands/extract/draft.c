@@ -28,10 +28,10 @@ bool draft_check(const struct fs *fs, const char *output, bool is_folder, struct
 }
 
 /* A folder's draft is inside it, as it may be a file system of its own. */
-bool draft_begin(struct draft *draft, const struct fs *fs, const char *output, bool is_folder,
-                 struct error *err)
+bool draft_begin(struct output_draft *draft, const struct fs *fs, const char *output,
+                 bool is_folder, struct error *err)
 {
-    *draft = (struct draft){.fs = fs, .output = output, .is_folder = is_folder};
+    *draft = (struct output_draft){.fs = fs, .output = output, .is_folder = is_folder};
     struct path parent;
     path_parent(&parent, output);
     if (!is_folder)
@@ -45,7 +45,7 @@ bool draft_begin(struct draft *draft, const struct fs *fs, const char *output, b
 }
 
 struct moving {
-    const struct draft *draft;
+    const struct output_draft *draft;
     enum entry_type type;
 };
 
@@ -60,7 +60,7 @@ static bool move_up(void *context, const char *name, enum entry_type type, struc
 }
 
 /* The scripts come after the folders with the files that they need. */
-static bool move_all_up(const struct draft *draft, struct error *err)
+static bool move_all_up(const struct output_draft *draft, struct error *err)
 {
     const char *path = draft->path.text;
     return fs_list(draft->fs, path, move_up, &(struct moving){draft, ENTRY_FOLDER}, err) &&
@@ -89,7 +89,7 @@ static bool sync_entry(void *context, const char *name, enum entry_type type, st
            sync_tree(folder->fs, path.text, type == ENTRY_FOLDER, err);
 }
 
-bool draft_publish(struct draft *draft, struct error *err)
+bool draft_publish(struct output_draft *draft, struct error *err)
 {
     const struct fs *fs = draft->fs;
     bool ok = sync_tree(fs, draft->path.text, draft->is_folder, err) &&
@@ -103,7 +103,7 @@ bool draft_publish(struct draft *draft, struct error *err)
     return file_sync(&draft->home, err);
 }
 
-void draft_close(struct draft *draft)
+void draft_close(struct output_draft *draft)
 {
     struct error ignored;
     if (*draft->path.text && draft->is_folder)

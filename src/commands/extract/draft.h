@@ -5,7 +5,7 @@
 #include "support/fs.h"
 
 /* A zeroed one has nothing to discard. */
-struct draft {
+struct output_draft {
     const struct fs *fs;
     const char *output;
     struct path path; /* the file or folder to write */
@@ -18,9 +18,9 @@ struct draft {
 bool draft_check(const struct fs *fs, const char *output, bool is_folder, struct error *err);
 
 /* Makes a folder; a file is the caller's to create. */
-bool draft_begin(struct draft *draft, const struct fs *fs, const char *output, bool is_folder,
-                 struct error *err);
+bool draft_begin(struct output_draft *draft, const struct fs *fs, const char *output,
+                 bool is_folder, struct error *err);
 /* Makes it durable under its real name. Its files must be closed. */
-bool draft_publish(struct draft *draft, struct error *err);
+bool draft_publish(struct output_draft *draft, struct error *err);
 /* Removes whatever was not published. */
-void draft_close(struct draft *draft);
+void draft_close(struct output_draft *draft);

@@ -274,7 +274,7 @@ static bool write_output(struct job *job, struct outcome *outcome, struct error 
     struct extraction *extraction = &job->extraction;
     const struct fs *fs = extraction->context->fs;
     const char *output = extraction->request->output;
-    struct draft draft = {0};
+    struct output_draft draft = {0};
     extraction->sink.stream = output ? NULL : extraction->request->stream;
     extraction->folder = job->writes_folder ? draft.path.text : NULL;
     bool ok = !output ||

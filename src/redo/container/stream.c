@@ -37,16 +37,16 @@ static void load(struct log_reader *reader, uint64_t end)
         reader->load_limit.kind = STOP_FILE_END;
 }
 
-static struct span loaded_from(const struct log_reader *reader, uint64_t position)
+static struct unread loaded_from(const struct log_reader *reader, uint64_t position)
 {
     const uint8_t *bytes = reader->bytes.items;
-    return (struct span){bytes + (position - reader->start), bytes + reader->bytes.count};
+    return (struct unread){bytes + (position - reader->start), bytes + reader->bytes.count};
 }
 
 /* Hops to the terminator by the records' lengths, which are never encrypted. */
-static enum mtr_status skip_records(struct span *in)
+static enum mtr_status skip_records(struct unread *in)
 {
-    struct span body;
+    struct unread body;
     while (in->at<in->end && * in->at> RECORD_TERMINATOR_MAX) {
         enum mtr_status status = read_record(in, &body);
         if (status != MTR_WHOLE)
@@ -55,7 +55,7 @@ static enum mtr_status skip_records(struct span *in)
     return in->at < in->end ? MTR_WHOLE : MTR_INCOMPLETE;
 }
 
-static enum mtr_status check_trailer(const struct log_file *log, struct span mtr,
+static enum mtr_status check_trailer(const struct log_file *log, struct unread mtr,
                                      size_t records_size)
 {
     const uint8_t *terminator = mtr.at + records_size;
@@ -70,9 +70,10 @@ static enum mtr_status check_trailer(const struct log_file *log, struct span mtr
 }
 
 /* Checks the mtr at the start of `mtr`. `*records_size` is also how far a failed check looked. */
-static enum mtr_status check_mtr(const struct log_file *log, struct span mtr, size_t *records_size)
+static enum mtr_status check_mtr(const struct log_file *log, struct unread mtr,
+                                 size_t *records_size)
 {
-    struct span rest = mtr;
+    struct unread rest = mtr;
     enum mtr_status status = skip_records(&rest);
     *records_size = (size_t)(rest.at - mtr.at);
     return status == MTR_WHOLE ? check_trailer(log, mtr, *records_size) : status;
@@ -90,7 +91,7 @@ static uint64_t guess(struct log_reader *reader, uint64_t begin, uint64_t end)
     if (reader->bytes.count <= trailer)
         return POSITION_NONE;
 
-    struct span all = loaded_from(reader, reader->start);
+    struct unread all = loaded_from(reader, reader->start);
     const uint8_t *last = all.end - trailer;
     const uint8_t *nearest = last;
     size_t effort = 0;
@@ -99,13 +100,13 @@ static uint64_t guess(struct log_reader *reader, uint64_t begin, uint64_t end)
         if (!at)
             break;
         size_t size;
-        if (check_mtr(log, (struct span){at + trailer, all.end}, &size) == MTR_WHOLE)
+        if (check_mtr(log, (struct unread){at + trailer, all.end}, &size) == MTR_WHOLE)
             return begin + (size_t)(at - all.at);
         effort += size;
 
         const uint8_t *reached = at + trailer + size;
         if (reached < nearest && *reached == STREAM_TERMINATOR) {
-            if (check_mtr(log, (struct span){reached + trailer, all.end}, &size) == MTR_WHOLE)
+            if (check_mtr(log, (struct unread){reached + trailer, all.end}, &size) == MTR_WHOLE)
                 nearest = reached;
             effort += size;
         }
@@ -121,10 +122,10 @@ static bool decrypt_joined(struct log_reader *reader, uint8_t *mtr, size_t size,
     uint8_t iv[CIPHER_IV_SIZE] = {0};
     memcpy(iv, mtr + size + 1, STREAM_NONCE_SIZE);
 
-    struct span body;
+    struct unread body;
     uint8_t *message = reader->message.items;
     uint8_t *next = message;
-    for (struct span in = {mtr, mtr + size}; in.at < in.end;) {
+    for (struct unread in = {mtr, mtr + size}; in.at < in.end;) {
         bool first = in.at == mtr;
         if (read_record(&in, &body) != MTR_WHOLE)
             break;
@@ -135,7 +136,7 @@ static bool decrypt_joined(struct log_reader *reader, uint8_t *mtr, size_t size,
     if (!log_reader_decrypt(reader, iv, message, (size_t)(next - message), stop))
         return false;
 
-    for (struct span in = {mtr, mtr + size};
+    for (struct unread in = {mtr, mtr + size};
          in.at < in.end && read_record(&in, &body) == MTR_WHOLE;) {
         memcpy(mtr + (body.at - mtr), message, span_size(body));
         message += span_size(body);
@@ -150,9 +151,9 @@ static bool decrypt_each(struct log_reader *reader, uint8_t *mtr, size_t size, s
     memcpy(iv, mtr + size + 1, STREAM_NONCE_SIZE);
     bool has_page = false;
 
-    for (struct span in = {mtr, mtr + size}; in.at < in.end;) {
+    for (struct unread in = {mtr, mtr + size}; in.at < in.end;) {
         bool names_page = !(*in.at & RECORD_FLAG);
-        struct span body;
+        struct unread body;
         uint32_t space;
         uint32_t page;
         if (read_record(&in, &body) != MTR_WHOLE)
@@ -195,7 +196,7 @@ static enum mtr_status check_then_split(struct log_reader *reader, uint64_t posi
                                         struct stop *stop)
 {
     const struct log_file *log = reader->log;
-    struct span mtr = loaded_from(reader, position);
+    struct unread mtr = loaded_from(reader, position);
     enum mtr_status status = check_mtr(log, mtr, &reader->plain_size);
     if (status == MTR_FAILED)
         return bad_checksum(reader, position, stop);
@@ -213,7 +214,7 @@ static enum mtr_status check_then_split(struct log_reader *reader, uint64_t posi
 static bool split_then_check(struct log_reader *reader, uint64_t position, struct stop *stop)
 {
     const struct log_file *log = reader->log;
-    struct span mtr = loaded_from(reader, position);
+    struct unread mtr = loaded_from(reader, position);
     size_t size;
     if (log->records->split(mtr.at, span_size(mtr), &reader->parts, &size, &stop->why) != MTR_WHOLE)
         return false;

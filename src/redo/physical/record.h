@@ -53,7 +53,7 @@ enum {
 };
 
 /* Bytes that are still to be read. */
-struct span {
+struct unread {
     const uint8_t *at;
     const uint8_t *end;
 };
@@ -73,10 +73,10 @@ struct page_record {
     uint32_t length;
     uint32_t source;
     struct rec_change rec;
-    struct span literal; /* what follows the arguments */
+    struct unread literal; /* what follows the arguments */
 };
 
-ALWAYS_INLINE size_t span_size(struct span span)
+ALWAYS_INLINE size_t span_size(struct unread span)
 {
     return (size_t)(span.end - span.at);
 }
@@ -89,7 +89,7 @@ enum {
     VARINT_5_MIN = VARINT_4_MIN + (1 << 28),
 };
 
-ALWAYS_INLINE bool read_varint(struct span *in, uint32_t *out)
+ALWAYS_INLINE bool read_varint(struct unread *in, uint32_t *out)
 {
     const uint8_t *at = in->at;
     size_t left = span_size(*in);
@@ -115,7 +115,7 @@ ALWAYS_INLINE bool read_varint(struct span *in, uint32_t *out)
 }
 
 /* A number that no page could hold is refused at once, so that sums of them cannot overflow. */
-ALWAYS_INLINE bool read_bounded(struct span *in, uint32_t *out)
+ALWAYS_INLINE bool read_bounded(struct unread *in, uint32_t *out)
 {
     return read_varint(in, out) && *out <= 2 * PAGE_SIZE_MAX;
 }
@@ -127,10 +127,10 @@ ALWAYS_INLINE uint32_t move_by(uint32_t origin, uint32_t distance, uint32_t bias
 }
 
 /* Steps over the record at the start of `in`, which is not empty. `body` follows its length. */
-ALWAYS_INLINE enum mtr_status read_record(struct span *in, struct span *body)
+ALWAYS_INLINE enum mtr_status read_record(struct unread *in, struct unread *body)
 {
     uint32_t length = *in->at & RECORD_LENGTH_MASK;
-    struct span rest = {in->at + 1, in->end};
+    struct unread rest = {in->at + 1, in->end};
     if (length == 0) {
         if (!read_varint(&rest, &length))
             return span_size(rest) == 0 || *rest.at < 0xE0 ? MTR_INCOMPLETE : MTR_FAILED;
@@ -141,11 +141,11 @@ ALWAYS_INLINE enum mtr_status read_record(struct span *in, struct span *body)
     if (length >= span_size(*in))
         return MTR_INCOMPLETE;
     in->at += 1 + length;
-    *body = (struct span){rest.at, in->at};
+    *body = (struct unread){rest.at, in->at};
     return MTR_WHOLE;
 }
 
-ALWAYS_INLINE bool decode_extended(struct span *body, struct page_record *out)
+ALWAYS_INLINE bool decode_extended(struct unread *body, struct page_record *out)
 {
     if (span_size(*body) == 0 || *body->at > OP_TRIM_PAGES)
         return false;
@@ -179,7 +179,7 @@ ALWAYS_INLINE bool is_writable(uint32_t start, uint32_t length, uint32_t page_si
     return start >= WRITABLE_START && length > 0 && (uint64_t)start + length <= page_size;
 }
 
-ALWAYS_INLINE bool decode_range(enum record_type type, struct span *body, uint32_t page_size,
+ALWAYS_INLINE bool decode_range(enum record_type type, struct unread *body, uint32_t page_size,
                                 uint32_t *cursor, struct page_record *out)
 {
     uint32_t distance;
@@ -210,7 +210,7 @@ ALWAYS_INLINE bool decode_range(enum record_type type, struct span *body, uint32
 /* Decodes what follows the page's identity. Targets are stored as distances from `*cursor`, which
  * the caller sets to 0 at each record that names its page. False if the record is invalid on a
  * page of this size. */
-ALWAYS_INLINE bool decode_page_record(uint8_t first_byte, struct span body, uint32_t page_size,
+ALWAYS_INLINE bool decode_page_record(uint8_t first_byte, struct unread body, uint32_t page_size,
                                       uint32_t *cursor, struct page_record *out)
 {
     enum record_type type = (enum record_type)(first_byte & RECORD_TYPE_MASK);

@@ -28,11 +28,11 @@ static const char *const operation_names[] = {
 };
 
 /* Decodes the next record of a piece. If it is invalid, only its operation is of use. */
-ALWAYS_INLINE bool next_record(struct span *in, uint32_t page_size, uint32_t *cursor,
+ALWAYS_INLINE bool next_record(struct unread *in, uint32_t page_size, uint32_t *cursor,
                                struct page_record *out)
 {
     uint8_t first_byte = *in->at;
-    struct span body;
+    struct unread body;
     out->operation = OP_OPTION;
     if (read_record(in, &body) != MTR_WHOLE)
         return false;
@@ -45,7 +45,7 @@ ALWAYS_INLINE bool next_record(struct span *in, uint32_t page_size, uint32_t *cu
     return decode_page_record(first_byte, body, page_size, cursor, out);
 }
 
-static void fill(uint8_t *target, size_t length, struct span pattern)
+static void fill(uint8_t *target, size_t length, struct unread pattern)
 {
     size_t step = span_size(pattern);
     if (step == 1) {
@@ -130,7 +130,7 @@ static bool apply(struct replay_scratch *scratch, const struct space_format *for
         const struct redo_piece *piece = &selection.pieces[i];
         if (i + PREFETCH_AHEAD < selection.count)
             prefetch(piece + PREFETCH_AHEAD);
-        struct span in = {piece->bytes, piece->bytes + piece->size};
+        struct unread in = {piece->bytes, piece->bytes + piece->size};
         uint32_t cursor = 0;
         while (in.at < in.end) {
             struct page_record record;
@@ -158,7 +158,7 @@ static void describe(const struct redo_piece *piece, char *text, size_t size)
     if (size == 0)
         return;
     *text = '\0';
-    struct span in = {piece->bytes, piece->bytes + piece->size};
+    struct unread in = {piece->bytes, piece->bytes + piece->size};
     uint32_t cursor = 0;
     struct page_record record;
     while (in.at < in.end && next_record(&in, PAGE_SIZE_MAX, &cursor, &record))

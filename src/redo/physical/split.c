@@ -34,7 +34,7 @@ static bool decode_rename(struct mtr_file_op *op)
     return is_tablespace_path(op->new_path, op->new_path_size);
 }
 
-static bool decode_file_record(unsigned type, struct span body, struct mtr_file_op *op)
+static bool decode_file_record(unsigned type, struct unread body, struct mtr_file_op *op)
 {
     uint32_t page;
     if (!read_varint(&body, &op->space) || !read_varint(&body, &page) || page != 0)
@@ -63,7 +63,7 @@ static bool decode_file_record(unsigned type, struct span body, struct mtr_file_
 }
 
 static enum mtr_status add_file_record(struct mtr_parts *parts, const uint8_t *mtr,
-                                       const uint8_t *record, struct span body, struct error *err)
+                                       const uint8_t *record, struct unread body, struct error *err)
 {
     unsigned type = *record & RECORD_TYPE_MASK;
     bool is_padding = type == FILE_RECORD_CHECKPOINT && all_zero(body.at, span_size(body));
@@ -85,7 +85,7 @@ static enum mtr_status add_shrink(struct mtr_parts *parts, uint32_t space, uint3
 /* A piece can begin only at a record that names its page and so resets the cursor. That makes each
  * piece self-contained. */
 ALWAYS_INLINE enum mtr_status add_page_record(struct splitter *splitter, const uint8_t *record,
-                                              struct span body, struct error *err)
+                                              struct unread body, struct error *err)
 {
     if (!(*record & RECORD_FLAG)) {
         if (!read_varint(&body, &splitter->space) || !read_varint(&body, &splitter->page))
@@ -114,11 +114,11 @@ ALWAYS_INLINE enum mtr_status add_page_record(struct splitter *splitter, const u
     return mtr_builder_add(&splitter->builder, piece) ? MTR_WHOLE : mtr_no_memory(err);
 }
 
-ALWAYS_INLINE enum mtr_status add_record(struct splitter *splitter, struct span *in,
+ALWAYS_INLINE enum mtr_status add_record(struct splitter *splitter, struct unread *in,
                                          struct error *err)
 {
     const uint8_t *record = in->at;
-    struct span body;
+    struct unread body;
     enum mtr_status status = read_record(in, &body);
     if (status != MTR_WHOLE)
         return status == MTR_FAILED ? mtr_bad_record(err, splitter->mtr, record) : status;
@@ -136,7 +136,7 @@ enum mtr_status physical_split(const uint8_t *bytes, size_t available, struct mt
         return mtr_bad_record(err, bytes, bytes);
 
     struct splitter splitter = {.builder = mtr_builder_start(out), .mtr = bytes};
-    struct span in = {bytes, bytes + min_u64(available, UINT32_MAX)};
+    struct unread in = {bytes, bytes + min_u64(available, UINT32_MAX)};
     enum mtr_status status;
     do {
         status = add_record(&splitter, &in, err);

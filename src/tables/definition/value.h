@@ -14,7 +14,7 @@ enum value_style {
     VALUE_SQL,
     /* UTF-8 as a client shows it, without quotes or escapes, and nothing for NULL. Binary strings,
      * geometry and vectors are 0x and hexadecimal, a BIT is a number, and a TIMESTAMP is in UTC. */
-    VALUE_TEXT,
+    VALUE_PLAIN,
 };
 
 /* One for each thread. Set the first members, zero the rest, and free it at the end. */
@@ -43,7 +43,7 @@ bool value_read(struct view_reader *reader, const struct space *space, const str
                 const struct stored_value *value, value_piece_visit *visit, void *context,
                 struct error *err);
 
-/* Whether VALUE_TEXT gives text that a user chose, and not a number, a time or hexadecimal. */
+/* Whether VALUE_PLAIN gives text that a user chose, and not a number, a time or hexadecimal. */
 bool column_has_free_text(const struct column *column);
 
 /* Whether a versioned table's row is current, by the value of its `system_time.end`. */

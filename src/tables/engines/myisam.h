@@ -4,11 +4,11 @@
 #include "tables/engines/table_file.h"
 
 /* Aria has these too, and numbers them so. */
-enum row_format { ROWS_FIXED, ROWS_DYNAMIC, ROWS_COMPRESSED, ROWS_PAGE };
+enum myisam_rows { ROWS_FIXED, ROWS_DYNAMIC, ROWS_COMPRESSED, ROWS_PAGE };
 
 /* What the header of an index file says of its data file. */
 struct stated_rows {
-    enum row_format format;
+    enum myisam_rows format;
     uint32_t row_size; /* of a fixed row */
     uint64_t count;
     uint64_t file_size;
