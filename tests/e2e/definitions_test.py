@@ -203,7 +203,7 @@ class Definitions(support.Case):
                 shown = support.run("inspect", server.datadir, "--table", word).report["table"]
                 self.assertIn("CREATE TABLE", shown["definition"])
                 if "checksum" in shown or mariadb and "release" not in shown["why_no_checksum"]:
-                    self.assertEqual(f"{shown['rows']} {shown['checksum']}", count_and_sum, key)
+                    self.assertEqual(f"{shown['rows']} rows, checksum {shown['checksum']}", count_and_sum, key)
 
     def check_characters(self, server: Server, texts: dict[str, list[str]]) -> None:
         csv.field_size_limit(1 << 20)

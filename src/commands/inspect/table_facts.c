@@ -44,7 +44,8 @@ static bool describe_rows(const struct inspection *inspection, const struct tabl
     unsigned threads = inspection->context->threads;
     struct tally tallies[WORKERS_MAX];
     for (unsigned i = 0; i < threads; i++)
-        tallies[i] = (struct tally){{&table->definition, producer, .reader = &readers[i]}, !why_not, 0};
+        tallies[i] =
+            (struct tally){{&table->definition, producer, .reader = &readers[i]}, !why_not, 0};
 
     bool ok = true;
     for (uint32_t part = 0; ok && part < table->part_count; part++) {

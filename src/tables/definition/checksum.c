@@ -50,14 +50,16 @@ static const struct stored_value *value_of(const struct row_summer *summer,
 {
     enum column_generation generation = summer->table->columns[number].generation;
     if (generation == GENERATED_VIRTUAL ||
-        (generation == GENERATED_STORED && summer->producer->generated_sum == GENERATED_SUM_AS_NULL))
+        (generation == GENERATED_STORED &&
+         summer->producer->generated_sum == GENERATED_SUM_AS_NULL))
         return NULL;
     const struct stored_value *value = &row->columns[summer->stored_columns[number]];
     return value->null ? NULL : value;
 }
 
 /* Every bit is set but those of the values that are there. Rows that are not packed begin with one
- * more. MySQL means to set the unused bits of the last byte, and if there are none sets them all. */
+ * more. MySQL means to set the unused bits of the last byte, and if there are none sets them all.
+ */
 static void add_null_bits(const struct row_summer *summer, const struct stored_row *row,
                           struct text *out)
 {
@@ -75,7 +77,8 @@ static void add_null_bits(const struct row_summer *summer, const struct stored_r
         count++;
     }
     if (count)
-        text_char(out, (char)(count % 8 == 0 && !summer->producer->has_mariadb_sql ? UINT8_MAX : byte));
+        text_char(out,
+                  (char)(count % 8 == 0 && !summer->producer->has_mariadb_sql ? UINT8_MAX : byte));
 }
 
 /* MySQL sums what its row buffer holds: the column's default, or zeros if that is NULL too. */
