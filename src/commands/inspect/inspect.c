@@ -285,6 +285,7 @@ static json_t *describe(struct inspection *inspection)
     describe_keys(inspection, out);
     if (!describe_spaces(inspection, out))
         report_add(inspection->report, CODE_NO_MEMORY, NULL, "out of memory");
+    put(out, "table", table_facts_describe(inspection));
     return out;
 }
 

@@ -105,6 +105,10 @@ void space_describe_sources(const struct inspection *inspection, const struct sp
                             json_t *out);
 void space_describe_fully(struct inspection *inspection, uint32_t id, json_t *out);
 
+/* The definition, row count and checksum of the table that was asked for. NULL if the chain's end
+ * has no such table. */
+json_t *table_facts_describe(const struct inspection *inspection);
+
 /* NULL unless the view can read its pages. */
 static inline const struct space *inspection_readable_space(const struct inspection *inspection,
                                                             uint32_t id)

@@ -232,6 +232,25 @@ static void print_whereabouts(const json_t *description, FILE *out)
     }
 }
 
+static void print_table(const json_t *table, FILE *out)
+{
+    if (!table)
+        return;
+    say(out, table, "\n[{name} ]at the end of {set}\n");
+    say(out, table,
+        "[  rows      {rows}\n][  rows      not counted: {why_no_rows}\n]"
+        "[  checksum  {checksum}\n][  checksum  none: {why_no_checksum}\n]");
+    const char *line = json_string_value(json_object_get(table, "definition"));
+    for (size_t length; line && *line; line += length + (line[length] == '\n')) {
+        length = strcspn(line, "\n");
+        json_t *text = json_stringn_nocheck(line, length);
+        fputs("  ", out);
+        put_value(text, out);
+        fputc('\n', out);
+        json_decref(text);
+    }
+}
+
 void inspect_print(const json_t *description, FILE *out)
 {
     const json_t *backups = json_object_get(description, "sets");
@@ -263,5 +282,6 @@ void inspect_print(const json_t *description, FILE *out)
             (!selective && (json_object_get(space, "changed") || json_object_get(space, "damage"))))
             print_space(space, out);
     say(out, description, "[\n{tablespaces_left_out} more are left out; --html has them all.\n]");
+    print_table(json_object_get(description, "table"), out);
     print_whereabouts(description, out);
 }

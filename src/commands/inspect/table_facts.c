@@ -134,8 +134,10 @@ json_t *table_facts_describe(const struct inspection *inspection)
     dictionary_free(&dictionary);
     transactions_free(&transactions);
     view_readers_free(readers);
-    if (json_object_size(out))
-        return out;
-    json_decref(out);
-    return NULL;
+    if (!json_object_size(out)) {
+        json_decref(out);
+        return NULL;
+    }
+    put_text(out, "set", view_last(view)->name);
+    return out;
 }
