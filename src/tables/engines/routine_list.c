@@ -1,6 +1,7 @@
 #include "tables/engines/routine_list.h"
 
 #include "meta/names.h"
+#include "tables/definition/sql_text.h"
 #include "tables/engines/aria_table.h"
 
 enum {
@@ -39,6 +40,8 @@ static void take_name(struct row *row, size_t size, char name[NAME_SIZE_MAX + 1]
         size--;
     memcpy(name, bytes, size);
     name[size] = '\0';
+    /* A row that is misread would otherwise pass for one of another database. */
+    row->cut |= !size || !sql_is_utf8(name, size);
 }
 
 static bool unknown_layout(struct error *err)
@@ -192,8 +195,9 @@ static bool read_aria_names(const struct aria_layout *layout, struct row row,
     unsigned flags = *take(&row, 1);
     take(&row, flags & ROW_HAS_TRANSACTION ? TRANSACTION_SIZE : 0);
     size_t extents = flags & ROW_HAS_EXTENTS ? take_length(&row) : 0;
+    take(&row, extents ? EXTENT_SIZE : 0); /* the others follow the bits */
     size_t lengths_size = take_length(&row);
-    take(&row, layout->row_sums + (extents ? (size_t)EXTENT_SIZE : 0));
+    take(&row, layout->row_sums);
     struct row nulls = take_part(&row, get_be16(layout->base + ARIA_BASE_NULL_BYTES));
     struct row empties = take_part(&row, get_be16(layout->base + ARIA_BASE_EMPTY_BYTES));
     take(&row, extents ? (extents - 1) * EXTENT_SIZE : 0);
