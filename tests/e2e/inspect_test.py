@@ -241,6 +241,30 @@ class Tables(Inspect):
         self.refuse(2, "usage", "inspect", *chain.sets, "--table", "shop.bus")
         self.refuse(2, "usage", "inspect", *chain.sets, "--page", 3)
 
+    def test_rows_and_checksums_are_those_of_the_source(self):
+        for fixture in ("10.5/small", "11.8/small_streams", "mariadb-10.3/busy", "pxb-2.4/busy"):
+            chain = self.chain(fixture)
+            held = list(chain.record.sets.values())[-1]["contents"]
+            for key in (key for key in held if key.startswith("table ")):
+                with self.subTest(f"{fixture} {key}"):
+                    words = (*chain.sets, *chain.keys, "--table", key.removeprefix("table "))
+                    table = self.inspect(*words)["table"]
+                    if table["name"] in ("shop.aria", "shop.csv", "shop.myisam"):
+                        self.assertIn("engine", table["why_no_rows"])
+                    else:
+                        shown = f"{table['rows']} rows, checksum {table['checksum']}"
+                        self.assertEqual(shown, held[key])
+
+    def test_rows_that_cannot_all_be_read_are_not_counted(self):
+        chain = self.chain("10.11/small")
+        text = support.run_text("inspect", *chain.sets, *chain.keys, "--table", "shop.untouched")
+        self.assertIn("rows      2000\n  checksum  504697377\n  CREATE TABLE", text.stdout)
+        overwrite(chain.base / "shop/untouched.ibd", 6 * PAGE + 900)
+        for words in (["shop.untouched", *chain.keys], ["shop.secret"]):
+            table = self.inspect(*chain.sets, "--table", *words)["table"]
+            self.assertIn("why_no_rows", table)
+            self.assertEqual(table.keys() & {"rows", "checksum"}, set())
+
     def test_indexes_are_as_a_server_reports_them(self):
         server = Server("10.11", self.folder / "data", [])
         server.install()
