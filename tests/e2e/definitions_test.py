@@ -5,6 +5,7 @@ import csv
 import io
 import os
 import random
+import re
 import subprocess
 import unittest
 
@@ -129,7 +130,7 @@ CREATE TABLE own_file (a INT) TABLESPACE innodb_file_per_table
 MYSQL8 = r"""
 CREATE TABLE attributes (a TEXT DEFAULT ('é\\'), b POINT NOT NULL SRID 4326, c INT INVISIBLE, j JSON,
   d DECIMAL(5,2) COLUMN_FORMAT FIXED STORAGE DISK, e DATETIME DEFAULT (NOW()), f TINYINT(1),
-  g CHAR(2) COLLATE utf8mb4_0900_ai_ci, h INT ENGINE_ATTRIBUTE '' SECONDARY_ENGINE_ATTRIBUTE '{}',
+  g CHAR(2) COLLATE utf8mb4_0900_ai_ci, h INT SECONDARY_ENGINE_ATTRIBUTE '{}',
   KEY ((c + 2) DESC), KEY ((CAST(j->'$.a' AS UNSIGNED ARRAY))), KEY (a(3)) INVISIBLE,
   CONSTRAINT loose CHECK (a <> 'é''') NOT ENFORCED) CHARSET=utf8mb4 AUTOEXTEND_SIZE=4M
 """
@@ -196,14 +197,20 @@ class Definitions(support.Case):
         options = ["--innodb-flush-log-at-trx-commit=0", "--max-allowed-packet=64M"]
         return Server(series, self.folder / series, options)
 
-    def check_sums(self, server: Server, held: dict[str, str], mariadb: bool) -> None:
+    def check_sums(self, server: Server, held: dict[str, str]) -> None:
         for key, count_and_sum in held.items():
-            if key.startswith("table `d`."):
+            if not key.startswith("table `d`."):
+                continue
+            with self.subTest(key):
                 word = key.removeprefix("table ")
-                shown = support.run("inspect", server.datadir, "--table", word).report["table"]
-                self.assertIn("CREATE TABLE", shown["definition"])
-                if "checksum" in shown or mariadb and "release" not in shown["why_no_checksum"]:
-                    self.assertEqual(f"{shown['rows']} rows, checksum {shown['checksum']}", count_and_sum, key)
+                shown = self.succeed("inspect", server.datadir, "--table", word).report["table"]
+                self.assertIsNone(shown.get("why_no_rows"))
+                count, checksum = count_and_sum.split(" rows, checksum ")
+                self.assertEqual(shown["rows"], int(count))
+                if server.is_mysql and re.search(r"\) VIRTUAL|KEY `\w+` \(\(", shown["definition"]):
+                    self.assertIn("virtual", shown["why_no_checksum"])
+                else:
+                    self.assertEqual(shown["checksum"], int(checksum))
 
     def check_characters(self, server: Server, texts: dict[str, list[str]]) -> None:
         csv.field_size_limit(1 << 20)
@@ -223,7 +230,7 @@ class Definitions(support.Case):
             texts = every_character(server)
             server.stop()
 
-            self.check_sums(server, held, dialect.mariadb)
+            self.check_sums(server, held)
             self.check_characters(server, texts)
             result = support.run(
                 "extract",
