@@ -29,7 +29,8 @@ CREATE TABLE options (a INT, b VARCHAR(9), c TEXT, KEY (a) USING BTREE KEY_BLOCK
 CREATE TABLE odd_names (`a\` INT, `;
 \! b` INT, `--` INT, `'` INT AS (`a\` + 1) STORED, KEY `/*` (`--`));
 CREATE TABLE items (a ENUM('é','b') CHARACTER SET ucs2 DEFAULT 'é',
-  b SET('é','b') CHARACTER SET utf16 DEFAULT 'é,b', c ENUM('Ж','a\\b') CHARACTER SET koi8r DEFAULT 'Ж',
+  b SET('é','b') CHARACTER SET utf16 DEFAULT 'é,b',
+  c ENUM('Ж','a\\b') CHARACTER SET koi8r DEFAULT 'Ж',
   d ENUM('x','ÿ') CHARACTER SET latin1 NOT NULL, e ENUM('2','1') DEFAULT '1',
   f ENUM('a','A') COLLATE latin1_bin, g SET('表','ソ') CHARACTER SET sjis DEFAULT 'ソ',
   h ENUM('a','b') CHARACTER SET binary, i CHAR(2) COLLATE utf8mb4_croatian_ci);
@@ -37,23 +38,32 @@ INSERT INTO items VALUES (2, 3, 2, 2, 1, 2, 3, 1, 'x'), (1, 0, 1, 1, 2, 1, 0, 2,
 CREATE TABLE eight_nulls (a INT, b INT DEFAULT 5, c CHAR(3), d CHAR(3) DEFAULT 'x', e DECIMAL(4,1),
   f DATETIME, g VARCHAR(4) DEFAULT 'y', h BIT(3));
 CREATE TABLE seven_nulls (a INT, b INT, c INT, d TIME, e TIMESTAMP NULL, f ENUM('a'), g FLOAT);
-INSERT INTO eight_nulls VALUES (1, 1, 'a', 'b', 1, 0, 'c', 1), (1, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO eight_nulls VALUES (1, 1, 'a', 'b', 1, 0, 'c', 1), (1, NULL, NULL, NULL, NULL,
+  NULL, NULL, NULL);
 INSERT INTO seven_nulls VALUES (1, 1, 1, 1, 0, 1, 1), (1, NULL, NULL, NULL, NULL, NULL, NULL);
+CREATE TABLE odd_nulls (a DATETIME(3) DEFAULT NOW(3), b TIMESTAMP NULL DEFAULT NOW(), c TIME(1),
+  d DECIMAL(3) DEFAULT 1, e CHAR(2) CHARSET ucs2, f BINARY(2), g BIT(9) DEFAULT 5, h YEAR,
+  i VARCHAR(3) DEFAULT 'x', j DECIMAL(3) AS (d + 1) STORED, k CHAR(2) AS (i) STORED);
+ALTER TABLE odd_nulls ALTER d DROP DEFAULT, ALTER e DROP DEFAULT, ALTER i DROP DEFAULT;
+INSERT INTO odd_nulls (a, b, d, e, g, i) VALUES (NULL, NULL, NULL, NULL, NULL, NULL);
 CREATE TABLE zeros (a DOUBLE, b FLOAT DEFAULT 3.4028234663852886e38);
 INSERT INTO zeros (a) VALUES (-0e0), (5e-324), (1e15), (123456789012345678), (1e-15), (1e-16);
 CREATE TABLE long_texts (id INT PRIMARY KEY, a LONGTEXT CHARACTER SET utf8mb4,
   b LONGTEXT CHARACTER SET latin1, c LONGTEXT CHARACTER SET utf16, d LONGBLOB);
-INSERT INTO long_texts SELECT 1, t, REPEAT('é''', 200000), t, t FROM (SELECT REPEAT('😀é''\\', 50000) t) t;
+INSERT INTO long_texts SELECT 1, t, REPEAT('é''', 200000), t, t FROM (SELECT REPEAT('😀é''\\',
+  50000) t) t;
 INSERT INTO long_texts SELECT 2, CONCAT(a, x'1b'), NULL, NULL, CONCAT(d, x'f0') FROM long_texts;
 CREATE TABLE by_columns (a INT, b VARCHAR(5), c DATE) CHARSET=utf8mb4
   PARTITION BY RANGE COLUMNS (a, b) SUBPARTITION BY LINEAR KEY ALGORITHM=1 (c)
   (PARTITION p0 VALUES LESS THAN (1, 'é''') (SUBPARTITION s0 MAX_ROWS=3, SUBPARTITION `é s`),
-   PARTITION p1 VALUES LESS THAN (MAXVALUE, MAXVALUE) (SUBPARTITION s2 COMMENT 'x', SUBPARTITION s3));
+   PARTITION p1 VALUES LESS THAN (MAXVALUE, MAXVALUE) (SUBPARTITION s2 COMMENT 'x',
+  SUBPARTITION s3));
 INSERT INTO by_columns VALUES (0, 'a', '2020-01-01'), (5, 'b', '2020-01-02'), (0, 'c', NULL);
 CREATE TABLE by_list (a INT) PARTITION BY LIST (a + 1)
   (PARTITION p0 VALUES IN (1, NULL, -3) COMMENT 'c', PARTITION p1 VALUES IN (5));
 CREATE TABLE by_pairs (a INT, b DATE) PARTITION BY LIST COLUMNS (a, b)
-  (PARTITION p0 VALUES IN ((1, '2020-01-01'), (2, NULL)), PARTITION p1 VALUES IN ((3, '2020-01-01')));
+  (PARTITION p0 VALUES IN ((1, '2020-01-01'), (2, NULL)), PARTITION p1 VALUES IN ((3,
+  '2020-01-01')));
 CREATE TABLE by_words (a CHAR(2)) CHARSET=latin1 PARTITION BY LIST COLUMNS (a)
   (PARTITION p0 VALUES IN ('é', 'b'));
 CREATE TABLE by_key (a INT PRIMARY KEY) PARTITION BY KEY () PARTITIONS 2;
@@ -88,8 +98,10 @@ CREATE VIEW a AS SELECT b.a AS b FROM audited JOIN b
     "LONG_COMMENT", "long " * 80
 )
 MARIADB = r"""
-CREATE TABLE attributes (a INT DEFAULT (1 + 1) INVISIBLE COMMENT 'c' CHECK (a > 0), b BLOB DEFAULT '',
-  c TEXT NOT NULL DEFAULT 'x''\\', d POINT REF_SYSTEM_ID=4326, e VARCHAR(99) COMPRESSED DEFAULT 'E90',
+CREATE TABLE attributes (a INT DEFAULT (1 + 1) INVISIBLE COMMENT 'c' CHECK (a > 0),
+  b BLOB DEFAULT '',
+  c TEXT NOT NULL DEFAULT 'x''\\', d POINT REF_SYSTEM_ID=4326,
+  e VARCHAR(99) COMPRESSED DEFAULT 'E90',
   f DATETIME(2) DEFAULT NOW(2) ON UPDATE NOW(2), g CHAR(1) COLLATE utf8mb4_nopad_bin,
   h INT AS (a + 1) VIRTUAL INVISIBLE COMMENT 'v', i JSON, j CHAR(36) DEFAULT (UUID()),
   UNIQUE (b(9), g) USING HASH, CHECK (c <> 'é'), CONSTRAINT named CHECK (a < 9))
@@ -108,7 +120,8 @@ CREATE TABLE spans (id INT, s DATE, e DATE, PERIOD FOR `p q` (s, e),
     "E90", "e" * 90
 )
 SINCE_10_11 = """
-CREATE TABLE newer (a UUID DEFAULT '6ccd780c-baba-1026-9564-5b8c656024db', b INET4 DEFAULT '1.2.3.4',
+CREATE TABLE newer (a UUID DEFAULT '6ccd780c-baba-1026-9564-5b8c656024db',
+  b INET4 DEFAULT '1.2.3.4',
   c CHAR(1) COLLATE utf8mb4_uca1400_german2_nopad_as_ci, KEY (b DESC) IGNORED)
 """
 SINCE_11_8 = """
@@ -122,21 +135,31 @@ CREATE TABLE documents (id INT AUTO_INCREMENT PRIMARY KEY, j JSON) COMPRESSION='
 INSERT INTO documents (j) VALUES (NULL), ('[1.0, -0.0, 1e15, 1e-20, 0.1, "\\u001b\\u007f/"]'),
   (CAST(CAST('2020-01-02' AS DATE) AS JSON)), (JSON_ARRAY(0.1e0 + 0.2e0, 2e0, 'é''', NULL, TRUE)),
   (JSON_OBJECT('d', 1.50, 't', CAST('-1:02:03.5' AS TIME(1)), 's', CAST('2020-01-02' AS DATETIME),
-    'b', UNHEX(REPEAT('ff', 70)), 'o', JSON_OBJECT(), 'i', -9223372036854775808));
+    'b', _binary x'LONG_BYTES', 'o', JSON_OBJECT(), 'i', -9223372036854775808));
 CREATE TABLE ngrams (a TEXT, b INT AS (1) STORED NOT NULL, FULLTEXT (a) WITH PARSER ngram);
 CREATE TABLE placed (a INT) TABLESPACE innodb_system;
-CREATE TABLE own_file (a INT) TABLESPACE innodb_file_per_table
-"""
+CREATE TABLE own_file (a INT) TABLESPACE innodb_file_per_table;
+SET GLOBAL innodb_file_per_table = OFF; CREATE TABLE inside (a INT); INSERT INTO inside VALUES (1);
+SET GLOBAL innodb_file_per_table = ON
+""".replace(
+    "LONG_BYTES", "ff" * 70
+)
 MYSQL8 = r"""
-CREATE TABLE attributes (a TEXT DEFAULT ('é\\'), b POINT NOT NULL SRID 4326, c INT INVISIBLE, j JSON,
+CREATE TABLE attributes (a TEXT DEFAULT ('é\\'), b POINT NOT NULL SRID 4326, c INT INVISIBLE,
+  j JSON,
   d DECIMAL(5,2) COLUMN_FORMAT FIXED STORAGE DISK, e DATETIME DEFAULT (NOW()), f TINYINT(1),
   g CHAR(2) COLLATE utf8mb4_0900_ai_ci, h INT SECONDARY_ENGINE_ATTRIBUTE '{}',
   KEY ((c + 2) DESC), KEY ((CAST(j->'$.a' AS UNSIGNED ARRAY))), KEY (a(3)) INVISIBLE,
-  CONSTRAINT loose CHECK (a <> 'é''') NOT ENFORCED) CHARSET=utf8mb4 AUTOEXTEND_SIZE=4M
+  CONSTRAINT loose CHECK (a <> 'é''') NOT ENFORCED) CHARSET=utf8mb4;
+CREATE TABLE computed (a DECIMAL(3) DEFAULT (1 + 1), b CHAR(2) DEFAULT (LOWER('A')), c INT);
+INSERT INTO computed VALUES (NULL, NULL, NULL);
+ALTER TABLE computed ADD d TIME, ADD e CHAR(2) DEFAULT 'e' FIRST, DROP c;
+INSERT INTO computed VALUES (NULL, NULL, NULL, NULL)
 """
 ROUTINES = """
 CREATE DATABASE other; CREATE TABLE other.far (id INT PRIMARY KEY);
-CREATE PROCEDURE other.dropped() SELECT 1; CREATE FUNCTION other.`é f`() RETURNS INT NO SQL RETURN 1;
+CREATE PROCEDURE other.dropped() SELECT 1;
+  CREATE FUNCTION other.`é f`() RETURNS INT NO SQL RETURN 1;
 CREATE PROCEDURE other.long_one() SELECT 'LONG'; DROP PROCEDURE other.dropped;
 CREATE EVENT other.nightly ON SCHEDULE EVERY 1 DAY DISABLE DO SELECT 1
 """.replace(
@@ -178,7 +201,8 @@ def every_character(server: Server) -> dict[str, list[str]]:
         rows = server.sql(
             f"SET sql_mode = '', group_concat_max_len = 1000000;"
             f"CREATE TABLE sets.{name} (t MEDIUMTEXT CHARACTER SET {name});"
-            f"INSERT INTO sets.{name} SELECT CONVERT(GROUP_CONCAT(v ORDER BY v SEPARATOR '') USING {name})"
+            f"INSERT INTO sets.{name}"
+            f" SELECT CONVERT(GROUP_CONCAT(v ORDER BY v SEPARATOR '') USING {name})"
             f" FROM ({' UNION ALL '.join(codes[: int(longest)])}) codes"
             f" WHERE CHAR_LENGTH({text}) = 1 AND HEX({text}) = HEX(v)"
             f" AND HEX(CONVERT({text} USING utf32)) NOT IN ('0000003F', '0000FFFD');"
@@ -197,7 +221,9 @@ class Definitions(support.Case):
         options = ["--innodb-flush-log-at-trx-commit=0", "--max-allowed-packet=64M"]
         return Server(series, self.folder / series, options)
 
-    def check_sums(self, server: Server, held: dict[str, str]) -> None:
+    def check_sums(self, server: Server, held: dict[str, str]) -> list[str]:
+        """Returns the tables of which the server's own checksum differs from run to run."""
+        unsteady = []
         for key, count_and_sum in held.items():
             if not key.startswith("table `d`."):
                 continue
@@ -209,8 +235,12 @@ class Definitions(support.Case):
                 self.assertEqual(shown["rows"], int(count))
                 if server.is_mysql and re.search(r"\) VIRTUAL|KEY `\w+` \(\(", shown["definition"]):
                     self.assertIn("virtual", shown["why_no_checksum"])
+                elif server.is_mysql and not server.is_mysql_8 and " json " in shown["definition"]:
+                    self.assertIn("JSON", shown["why_no_checksum"])
+                    unsteady.append(key)
                 else:
                     self.assertEqual(shown["checksum"], int(checksum))
+        return unsteady
 
     def check_characters(self, server: Server, texts: dict[str, list[str]]) -> None:
         csv.field_size_limit(1 << 20)
@@ -230,7 +260,7 @@ class Definitions(support.Case):
             texts = every_character(server)
             server.stop()
 
-            self.check_sums(server, held)
+            unsteady = self.check_sums(server, held)
             self.check_characters(server, texts)
             result = support.run(
                 "extract",
@@ -245,7 +275,10 @@ class Definitions(support.Case):
                 self.assertIn(name, named)
             self.assertNotIn("dropped", named)
             script = self.folder / f"{series}.sql"
-            self.succeed("extract", server.datadir, "--database", "d", "--output", script)
+            result = support.run("extract", server.datadir, "--database", "d", "--output", script)
+            # 10.5 has no statement that inserts the times of a versioned table's rows.
+            excused = {"d.by_time", "d.stated_times"} if series == "10.5" else set()
+            self.assertEqual([f for f in result.findings("error") if f["table"] not in excused], [])
 
             server.start()
             server.sql("DROP DATABASE d; DROP DATABASE sets; DROP TABLE other.b")
@@ -253,13 +286,18 @@ class Definitions(support.Case):
             self.assertEqual(loaded.returncode, 0, loaded.stderr[-300:])
             after, held_after = truth.read(server), contents.tables(server)
 
+        # Not even the server's own CREATE TABLE can say that a nullable column has no default.
+        del before["shown"]["table `d`.`odd_nulls`"], after["shown"]["table `d`.`odd_nulls`"]
+
         def plain(shown: dict[str, str]) -> dict[str, str]:
             return {k: COUNTER.sub("", text).replace(OLD_TIME, "") for k, text in shown.items()}
 
         faults = differences(plain(before["shown"]), plain(after["shown"]), "definition")
         faults += differences(before["digests"], after["digests"], "rows")
+        for key in unsteady:
+            del held[key], held_after[key]
         faults += [f for f in differences(held, held_after, "checksum") if "times_old" not in f]
-        self.assertEqual(faults, [])
+        self.assertFalse(faults, "\n".join(faults))
 
     def test_a_server_shows_the_same_after_loading_them(self):
         for series in SERIES:

@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         value.size = column.size;
     if (!builder.failed) {
         print(&column, &value, VALUE_SQL);
-        print(&column, &value, VALUE_TEXT);
+        print(&column, &value, VALUE_PLAIN);
     }
     definition_free(&table);
     return 0;

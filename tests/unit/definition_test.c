@@ -108,7 +108,7 @@ Test(definition, prints_values_or_refuses_them)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct printed sql = print(cases[i].column, VALUE_SQL, cases[i].hex);
-        struct printed text = print(cases[i].column, VALUE_TEXT, cases[i].hex);
+        struct printed text = print(cases[i].column, VALUE_PLAIN, cases[i].hex);
         cr_expect_str_eq(sql.text, cases[i].sql);
         cr_expect_str_eq(text.text, cases[i].text ? cases[i].text : cases[i].sql);
     }

@@ -126,6 +126,17 @@ Test(log_header, tells_the_block_formats_apart)
     }
 }
 
+Test(log_header, the_lsn_decides_between_checkpoints_without_numbers)
+{
+    for (unsigned newer = 0; newer < 2; newer++) {
+        uint8_t log[2560] = {0};
+        put_header(log, 6, "MySQL 8.4.2");
+        put_block_slot(log + 512, 0, newer ? 10300 : 20500);
+        put_block_slot(log + 1536, 0, newer ? 20500 : 10300);
+        cr_expect_eq(read_header(log, sizeof log).header.checkpoint_lsn, 20500);
+    }
+}
+
 Test(log_header, xtrabackup_has_a_stale_checksum_and_two_checkpoints)
 {
     uint8_t log[2560] = {0};

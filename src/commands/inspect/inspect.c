@@ -143,7 +143,8 @@ static json_t *describe_selected(struct inspection *inspection, json_t *out)
     const struct backup_facts *first = inspection->backups.items;
     if (request->table)
         whereabouts_describe(&inspection->timeline, request->table, out);
-    if (json_object_size(details) || (json_object_get(out, "whereabouts") && !request->has_page))
+    if (json_object_size(details) || json_object_get(json_object_get(out, "table"), "name") ||
+        (json_object_get(out, "whereabouts") && !request->has_page))
         return details;
 
     if (inspection_is_of_file(inspection) && first->catalog.copies.count &&
@@ -283,9 +284,9 @@ static json_t *describe(struct inspection *inspection)
     put(out, "resolved", json_boolean(inspection->has_view));
     put(out, "pages_read", json_boolean(inspection->pages_read));
     describe_keys(inspection, out);
+    put(out, "table", table_facts_describe(inspection));
     if (!describe_spaces(inspection, out))
         report_add(inspection->report, CODE_NO_MEMORY, NULL, "out of memory");
-    put(out, "table", table_facts_describe(inspection));
     return out;
 }
 

@@ -96,12 +96,15 @@ static void read_creator(const uint8_t *start, struct log_header *out)
         out->creator[i] = (char)(text[i] >= ' ' && text[i] <= '~' ? text[i] : '?');
 }
 
-/* Slots of both containers begin with a number that grows. NULL if neither is valid. */
+/* Slots of both containers begin with a number that grows. From MySQL 8.0.30 it is always 0, and
+ * the LSN behind it decides. NULL if neither is valid. */
 static const uint8_t *newer_slot(const uint8_t *first, const uint8_t *second, size_t size)
 {
     if (!ends_in_crc(first, size))
         return ends_in_crc(second, size) ? second : NULL;
-    return ends_in_crc(second, size) && get_be64(second) > get_be64(first) ? second : first;
+    size_t at = get_be64(first) || get_be64(second) ? 0 : BLOCKS_SLOT_LSN;
+    return ends_in_crc(second, size) && get_be64(second + at) > get_be64(first + at) ? second
+                                                                                     : first;
 }
 
 static bool no_checkpoint(struct error *err)

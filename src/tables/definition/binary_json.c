@@ -178,7 +178,7 @@ static void put_bytes(struct walk *walk, unsigned type, struct part value)
     if (type != COLUMN_VARCHAR)
         walk->unknown_type = type + 1;
     if (walk->as_calls) {
-        text_put(walk->out, "x'");
+        text_put(walk->out, "_binary x'"); /* MySQL 5.7 would keep a bare one as a BIT */
         text_hex(walk->out, value.bytes, value.size);
         text_char(walk->out, '\'');
         return;

@@ -23,6 +23,8 @@ const char *checksum_why_not(const struct definition *table, const struct produc
             return "it is not known how this release sums a stored generated column";
         if (table->columns[i].type == COLUMN_JSON && producer->has_mariadb_sql)
             return "MariaDB cannot read MySQL's JSON";
+        if (table->columns[i].type == COLUMN_JSON && producer->has_sys_tables)
+            return "MySQL 5.7 sums where a JSON value is in its memory, and not the value";
     }
     return NULL;
 }
@@ -81,20 +83,34 @@ static void add_null_bits(const struct row_summer *summer, const struct stored_r
                   (char)(count % 8 == 0 && !summer->producer->has_mariadb_sql ? UINT8_MAX : byte));
 }
 
-/* MySQL sums what its row buffer holds: the column's default, or zeros if that is NULL too. */
+static void add_padding(struct text *out, const struct column *column, uint64_t size)
+{
+    size_t unit = column->charset->shortest;
+    for (; column->type == COLUMN_CHAR && size < column->length; size += unit)
+        text_add(out, charset_pad(column->charset), unit);
+}
+
+/* MySQL sums what its row buffer holds: the column's default, or else the zero of its type. */
 static void add_null(struct text *out, const struct column *column)
 {
-    size_t size = column->type == COLUMN_CHAR ? column->length : column->size;
-    text_add(out, column->default_bytes, column->default_size);
-    for (size_t i = column->default_size; i < size; i++)
-        text_char(out, 0);
+    if (column->type == COLUMN_JSON) {
+        text_put(out, "null");
+    } else if (column->default_size) {
+        text_add(out, column->default_bytes, column->default_size);
+    } else {
+        bool has_sign_bit = column->type == COLUMN_DECIMAL || column->type == COLUMN_TIME ||
+                            column->type == COLUMN_DATETIME;
+        for (size_t i = 0; i < column->size; i++)
+            text_char(out, (char)(i == 0 && has_sign_bit ? 0x80 : 0));
+        add_padding(out, column, 0);
+    }
 }
 
 static bool add_value(struct row_summer *summer, struct row_crc *crc, const struct column *column,
                       const struct stored_value *value, struct error *err)
 {
     if (column->type == COLUMN_JSON) {
-        struct value_printer printer = {VALUE_TEXT, summer->reader, summer->space, .drain = NULL};
+        struct value_printer printer = {VALUE_PLAIN, summer->reader, summer->space, .drain = NULL};
         bool ok = value_print(&printer, column, value, crc->gathered, err);
         value_printer_free(&printer);
         return ok;
@@ -102,9 +118,7 @@ static bool add_value(struct row_summer *summer, struct row_crc *crc, const stru
     crc->value_size = 0;
     if (!value_read(summer->reader, summer->space, column, value, add_piece, crc, err))
         return error_wrap(err, "column %s", column->name);
-    uint64_t unit = column->charset->shortest;
-    for (; column->type == COLUMN_CHAR && crc->value_size < column->length; crc->value_size += unit)
-        text_add(crc->gathered, charset_pad(column->charset), unit);
+    add_padding(crc->gathered, column, crc->value_size);
     return true;
 }
 

@@ -181,11 +181,38 @@ static void read_options(struct frm_reading *frm)
                     head[AT_COLLATION_LOW] | (uint32_t)head[AT_COLLATION_HIGH] << 8);
 }
 
+/* MySQL has the algorithm of KEY in a comment that a server runs. No other such comment passes. */
+static const char *read_clause(struct frm_reading *frm, struct span clause)
+{
+    static const char *const comments[] = {"/*!50611 ALGORITHM = 1 */", "/*!50611 ALGORITHM = 2 */",
+                                           "/*!50531 ALGORITHM = 1 */",
+                                           "/*!50531 ALGORITHM = 2 */"};
+    const size_t size = strlen(comments[0]), opening = strlen("/*!50611"), closing = strlen("*/");
+    char *text = build_array(&frm->builder, clause.size, 1);
+    if (!text)
+        return "";
+    struct sql_lexer lexer = {.at = memcpy(text, clause.bytes, clause.size),
+                              .end = text + clause.size};
+    for (bool opened = true; opened;) {
+        while (sql_next_token(&lexer))
+            continue;
+        char *at = text + (lexer.token - text);
+        opened = false;
+        for (size_t i = 0; i < COUNT_OF(comments); i++)
+            opened |= (size_t)(lexer.end - at) >= size && memcmp(at, comments[i], size) == 0;
+        if (opened) {
+            lexer.at = memset(at, ' ', opening);
+            memset(at + size - closing, ' ', closing);
+        }
+    }
+    return build_sql(&frm->builder, text, clause.size);
+}
+
 /* The clause is ready-made SQL, but has the start of a history's partitions as a number, which a
  * statement may not have. It ends the CREATE TABLE, where a query could follow. */
 static void read_partitioning(struct frm_reading *frm, struct span clause)
 {
-    const char *text = build_sql(&frm->builder, clause.bytes, clause.size);
+    const char *text = read_clause(frm, clause);
     struct sql_lexer lexer = {.at = text, .end = text + strlen(text)};
     bool fits = sql_next_token(&lexer) && sql_token_is(&lexer, "PARTITION");
     const char *done = lexer.token;

@@ -140,8 +140,9 @@ static void read_default(struct builder *builder, struct column *column, const j
     if (is_long || column->expression || sdi_flag(from, "default_value_null") || builder->failed)
         return;
     struct column_item row = read_base64(builder, from, "default_value");
-    if (!*option && !column->auto_increment && !sdi_flag(from, "has_no_default"))
-        build_default(builder, column, row.bytes, row.size, true);
+    bool is_value = !*option && !column->auto_increment && !sdi_flag(from, "has_no_default");
+    if (is_value || row.size)
+        build_default(builder, column, row.bytes, row.size, is_value);
 }
 
 static const char *read_attributes(struct builder *builder, const json_t *from)
@@ -349,23 +350,24 @@ static void read_options(struct builder *builder, const json_t *from)
         const char *key;
         const char *name;
         bool zero_counts;
+        bool is_flag; /* it is stored as the bit that it has in a .frm */
     } numbers[] = {
-        {"min_rows", "MIN_ROWS", false},
-        {"max_rows", "MAX_ROWS", false},
-        {"avg_row_length", "AVG_ROW_LENGTH", false},
-        {"pack_keys", "PACK_KEYS", true},
-        {"stats_persistent", "STATS_PERSISTENT", true},
-        {"stats_sample_pages", "STATS_SAMPLE_PAGES", false},
-        {"checksum", "CHECKSUM", false},
-        {"delay_key_write", "DELAY_KEY_WRITE", false},
-        {"autoextend_size", "AUTOEXTEND_SIZE", false},
+        {"min_rows", "MIN_ROWS", false, false},
+        {"max_rows", "MAX_ROWS", false, false},
+        {"avg_row_length", "AVG_ROW_LENGTH", false, false},
+        {"pack_keys", "PACK_KEYS", true, true},
+        {"stats_persistent", "STATS_PERSISTENT", true, true},
+        {"stats_sample_pages", "STATS_SAMPLE_PAGES", false, false},
+        {"checksum", "CHECKSUM", false, true},
+        {"delay_key_write", "DELAY_KEY_WRITE", false, true},
     };
     struct definition *table = builder->table;
     struct text sql = {0};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         uint64_t number = sdi_option_number(from, numbers[i].key);
         if (number || (numbers[i].zero_counts && sdi_option(from, numbers[i].key).size))
-            text_printf(&sql, " %s=%" PRIu64, numbers[i].name, number);
+            text_printf(&sql, " %s=%" PRIu64, numbers[i].name,
+                        numbers[i].is_flag ? number != 0 : number);
     }
     uint64_t recalculation = sdi_option_number(from, "stats_auto_recalc");
     if (recalculation)
@@ -373,9 +375,9 @@ static void read_options(struct builder *builder, const json_t *from)
     put_engine_attributes(&sql, from);
     table->options = build_keep(builder, &sql);
 
-    if (sdi_option_number(from, "explicit_tablespace") || *sdi_text(from, "tablespace_ref")) {
+    if (sdi_option_number(from, "explicit_tablespace")) {
         const char *name = sdi_text(from, "tablespace_ref");
-        build_put_tablespace(&sql, strchr(name, '/') ? "innodb_file_per_table" : name);
+        build_put_tablespace(&sql, !*name || strchr(name, '/') ? "innodb_file_per_table" : name);
     }
     struct record_field value = sdi_option(from, "compress");
     if (value.size)
