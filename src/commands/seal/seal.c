@@ -21,7 +21,6 @@ struct sealing {
     struct backup parent;
     struct passing_pages pages;
     struct manifest manifest;
-    const struct store *store; /* with the files as they are stored */
     bool was_sealed;
     uint64_t file_count;
 };
@@ -62,13 +61,18 @@ static bool check_parent(struct sealing *sealing, const struct backup *backup, s
     return true;
 }
 
+struct hashing {
+    const struct store *store; /* with the files as they are stored */
+    struct manifest *manifest;
+};
+
 static bool hash_file(void *context, unsigned worker, size_t index, struct error *err)
 {
     (void)worker;
-    struct sealing *sealing = context;
-    struct manifest_file *file = &sealing->manifest.files.items[index];
+    const struct hashing *hashing = context;
+    struct manifest_file *file = &hashing->manifest->files.items[index];
     struct file_hash hash;
-    if (!store_hash_entry(sealing->store, &file->stored, true, &hash, err))
+    if (!store_hash_entry(hashing->store, &file->stored, true, &hash, err))
         return error_wrap(err, "%s", file->path);
     file->size = hash.size;
     file->sum = hash.sum;
@@ -76,14 +80,15 @@ static bool hash_file(void *context, unsigned worker, size_t index, struct error
 }
 
 /* NULL on failure. The caller frees it. */
-static char *make_manifest(struct sealing *sealing, const struct backup *backup, size_t *size,
-                           struct error *err)
+static char *make_manifest(struct sealing *sealing, const struct backup *backup,
+                           const struct store *store, size_t *size, struct error *err)
 {
     struct manifest *manifest = &sealing->manifest;
+    struct hashing hashing = {store, manifest};
     bool ok = check_parent(sealing, backup, err);
     manifest->backup = backup_identity(backup);
     if (!ok ||
-        !workers_run(sealing->context->threads, manifest->files.count, hash_file, sealing, err))
+        !workers_run(sealing->context->threads, manifest->files.count, hash_file, &hashing, err))
         return NULL;
     sealing->file_count = manifest->files.count;
     char *text = manifest_format(manifest, size);
@@ -187,11 +192,10 @@ static bool write_manifest(struct sealing *sealing, const struct backup *backup,
     struct file folder = {0};
     char *text = NULL;
     size_t size = 0;
-    sealing->store = &stored;
     bool ok =
         store_open(&stored, sealing->context, backup->name, err) &&
         manifest_list(&stored, &sealing->manifest, err) &&
-        (text = make_manifest(sealing, backup, &size, err)) &&
+        (text = make_manifest(sealing, backup, &stored, &size, err)) &&
         file_open(&folder, fs, backup->name, FILE_FOLDER, err) && file_stat(&folder, &like, err) &&
         path_join(&path, backup->name, MANIFEST_FILE, err) &&
         fs_replace_file(fs, path.text, text, size,
@@ -282,10 +286,9 @@ static bool append_manifest(struct sealing *sealing, struct backup *backup, stru
                             struct error *err)
 {
     size_t size;
-    sealing->store = &backup->store;
     memcpy(&sealing->manifest.files, &backup->manifest.files, sizeof backup->manifest.files);
     backup->manifest = (struct manifest){0};
-    char *text = make_manifest(sealing, backup, &size, err);
+    char *text = make_manifest(sealing, backup, &backup->store, &size, err);
     if (text) {
         xbstream_write_file(sealing->request->out, MANIFEST_FILE, text, size);
         outcome->change = CHANGE_DONE;
