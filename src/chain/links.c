@@ -139,6 +139,16 @@ static void check_filter(const struct backup *parent, const struct backup *child
                "it was taken with a filter that %s was not, and lacks %s", parent->name, left_out);
 }
 
+/* MariaDB changed its log in 10.5 and in 10.8, and MySQL in 8.0. They upgrade only after a clean
+ * shutdown, so the two logs share no LSN. */
+static bool is_upgrade(const struct backup *parent, const struct backup *child)
+{
+    return parent->log.state == LOG_READABLE && child->log.state == LOG_READABLE &&
+           parent->producer.dialect == child->producer.dialect &&
+           child->log.format.records != records_legacy &&
+           child->log.checkpoint_lsn >= backup_end_lsn(parent);
+}
+
 static bool check_link(const struct backup *parent, const struct backup *child,
                        struct report *report)
 {
@@ -155,10 +165,10 @@ static bool check_link(const struct backup *parent, const struct backup *child,
                child->checkpoints.from_lsn, parent->name, backup_end_lsn(parent));
         return false;
     }
-    if (backup_is_unprepared(parent) && !log_same_kind(&parent->log, &child->log)) {
+    if (backup_is_unprepared(parent) && !log_same_kind(&parent->log, &child->log) &&
+        !is_upgrade(parent, child)) {
         REPORT(report, CODE_UNSUPPORTED, child,
-               "its log (%s) is of another kind than that of %s (%s); apply the sets before the "
-               "server's upgrade first",
+               "its log (%s) is of another kind than that of %s (%s), and no upgrade explains that",
                child->log.description, parent->name, parent->log.description);
         return false;
     }

@@ -9,7 +9,7 @@ bool view_reader_init(struct view_reader *reader, const struct view *view, struc
 {
     *reader = (struct view_reader){
         .view = view,
-        .replayer.records = view->records,
+        .replayer = {view->records, view->upgrade_lsn, .old_records = view->old_records},
         .last_backup = view->backup_count - 1,
         .codec = page_codec_new(&view->keys),
         .image_bytes = malloc(PAGE_SIZE_MAX),

@@ -131,6 +131,10 @@ static bool read_log(struct view *view, size_t index, struct error *err)
         return error_set(err, CODE_REDO_CUT, "ends at LSN %" PRIu64 ", before to_lsn %" PRIu64,
                          member->log.end_lsn, backup->checkpoints.to_lsn);
     member->end_lsn = member->log.end_lsn;
+    if (view->records && view->records != backup->log.format.records()) {
+        view->old_records = view->records;
+        view->upgrade_lsn = backup->log.checkpoint_lsn;
+    }
     view->records = backup->log.format.records();
     return true;
 }

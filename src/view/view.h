@@ -146,7 +146,9 @@ struct view {
     size_t member_count; /* of the chain, from which they were picked */
     struct kept_logs kept;
     struct redo_index *redo;
-    const struct record_format *records; /* NULL if there is no log to replay */
+    const struct record_format *records;     /* NULL if there is no log to replay */
+    const struct record_format *old_records; /* and this: see `struct replayer` */
+    uint64_t upgrade_lsn;
     enum replay_need need;
     bool lacks_log_key;
     bool replayed;    /* false if the pages are as they were copied, and so of different ages */

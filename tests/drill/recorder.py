@@ -65,7 +65,7 @@ class Recorder:
         self.keep_streams = True
         self.absent: list[str] = []
         self.encrypted_files: list[str] = []
-        server.sql("CREATE DATABASE shop")
+        server.sql("CREATE DATABASE IF NOT EXISTS shop")
 
     def sql(self, statements: str) -> list[list[str]]:
         return self.server.sql(statements, "shop")
@@ -100,6 +100,7 @@ class Recorder:
         early: Action = "",
         after: dict[str, Action] | None = None,
         parent: str | None = None,
+        full: bool = False,
     ) -> None:
         """Takes the next backup: `base`, then `inc1`, `inc2`, each on top of the last.
 
@@ -107,7 +108,7 @@ class Recorder:
         after: for each file named (`shop/t.ibd`), runs once its first 10 MiB are read.
         """
         name, last = self.next_names()
-        parent = parent or last
+        name, parent = (name.replace("inc", "full"), None) if full else (name, parent or last)
         stream = self.folder / f"{name}.xbstream"
         self.stream(stream, parent, {**({FIRST_FILE: early} if early else {}), **(after or {})})
         self.extract(stream)

@@ -35,7 +35,7 @@ class Recorder:
         self.tracks_pages = False
         # What the present backup restores to. Its `late` action may move the LSNs.
         self.point: dict[str, Any] = {}
-        server.sql("CREATE DATABASE shop")
+        server.sql("CREATE DATABASE IF NOT EXISTS shop")
 
     def sql(self, statements: str) -> list[list[str]]:
         return self.server.sql(statements, "shop")
@@ -63,7 +63,13 @@ class Recorder:
         self.sql("SET GLOBAL innodb_max_dirty_pages_pct = 90")
 
     def backup(
-        self, *, after: dict[str, Action] | None = None, late: Action = "", lock: str = "ON"
+        self,
+        *,
+        after: dict[str, Action] | None = None,
+        late: Action = "",
+        lock: str = "ON",
+        parent: str | None = None,
+        full: bool = False,
     ) -> None:
         """Takes the next backup: `base`, then `inc1`, `inc2`, each on top of the last.
 
@@ -71,11 +77,9 @@ class Recorder:
             "REDUCED" or "OFF".
         late: runs after the point to restore is fixed, and before the copy of the log ends.
         """
-        parent = self.sets[-1]["name"] if self.sets else None
-        target, datadir = (
-            self.folder / (f"inc{len(self.sets)}" if parent else "base"),
-            self.server.datadir,
-        )
+        name = f"{'full' if full else 'inc'}{len(self.sets)}" if self.sets else "base"
+        parent = None if full or not self.sets else parent or self.sets[-1]["name"]
+        target, datadir = self.folder / name, self.server.datadir
         from_lsn = (
             int(pairs(self.folder / parent / "xtrabackup_checkpoints")["to_lsn"]) if parent else 0
         )

@@ -48,6 +48,17 @@ def busy(db: Recorder) -> None:
 
 
 @scenario
+def weeks(db: Recorder) -> None:
+    """Two full backups, with incrementals and differentials. A table goes in the first week."""
+    own_files(db, t="", coupons="")
+    for step, parent in enumerate(("", "", "", "base", "", "full", "", "base"), 1):
+        db.sql(churn("t", step) + "; DROP TABLE coupons" * (step == 5))
+        db.flush()
+        db.sql("DO SLEEP(1)")  # No two end in the same second.
+        db.backup(after={"shop/t.ibd": churn("t", step + 8)}, parent=parent, full=parent == "full")
+
+
+@scenario
 def open_transaction(db: Recorder) -> None:
     """One transaction is open in two backups and then commits; another is open in the last."""
     files = own_files(db, t="")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import socket
+import time
 
 import pages
 from process import DrillError
@@ -125,6 +126,19 @@ def partial(db: Recorder) -> None:
     for step in (1, 3):
         db.flush()
         db.backup(after={"shop/t.ibd": churn("t", step) + ";" + churn("left_out", step)})
+
+
+@scenario("sets", *BINLOG, series=("10.11",))
+def weeks(db: Recorder) -> None:
+    """Two full backups, with incrementals and differentials. A table goes in the first week."""
+    db.sql(create("t") + ";" + create("coupons", 100))
+    for step, parent in enumerate(("", "", "", "base", "", "full", "", "base"), 1):
+        db.sql(churn("t", step) + "; DROP TABLE coupons" * (step == 5))
+        db.flush()
+        time.sleep(1)  # No two end in the same second.
+        db.backup(
+            after={"shop/t.ibd": churn("t", step + 8, 200)}, parent=parent, full=parent == "full"
+        )
 
 
 @scenario("sets")
