@@ -148,7 +148,8 @@ def at_random(dialect: Dialect, seed: int) -> Iterator[Table]:
         keys = [f"KEY ({part})" for part in random.sample(parts, min(len(parts), 3))]
         required = [p for p in parts if "NOT NULL" in attributes[int(p[1:].partition("(")[0])]]
         primary = ", ".join([*random.sample(required, min(len(required), 1)), "id"])
-        keys += random.choice(([], ["PRIMARY KEY (id)"], [f"PRIMARY KEY ({primary})"]))
+        primaries: list[list[str]] = [[], ["PRIMARY KEY (id)"], [f"PRIMARY KEY ({primary})"]]
+        keys += random.choice(primaries)
         options = f"ROW_FORMAT={row_format} CHARSET={random.choice(('latin1', 'utf8mb4'))}"
         if random.random() < 0.2 and not any(k.type in ("POINT", "GEOMETRY") for k in kinds):
             options += " PARTITION BY HASH (id) PARTITIONS 2"
