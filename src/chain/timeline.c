@@ -178,11 +178,12 @@ static bool find_histories(struct timeline *timeline, struct error *err)
         calloc(timeline->backups.count + 1, sizeof(const struct dated_backup *));
     if (!lasts)
         return error_no_memory(err);
+    timeline->servers = timeline->histories = 0;
     vec_each (dated, &timeline->backups) {
         if (dated->found->lsns.type == BACKUP_NONE || dated->is_being_written)
             continue;
         unsigned best = 0;
-        for (unsigned i = 0; i < timeline->histories; i++) {
+        for (unsigned i = 0; lasts[i]; i++) {
             if (backup_foreign_sign(lasts[i]->backup, dated->backup))
                 continue;
             dated->server = lasts[i]->server;
@@ -203,7 +204,7 @@ static bool find_histories(struct timeline *timeline, struct error *err)
 bool timeline_build(struct timeline *timeline, const struct discovery *discovery, struct error *err)
 {
     timeline->discovery = discovery;
-    timeline->backups.count = timeline->servers = timeline->histories = 0;
+    timeline->backups.count = 0;
     vec_each (found, &timeline->discovery->backups)
         if (is_backup(found) &&
             !vec_push(&timeline->backups, date_backup(timeline->discovery->context->fs, found)))
