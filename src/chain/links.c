@@ -145,7 +145,6 @@ static bool is_upgrade(const struct backup *parent, const struct backup *child)
 {
     return parent->log.state == LOG_READABLE && child->log.state == LOG_READABLE &&
            parent->producer.dialect == child->producer.dialect &&
-           child->log.format.records != records_legacy &&
            child->log.checkpoint_lsn >= backup_end_lsn(parent);
 }
 

@@ -132,6 +132,9 @@ static bool read_log(struct view *view, size_t index, struct error *err)
                          member->log.end_lsn, backup->checkpoints.to_lsn);
     member->end_lsn = member->log.end_lsn;
     if (view->records && view->records != backup->log.format.records()) {
+        if (view->old_records)
+            return error_set(err, CODE_UNSUPPORTED,
+                             "the kind of the chain's log records changes for a second time");
         view->old_records = view->records;
         view->upgrade_lsn = backup->log.checkpoint_lsn;
     }
