@@ -13,10 +13,13 @@ from pathlib import Path
 
 import report
 from jobs import SERIES, Bench
+from keeping import FOLDER_STUDIES
 from process import PROJECT, DrillError, attempt, run
-from scale import STUDIES, Study
+from scale import SCALE_STUDIES, Study
 from server import programs
 from workloads import ROWS, Row, measure_row
+
+STUDIES = SCALE_STUDIES | FOLDER_STUDIES
 
 
 def describe(bench: Bench) -> dict[str, str]:

@@ -112,7 +112,7 @@ def threads_apply(bench: Bench, study: Study) -> None:
     gain_from_threads(bench, study, "apply")
 
 
-STUDIES: dict[str, Callable[[Bench, Study], None]] = {
+SCALE_STUDIES: dict[str, Callable[[Bench, Study], None]] = {
     study.__name__: study
     for study in (tables, memory, incrementals, tenfold, threads, threads_apply)
 }
