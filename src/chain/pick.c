@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "chain/presence.h"
 #include "meta/filter.h"
 #include "store/stream_folder.h"
 #include "support/units.h"
@@ -72,7 +71,7 @@ bool timeline_newest(const struct timeline *timeline, const char *until,
                              time.text, oldest->backup->name, oldest->time);
 }
 
-bool pick_suits(const struct pick *pick, const struct dated_backup *dated)
+static bool has_files(const struct pick *pick, const struct dated_backup *dated)
 {
     const struct wish *wish = pick->wish;
     bool has_all = true;
@@ -83,16 +82,51 @@ bool pick_suits(const struct pick *pick, const struct dated_backup *dated)
     return has_all || !dated->backup->sound;
 }
 
-/* The newest that suits in the history of `newest`; NULL if none does. */
-static const struct dated_backup *go_back(const struct pick *pick,
-                                          const struct dated_backup *newest)
+bool pick_suits(struct pick *pick, const struct dated_backup *dated)
+{
+    if (has_files(pick, dated))
+        return true;
+    /* Incrementals that have outlived their full backup are no reason to doubt. */
+    if (dated->backup->producer.has_sys_tables || found_is_incremental(found_root(dated->found)))
+        return false;
+    struct dictionary_answer answer = {.path = dated->found->member.path};
+    vec_each (known, &pick->answers)
+        if (known->path == answer.path)
+            return known->presence != PRESENCE_NO;
+    answer.presence = pick->wish->ask_dictionary(&pick->discovery, dated->found, pick->wish);
+    /* A gap in its chain may be a backup that has not been read yet. */
+    if (dated->found->has_base && !vec_push(&pick->answers, answer))
+        return true;
+    return answer.presence != PRESENCE_NO;
+}
+
+/* The backup before it in its history, or NULL. */
+static const struct dated_backup *step_back(const struct pick *pick,
+                                            const struct dated_backup *from)
+{
+    for (const struct dated_backup *dated = from; dated > pick->timeline.backups.items;)
+        if ((--dated)->history == from->history && !dated->is_copy)
+            return dated;
+    return NULL;
+}
+
+/* The newest that suits in the history of `newest`; NULL if none does. To ask a dictionary takes
+ * long. So where a table's own file goes, only the next backup is asked whether it has moved; and
+ * nothing older is asked while that file may be in a backup that has not been read. */
+static const struct dated_backup *go_back(struct pick *pick, const struct dated_backup *newest)
 {
     if (pick_suits(pick, newest))
         return newest;
-    for (const struct dated_backup *dated = newest; dated > pick->timeline.backups.items;)
-        if ((--dated)->history == newest->history && !dated->is_copy && pick_suits(pick, dated))
-            return dated;
-    return NULL;
+    const struct dated_backup *next = newest;
+    const struct dated_backup *dated = step_back(pick, newest);
+    for (; dated && !has_files(pick, dated); dated = step_back(pick, dated))
+        next = dated;
+    if (dated ? !pick_suits(pick, next) : pick->discovery.unread > 0)
+        return dated;
+    dated = step_back(pick, newest);
+    while (dated && !pick_suits(pick, dated))
+        dated = step_back(pick, dated);
+    return dated;
 }
 
 /* Reading */
@@ -344,6 +378,7 @@ bool pick_chain(struct pick *pick, const struct context *context, const struct w
 void pick_close(struct pick *pick)
 {
     vec_free(&pick->paths);
+    vec_free(&pick->answers);
     timeline_close(&pick->timeline);
     discovery_close(&pick->discovery);
 }

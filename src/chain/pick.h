@@ -2,6 +2,7 @@
  * newest, even if that is broken, and never guesses between servers or histories. */
 #pragma once
 
+#include "chain/presence.h"
 #include "chain/timeline.h"
 
 struct wish {
@@ -15,6 +16,14 @@ struct wish {
     size_t table_count;
     const char *const *databases;
     size_t database_count;
+    /* listing_find(), for when their files do not tell. The dictionary lies above this folder. */
+    enum presence (*ask_dictionary)(const struct discovery *discovery,
+                                    const struct found_backup *last, const struct wish *wish);
+};
+
+struct dictionary_answer {
+    const char *path; /* of a backup */
+    enum presence presence;
 };
 
 /* A zeroed one is closed. It must not move. */
@@ -25,6 +34,7 @@ struct pick {
     struct time_text until;          /* "" unless the wish has a time */
     const struct dated_backup *last; /* may be NULL */
     path_list paths;                 /* of the chain that leads to `last` */
+    VEC(struct dictionary_answer) answers;
 };
 
 /* Reports its choice as CODE_CHOSEN, or why it has none. If the newest backup is too broken to tell
@@ -42,7 +52,7 @@ bool pick_read_rest(struct pick *pick, struct report *report);
 void pick_close(struct pick *pick);
 
 /* Whether it has the tables that are wished for, or is too broken to tell. */
-bool pick_suits(const struct pick *pick, const struct dated_backup *dated);
+bool pick_suits(struct pick *pick, const struct dated_backup *dated);
 
 /* Sets `*out` to the newest backup up to `until`, which may be NULL, of whatever history. */
 bool timeline_newest(const struct timeline *timeline, const char *until,

@@ -16,6 +16,11 @@ bool file_is_of_table(const char *path, const char *table)
            (*table == '`' && same_text(sql_name_quoted(path).text, table));
 }
 
+bool file_is_of_database(const char *path, const char *database)
+{
+    return is_named(path, database, "/") || is_named(sql_name(path).text, database, ".");
+}
+
 /* A .frm is copied while no DDL runs, but a tablespace's copy may outlive its table. */
 static bool shows_table(const struct backup *backup, const struct store_entry *entry)
 {
@@ -45,10 +50,7 @@ bool backup_has_database(const struct backup *backup, const char *database)
 {
     for (size_t i = 0; i < backup->store.count; i++) {
         const struct store_entry *entry = &backup->store.entries[i];
-        if (!shows_table(backup, entry))
-            continue;
-        struct sql_name name = sql_name(entry->path);
-        if (is_named(entry->path, database, "/") || is_named(name.text, database, "."))
+        if (shows_table(backup, entry) && file_is_of_database(entry->path, database))
             return true;
     }
     return false;

@@ -2,6 +2,7 @@
 
 #include "commands/folder/donors.h"
 #include "commands/folder/fallback.h"
+#include "commands/folder/listing.h"
 #include "support/printable.h"
 
 struct choosing {
@@ -33,6 +34,7 @@ static struct wish wish_of(const struct invocation *invocation, const struct cha
         .table_count = invocation->tables.count,
         .databases = invocation->databases.items,
         .database_count = invocation->databases.count,
+        .ask_dictionary = listing_find,
     };
 }
 

@@ -49,6 +49,28 @@ def end_time(backup: Path) -> str:
     return str(re.findall("end_time = (.*)", (backup / "xtrabackup_info").read_text())[0])
 
 
+def faults_of_lost_tables(
+    chain: Chain, program: str, folder: Path, paths: dict[str, Path]
+) -> list[str]:
+    """inspect and extract find the last backup that had each table, as the source recorded it."""
+    faults, names = [], list(chain.sets)
+    for key in chain.sets["base"]["contents"]:
+        if not key.startswith("table "):
+            continue
+        table, output = key.removeprefix("table "), folder.with_name("table.sql")
+        having = [name for name in names if key in chain.sets[name]["contents"]]
+        expected = [str(paths[name]) for name in names[len(having) - 1 :][:2]]
+        (stay,) = report_of(program, "inspect", folder, "--table", table)["whereabouts"]
+        if [stay[end]["set"] for end in ("last", "gone") if end in stay] != expected:
+            faults.append(f"inspect says of {table}: {stay}")
+        report = report_of(program, "extract", folder, "--table", table, "--output", output)
+        warned = any(finding["code"] == "not-newest" for finding in report["findings"])
+        if (report["chosen"][-1], warned) != (expected[0], having != names):
+            faults.append(f"for {table}, extract chose {report['chosen']}, and warned: {warned}")
+        output.unlink()
+    return faults
+
+
 def restore_from(chain: Chain, program: str, work: Path, packed: bool, names: str) -> list[str]:
     """Every restore point gets the right chain. A server judges those that are named."""
     folder, datadir, faults = work / f"backups-{packed}", work / "datadir", []
@@ -58,6 +80,7 @@ def restore_from(chain: Chain, program: str, work: Path, packed: bool, names: st
         rows = [(Path(point["set"]), point["kind"], point["state"]) for point in points]
         if rows != [(path, kind, "restores") for path, kind in zip(paths.values(), KINDS)]:
             faults.append(f"verify lists {rows}")
+        faults += faults_of_lost_tables(chain, program, folder, paths)
         for name in chain.sets:
             is_last, is_judged = name == list(chain.sets)[-1], name in names.split()
             options = [] if is_last else ["--until", end_time(chain.folder / name)]

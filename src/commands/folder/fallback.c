@@ -37,13 +37,13 @@ static bool needs_faulty(const struct fallback_search *search, const struct foun
 
 static bool is_worth_trying(const struct fallback_search *search, const struct dated_backup *dated)
 {
-    const struct pick *pick = search->pick;
+    struct pick *pick = search->pick;
     unsigned history = pick->last->history;
     return dated->found->has_base && dated != pick->last &&
            (history == NO_HISTORY ? pick->timeline.histories == 1 : dated->history == history) &&
            (!dated->backup->info.partial || pick->last->backup->info.partial ||
             history == NO_HISTORY) &&
-           pick_suits(pick, dated) && !needs_faulty(search, dated->found);
+           !needs_faulty(search, dated->found) && pick_suits(pick, dated);
 }
 
 /* Whether the search is over. */

@@ -1,6 +1,6 @@
 /* Which backups have a table, over all chains and for any engine. */
-#include "chain/presence.h"
 #include "check/summary.h"
+#include "commands/folder/listing.h"
 #include "commands/inspect/inspection.h"
 #include "commands/inspect/values.h"
 
@@ -39,16 +39,46 @@ static void end_stay(struct stay *stay, const struct dated_backup *gone, const c
     *stay = (struct stay){0};
 }
 
+static bool has_file_somewhere(const struct timeline *timeline, const char *table)
+{
+    vec_each (dated, &timeline->backups)
+        if (backup_has_table(dated->backup, table))
+            return true;
+    return false;
+}
+
+static enum presence look_for(const struct timeline *timeline, const struct dated_backup *dated,
+                              const char *table, bool asks_dictionary)
+{
+    const struct backup *backup = dated->backup;
+    if (backup_has_table(backup, table))
+        return PRESENCE_YES;
+    if (!backup->sound)
+        return PRESENCE_UNKNOWN;
+    enum presence presence = asks_dictionary && !backup->producer.has_sys_tables &&
+                                     timeline->discovery->search.went_below
+                                 ? listing_find(timeline->discovery, dated->found,
+                                                &(struct wish){.tables = &table, .table_count = 1})
+                                 : PRESENCE_NO;
+    return presence == PRESENCE_NO && backup->info.partial ? PRESENCE_UNKNOWN : presence;
+}
+
 void whereabouts_describe(const struct timeline *timeline, const char *table, json_t *out)
 {
+    bool has_file = has_file_somewhere(timeline, table);
     for (unsigned history = 0; history < timeline->histories; history++) {
         struct stay stay = {0};
         vec_each (dated, &timeline->backups) {
             if (dated->history != history || dated->is_copy)
                 continue;
-            if (backup_has_table(dated->backup, table))
+            /* To ask takes long, so of a table with a file it is only asked whether it moved. */
+            enum presence presence =
+                look_for(timeline, dated, table,
+                         !has_file || stay.count ||
+                             dated + 1 == timeline->backups.items + timeline->backups.count);
+            if (presence == PRESENCE_YES)
                 stay = (struct stay){stay.count ? stay.first : dated, dated, stay.count + 1};
-            else if (dated->backup->sound && !dated->backup->info.partial)
+            else if (presence == PRESENCE_NO)
                 end_stay(&stay, dated, table, out);
         }
         end_stay(&stay, NULL, table, out);

@@ -49,10 +49,14 @@ def busy(db: Recorder) -> None:
 
 @scenario
 def weeks(db: Recorder) -> None:
-    """Two full backups, with incrementals and differentials. A table goes in the first week."""
-    own_files(db, t="", coupons="")
+    """Two full backups, with incrementals and differentials. Tables go in the first week: one with
+    its own file, one that never had one, and one that has just left its file."""
+    own_files(db, t="", coupons="", moved="")
+    db.sql("CREATE TABLESPACE common ADD DATAFILE 'common.ibd'")
+    db.sql(create("shared", 50, "TABLESPACE common"))
+    ddl = {3: "ALTER TABLE moved TABLESPACE innodb_system", 5: "DROP TABLE coupons, shared, moved"}
     for step, parent in enumerate(("", "", "", "base", "", "full", "", "base"), 1):
-        db.sql(churn("t", step) + "; DROP TABLE coupons" * (step == 5))
+        db.sql(churn("t", step) + "; " + ddl.get(step, "DO 0"))
         db.flush()
         db.sql("DO SLEEP(1)")  # No two end in the same second.
         db.backup(after={"shop/t.ibd": churn("t", step + 8)}, parent=parent, full=parent == "full")
