@@ -8,12 +8,14 @@ import random
 import re
 import subprocess
 import unittest
+from pathlib import Path
 
 import support  # makes the next ones importable
 
 import contents
 import library
 import mysql8.library
+from process import run
 from rows import tables, truth
 from rows.columns import Dialect
 from rows.loading import COUNTER, OLD_TIME, differences
@@ -221,7 +223,17 @@ class Definitions(support.Case):
         options = ["--innodb-flush-log-at-trx-commit=0", "--max-allowed-packet=64M"]
         return Server(series, self.folder / series, options)
 
-    def check_sums(self, server: Server, held: dict[str, str]) -> list[str]:
+    def files_of(self, server: Server) -> Path:
+        """MariaDB's sums depend on its release, which a backup states and a data directory not."""
+        if server.is_mysql:
+            return server.datadir
+        backup = self.folder / f"{server.datadir.name}.backup"
+        login = ("--no-defaults", "--user=root", f"--socket={server.socket}")
+        options = ("--backup", "--innodb-use-native-aio=0", f"--target-dir={backup}")
+        run(server.bin / "mariadb-backup", *login, *options)
+        return backup
+
+    def check_sums(self, server: Server, files: Path, held: dict[str, str]) -> list[str]:
         """Returns the tables of which the server's own checksum differs from run to run."""
         unsteady = []
         for key, count_and_sum in held.items():
@@ -229,7 +241,7 @@ class Definitions(support.Case):
                 continue
             with self.subTest(key):
                 word = key.removeprefix("table ")
-                shown = self.succeed("inspect", server.datadir, "--table", word).report["table"]
+                shown = self.succeed("inspect", files, "--table", word).report["table"]
                 self.assertIsNone(shown.get("why_no_rows"))
                 count, checksum = count_and_sum.split(" rows, checksum ")
                 self.assertEqual(shown["rows"], int(count))
@@ -257,10 +269,11 @@ class Definitions(support.Case):
             server.sql(f"{ROUTINES}; CREATE DATABASE d")
             server.sql(";".join(["SET sql_mode = ''", *statements(dialect)]), "d")
             held, before = contents.tables(server), truth.read(server)
+            files = self.files_of(server)
             texts = every_character(server)
             server.stop()
 
-            unsteady = self.check_sums(server, held)
+            unsteady = self.check_sums(server, files, held)
             self.check_characters(server, texts)
             result = support.run(
                 "extract",

@@ -73,7 +73,7 @@ static struct producer mariadb_release(unsigned version, const struct log_format
     producer.logs_every_change = version >= 100500 && !log->has_unlogged_changes;
     if (version >= 110800)
         producer.generated_sum = GENERATED_SUM_AS_VALUE;
-    else if (version && version < 110000)
+    else if (version >= 100500 && version < 110000)
         producer.generated_sum = GENERATED_SUM_AS_NULL;
     producer.needs_prepared_log = version >= 100800;
     return producer;

@@ -126,7 +126,9 @@ static bool put_double(struct walk *walk, uint64_t bits)
 
 static bool put_number(struct walk *walk, enum json_type type, struct part value)
 {
-    size_t size = type == DOUBLE ? sizeof(double) : (size_t)2 << (type - INT16) / 2;
+    size_t size = type <= UINT16 ? 2 : 4;
+    if (type > UINT32)
+        size = 8;
     if (value.size < size)
         return false;
     uint64_t bits = get_le_sized(value.bytes, size);

@@ -148,12 +148,12 @@ struct definition {
     bool for_mysql;      /* else for MariaDB */
 
     struct column *columns; /* in the table's order; none of InnoDB's own, and no dropped one */
-    uint32_t column_count;
     struct key_definition *keys;
-    uint32_t key_count;
     struct constraint *foreign_keys;
-    uint32_t foreign_key_count;
     struct constraint *checks;
+    uint32_t column_count;
+    uint32_t key_count;
+    uint32_t foreign_key_count;
     uint32_t check_count;
     struct period period;      /* the application's */
     struct period system_time; /* of a table WITH SYSTEM VERSIONING */

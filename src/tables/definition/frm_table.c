@@ -344,7 +344,7 @@ bool definition_from_frm(struct definition *table, const char *name, const uint8
                          size_t size, struct error *err)
 {
     *table = (struct definition){0};
-    struct frm_reading reading = {.builder = {table, err}, .file = {frm, size}};
+    struct frm_reading reading = {.builder = {.table = table, .err = err}, .file = {frm, size}};
     struct table_file file;
     table_file_over(&file, frm, size);
     if (!frm_locate(&file, &reading.layout, err))
@@ -370,7 +370,7 @@ bool definition_add_par(struct definition *table, const uint8_t *par, size_t siz
     table_file_over(&file, par, size);
     if (!par_check(&file, err))
         return false;
-    struct frm_reading reading = {.builder = {table, err}, .file = {par, size}};
+    struct frm_reading reading = {.builder = {.table = table, .err = err}, .file = {par, size}};
     struct span rest = frm_part(&reading, UINT64_C(2) * PAR_WORD, size);
     uint32_t count = frm_number(&reading, &rest, PAR_WORD);
     if (count == 0 || count > PARTITIONS_MAX)

@@ -103,7 +103,8 @@ bool objects_add_view(struct schema_objects *objects, const char *name, const ui
         .check = number_value(&file, "with_check_option"),
         .as_invoker = *find_value(&file, "suid") == '0',
         .query = escaped_value(&file, "query"),
-        .creation = {*charset ? charset : NULL, *collation ? collation : NULL},
+        .creation = {.charset = *charset ? charset : NULL,
+                     .collation = *collation ? collation : NULL},
     };
     /* MariaDB numbers these two the other way round. */
     if (number_value(&file, "mariadb-version") && view.algorithm &&

@@ -399,7 +399,7 @@ static void read_options(struct builder *builder, const json_t *from)
 bool definition_from_sdi(struct definition *table, const json_t *description, struct error *err)
 {
     *table = (struct definition){.for_mysql = true};
-    struct sdi_reading sdi = {.builder = {table, err}, .description = description};
+    struct sdi_reading sdi = {.builder = {.table = table, .err = err}, .description = description};
     struct builder *builder = &sdi.builder;
     table->name = sdi_name(builder, description, "name");
     const char *engine = sdi_text(description, "engine");
