@@ -110,7 +110,11 @@ static void report_difference(const struct comparison *comparison, const char *p
 static bool is_wanted(const struct comparison *comparison, const char *plain)
 {
     const struct manifest_check *how = comparison->how;
-    return !how->is_wanted || how->is_wanted(how->context, plain, use_of(comparison, plain).space);
+    const struct space *space = use_of(comparison, plain).space;
+    if (space && space->state == SPACE_SETTLED &&
+        space->files->whole.copy->entry == store_find(&comparison->backup->store, plain))
+        return false;
+    return !how->is_wanted || how->is_wanted(how->context, plain, space);
 }
 
 static bool compare_file(void *context, unsigned worker, size_t index, struct error *err)
@@ -249,8 +253,10 @@ static bool compare_backup(struct comparison *comparison, const struct view *vie
 
 bool check_manifests(const struct view *view, const struct manifest_check *how, struct error *err)
 {
-    for (size_t i = 0; i < view->backup_count; i++) {
-        struct comparison comparison = {view->backups[i].backup, view_last(view), how,
+    struct manifest_check own = *how;
+    own.reads_all |= view->settled_backups > 0;
+    for (size_t i = view->settled_backups; i < view->backup_count; i++) {
+        struct comparison comparison = {view->backups[i].backup, view_last(view), &own,
                                         .report = view->report};
         if (!compare_backup(&comparison, view, err))
             return false;

@@ -280,7 +280,7 @@ static bool check_content(struct probe *probe, const struct store_entry *entry, 
         return true;
 
     bool ok = true;
-    table_file_init(&probe->file, probe->checking->full);
+    table_file_init(&probe->file, probe->checking->full || probe->checking->view->settled_backups);
     table_file_init(&probe->header, false);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (same_text(suffix, kinds[i].suffix))

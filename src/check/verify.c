@@ -7,18 +7,28 @@
 /* Each try is a whole check. A fault usually names its backup, and then the first try passes. */
 enum { FALLBACK_TRIES = 6 };
 
+static void check_members(const struct chain *chain, size_t members, bool full,
+                          enum replay_need need, struct settled *settled, struct report *report,
+                          struct check_summary *checked)
+{
+    struct view view;
+    struct view_options options = {members, need, .list_work_spaces = dictionary_list_work_spaces};
+    if (view_open(&view, chain, &options, report)) {
+        if (settled)
+            settled_mark(settled, &view);
+        check_view(&view, &(struct check_options){.full = full}, checked);
+        if (settled && full && view.replayed && !report_count(report, SEVERITY_ERROR))
+            settled_note(settled, &view);
+    } else {
+        checked->backups = view.backup_count;
+    }
+    view_close(&view);
+}
+
 void verify_members(const struct chain *chain, size_t members, bool full, enum replay_need need,
                     struct report *report, struct check_summary *checked)
 {
-    struct view view;
-    if (view_open(
-            &view, chain,
-            &(struct view_options){members, need, .list_work_spaces = dictionary_list_work_spaces},
-            report))
-        check_view(&view, &(struct check_options){.full = full}, checked);
-    else
-        checked->backups = view.backup_count;
-    view_close(&view);
+    check_members(chain, members, full, need, NULL, report, checked);
 }
 
 /* How many members are worth trying once the first `count` have failed. */
@@ -89,7 +99,8 @@ void verify_chain(const struct context *context, const struct verify_request *re
     if (is_open && request->is_several && has_later_full(&chain)) {
         *request->is_several = true;
     } else if (is_open) {
-        verify_members(&chain, chain.count, !request->quick, need, report, checked);
+        check_members(&chain, chain.count, !request->quick, need, request->settled, report,
+                      checked);
         if (report_count(report, SEVERITY_ERROR) && !request->seeks_no_fallback)
             verify_find_fallback(&chain, report, !request->quick, need, checked);
     }

@@ -1,6 +1,7 @@
 /* Checking a chain, and the search for a backup to fall back on. */
 #pragma once
 
+#include "check/settled.h"
 #include "check/summary.h"
 #include "view/view.h"
 
@@ -14,6 +15,7 @@ struct verify_request {
     /* If not NULL: set, with nothing checked, if the paths are no list of one full backup and then
      * incrementals, but a folder's worth. */
     bool *is_several;
+    struct settled *settled; /* may be NULL; a whole check that passes adds to it */
 };
 
 /* Changes nothing. The chain is good if `report` has no error afterwards. */

@@ -55,6 +55,7 @@ enum space_state {
     SPACE_READABLE,
     SPACE_BROKEN,  /* an error says why none of its pages can be read */
     SPACE_PENDING, /* its page 0 is in a log that was not replayed */
+    SPACE_SETTLED, /* another check has read these very pages: see check/settled.h */
 };
 
 struct space {
@@ -143,7 +144,8 @@ struct view {
 
     struct view_backup *backups; /* the base first */
     size_t backup_count;
-    size_t member_count; /* of the chain, from which they were picked */
+    size_t member_count;    /* of the chain, from which they were picked */
+    size_t settled_backups; /* so many are known to restore: see check/settled.h */
     struct kept_logs kept;
     struct redo_index *redo;
     const struct record_format *records;     /* NULL if there is no log to replay */

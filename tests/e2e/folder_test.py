@@ -280,6 +280,7 @@ class Verifying(Folder):
             ("sun/shop/dropped.ibd", 3),
             ("mon/shop/busy.ibd.delta", 1),
             ("sun/shop/untouched.ibd", 4),
+            ("mon/shop/born.ibd.delta", 4),
         ):
             with self.subTest(file):
                 whole = (self.backups / file).read_bytes()
@@ -295,6 +296,25 @@ class Verifying(Folder):
                 verdicts.add(tuple(alone))
                 (self.backups / file).write_bytes(whole)
         self.assertIn((0, 1, 0), verdicts)
+
+    def test_a_backup_in_the_middle_is_held_against_its_manifest(self):
+        self.succeed("seal", self.mon)
+        overwrite(self.mon / "shop/myisam.MYD", 30)
+        result = self.refuse(1, "file-changed", "verify", self.backups, *self.keys)
+        self.assertEqual(list(states(result).values()), ["restores", "broken", "restores"])
+
+    def test_a_table_that_no_backup_changes_is_read_once(self):
+        more = 64 << 20
+        for day in (23, 24):
+            self.add_like(self.mon, f"differential{day}", day)
+        self.succeed("seal", self.sun)
+        before = self.verify().report["bytes_read"]
+        (self.sun / "xbprepare.manifest").unlink()
+        table = self.sun / "shop/untouched.ibd"
+        os.truncate(table, table.stat().st_size + more)
+        self.succeed("seal", self.sun)
+        after = self.succeed("verify", self.backups, *self.keys).report["bytes_read"]
+        self.assertAlmostEqual((after - before) / more, 1, delta=0.1)
 
     def test_a_glob_with_two_full_backups_is_a_folder_too(self):
         self.add_like(self.sun, "sat", 19)

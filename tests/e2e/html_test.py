@@ -93,6 +93,19 @@ class Page(support.Case):
         self.assertEqual(result["found"], ["shop.b"])
         self.assertIn("was shop.a at the start of base", result["detail"])
 
+    def test_a_folder_shows_what_was_not_checked_and_one_lane_for_a_table(self):
+        chain = self.chain("10.11/small")
+        support.copy_tree(chain.sets[1], chain.folder / "copy")
+        result = self.load(
+            [chain.folder, *chain.keys],
+            """result.headline = texts("h1")[0];
+            type("parts");
+            result.found = texts("#rows .name");""",
+        )
+        self.assertNotEqual(result["headline"], "No errors found")
+        self.assertEqual(len(result["found"]), 1)
+        self.assertNotIn("#P#", result["found"][0])
+
     def test_the_map_marks_just_the_damaged_pages(self):
         chain = self.chain("10.11/small")
         with (chain.base / "shop/untouched.ibd").open("r+b") as file:

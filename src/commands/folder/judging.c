@@ -4,6 +4,7 @@
 
 static void forget(struct judging *judging)
 {
+    settled_forget(&judging->settled);
     store_cache_free(&judging->stores);
     spool_close(&judging->spool);
 }
@@ -25,7 +26,7 @@ void judging_end(struct judging *judging)
     vec_free(&judging->paths);
 }
 
-bool judging_check(struct judging *judging, const struct found_backup *last, bool quick,
+bool judging_check(struct judging *judging, const struct found_backup *last, bool is_between,
                    struct report *report, struct check_summary *checked)
 {
     const struct fs *fs = judging->context.fs;
@@ -46,7 +47,9 @@ bool judging_check(struct judging *judging, const struct found_backup *last, boo
     struct file lock = {0};
     request.paths = judging->paths.items;
     request.count = judging->paths.count;
-    request.quick |= quick;
+    judging->settled.all_but_last = is_between && !request.quick;
+    request.settled = &judging->settled;
+    request.quick |= is_between;
     if (lock_base(fs, request.paths[0], false, &lock, &err))
         verify_chain(&judging->context, &request, report, checked);
     else

@@ -5,14 +5,15 @@
 #include "check/verify.h"
 #include "store/cache.h"
 
-/* What was unpacked is kept for as long as the chains begin with the same backup. It must not
- * move. */
+/* What was unpacked or settled is kept for as long as the chains begin with the same backup. It
+ * must not move. */
 struct judging {
     struct context context;
     struct verify_request request;
     const struct found_backup *root; /* of the last chain */
     struct spool spool;
     struct store_cache stores;
+    struct settled settled;
     path_list paths;
 };
 
@@ -21,6 +22,7 @@ void judging_begin(struct judging *judging, const struct context *context,
                    const struct verify_request *request);
 void judging_end(struct judging *judging);
 
-/* Whether the chain that leads to `last` restores. `report` must have no error yet. */
-bool judging_check(struct judging *judging, const struct found_backup *last, bool quick,
+/* Whether the chain that leads to `last` restores. `report` must have no error yet. If `is_between`
+ * two backups that restore, it is checked only for what it adds to its parent. */
+bool judging_check(struct judging *judging, const struct found_backup *last, bool is_between,
                    struct report *report, struct check_summary *checked);

@@ -1,6 +1,6 @@
 /* To check each backup in full would read its full backup once for every incremental. So only the
- * two ends of a chain get the whole check. If both pass, a backup between them adds no page but
- * those of deltas and logs, which is what a quick check reads. */
+ * two ends of a chain get the whole check, and a table that the chain leaves alone gets it once. A
+ * backup between two that restore adds no page but those of its own deltas and of the logs. */
 #include "commands/folder/survey.h"
 
 #include <jansson.h>
@@ -14,7 +14,8 @@ struct row {
     const struct dated_backup *dated; /* NULL if it is not to be judged */
     const struct found_backup *root;
     struct surveyed_backup *out;
-    bool has_good_child;
+    bool is_judged;
+    bool leads_to_good_end;
 };
 
 struct surveying {
@@ -216,8 +217,9 @@ static void add_up(struct surveying *surveying, const struct row *row, struct ch
 static void judge(struct surveying *surveying, struct row *row)
 {
     const struct found_backup *found = row->dated->found;
-    const struct row *root = row_of(surveying, row->root);
-    bool quick = row->has_good_child && root->out && root->out->standing == STANDING_RESTORES;
+    const struct row *parent = found->parent ? row_of(surveying, found->parent) : NULL;
+    bool quick = row->leads_to_good_end && parent && parent->out &&
+                 parent->out->standing == STANDING_RESTORES;
     struct report trial;
     struct check_summary checked;
     report_init(&trial, surveying->report);
@@ -227,8 +229,9 @@ static void judge(struct surveying *surveying, struct row *row)
     row->out->standing = STANDING_RESTORES;
     if (!restores)
         note_failure(surveying, &trial, row->out);
-    else if (found->parent)
-        row_of(surveying, found->parent)->has_good_child = true;
+    for (const struct found_backup *older = found->parent; restores && !quick && older;
+         older = older->parent)
+        row_of(surveying, older)->leads_to_good_end = true;
     surveying->ok &= !trial.out_of_memory;
     report_merge(surveying->report, &trial, is_news,
                  &(struct sifting){surveying->told, row->dated == surveying->newest});
@@ -236,20 +239,26 @@ static void judge(struct surveying *surveying, struct row *row)
     add_up(surveying, row, &checked);
 }
 
-/* A full backup comes first, and then all that builds on it, children before their parents. */
+static void judge_family(struct surveying *surveying, struct row *first,
+                         const struct found_backup *root)
+{
+    struct row *end = surveying->rows + surveying->timeline->discovery->backups.count;
+    /* From the newest back, until each chain has an end that restores. */
+    for (struct row *row = end; row-- > first;)
+        if (row->dated && row->root == root && !row->leads_to_good_end) {
+            judge(surveying, row);
+            row->is_judged = true;
+        }
+    for (struct row *row = first; row < end; row++)
+        if (row->dated && row->root == root && !row->is_judged)
+            judge(surveying, row);
+}
+
 static void judge_all(struct surveying *surveying)
 {
-    const struct discovery *discovery = surveying->timeline->discovery;
-    vec_each (root, &discovery->backups) {
-        struct row *first = row_of(surveying, root);
-        if (root->parent)
-            continue;
-        if (first->dated)
-            judge(surveying, first);
-        for (struct row *row = surveying->rows + discovery->backups.count - 1; row > first; row--)
-            if (row->dated && row->root == root)
-                judge(surveying, row);
-    }
+    vec_each (root, &surveying->timeline->discovery->backups)
+        if (!root->parent)
+            judge_family(surveying, row_of(surveying, root), root);
 }
 
 /* A server whose backups have stopped must not hide behind another. */

@@ -24,7 +24,7 @@ struct surveyed_backup {
     enum standing standing;
     enum code code; /* of its first error */
     bool is_sealed;
-    bool was_quick; /* only what its chain changes was read; the rest was read for others */
+    bool was_quick; /* only what it adds to its parent was read; the rest was read for others */
 };
 
 /* A zeroed one is empty. */
