@@ -174,9 +174,8 @@ static bool trace_file(struct view *view, struct space *space, struct space_file
                        struct error *err)
 {
     size_t absent = SIZE_MAX; /* the newest backup that lacks it, if no older one has it */
-    if (view->backup_count > 1 &&
-        !(file->deltas =
-              arena_alloc(&view->arena, (view->backup_count - 1) * sizeof *file->deltas)))
+    /* Even the first backup may have a delta, if it is nothing but that file. */
+    if (!(file->deltas = arena_alloc(&view->arena, view->backup_count * sizeof *file->deltas)))
         return error_no_memory(err);
 
     for (size_t index = view->backup_count; index-- && !file->whole.copy;) {
