@@ -85,6 +85,16 @@ bool fs_resolve(const struct fs *fs, const char *path, char *out, struct error *
     return checked("find", path, call_path(fs, FS_RESOLVE, path, 0, out), err);
 }
 
+bool fs_is_inside(const struct fs *fs, const char *path, const char *folder)
+{
+    struct path inner;
+    struct path outer;
+    struct error ignored;
+    return fs_resolve(fs, fs_nearest(fs, path).text, inner.text, &ignored) &&
+           fs_resolve(fs, folder, outer.text, &ignored) && starts_with(inner.text, outer.text) &&
+           strchr("/", inner.text[strlen(outer.text)]);
+}
+
 bool fs_rename(const struct fs *fs, const char *from, const char *to, struct error *err)
 {
     int64_t result =

@@ -147,6 +147,8 @@ bool fs_may_write(const struct fs *fs, const char *path, struct error *err);
 bool fs_free_space(const struct fs *fs, const char *path, uint64_t *bytes, struct error *err);
 /* The absolute path with no links in it. `out` has room for PATH_MAX bytes. */
 bool fs_resolve(const struct fs *fs, const char *path, char *out, struct error *err);
+/* Whether `path`, which need not exist, is `folder` or lies below it. */
+bool fs_is_inside(const struct fs *fs, const char *path, const char *folder);
 bool fs_rename(const struct fs *fs, const char *from, const char *to, struct error *err);
 bool fs_link(const struct fs *fs, const char *from, const char *to, struct error *err);
 /* These three succeed if there is nothing to do. A folder that is not empty stays. */

@@ -4,6 +4,7 @@
 #include "findings/sql_name.h"
 #include "meta/shutdown.h"
 #include "prepare/run.h"
+#include "tables/sdi.h"
 
 static bool is_asked_for(const void *context, const char *path)
 {
@@ -66,12 +67,27 @@ static bool check_server_stopped(const struct backup *backup, struct report *rep
     return !report_count(report, SEVERITY_ERROR);
 }
 
+static bool check_output_outside(const struct chain *chain, const char *output,
+                                 struct report *report)
+{
+    for (size_t i = 0; output && i < chain->count; i++) {
+        const struct backup *backup = &chain->members[i].backup;
+        if (backup->store.kind != STORE_FOLDER ||
+            !fs_is_inside(backup->store.context->fs, output, backup->name))
+            continue;
+        struct error err;
+        error_format(&err, CODE_DESTINATION, 0, "%s is inside the backup %s", output, backup->name);
+        err.hint = "write it elsewhere, or a restore would take it along";
+        return report_failure(report, NULL, &err);
+    }
+    return true;
+}
+
 static bool judge(struct input *input, const struct extract_request *request, struct report *report,
                   struct check_summary *checked)
 {
     struct view_options viewing = {.list_work_spaces = dictionary_list_work_spaces};
-    struct check_options checking = {
-        .salvage = request->salvage, .wants = is_asked_for, .wanted_by = request};
+    struct check_options checking = {.wants = is_asked_for, .wanted_by = request};
     if (!view_open(&input->view, &input->chain, &viewing, &input->judged) ||
         !check_view(&input->view, &checking, checked)) {
         report_merge(report, &input->judged, NULL, NULL);
@@ -81,12 +97,29 @@ static bool judge(struct input *input, const struct extract_request *request, st
     return !report_count(report, SEVERITY_ERROR);
 }
 
+static bool check_describes_itself(const struct input *input, struct error *err)
+{
+    const struct space *space = input->view.spaces.items;
+    uint32_t root;
+    if (space->state != SPACE_READABLE)
+        return error_set(err, CODE_PAGE_DAMAGED, "its page 0 cannot be read");
+    if (!sdi_find_root(input->readers, space, &root, err))
+        return false;
+    if (root)
+        return true;
+    error_format(err, CODE_NOT_EXTRACTED, 0,
+                 "it holds no definition of a table, which only the .ibd files of MySQL 8 do");
+    err->hint = "give the whole backup or data directory, and --table DB.TABLE";
+    return false;
+}
+
 static bool list_tables(struct input *input, struct error *err)
 {
     if (!(input->readers = view_readers_new(&input->view, err)))
         return false;
     if (input_is_lone_file(input))
-        return row_source_open(&input->source, input->readers, NULL, NULL, err) &&
+        return check_describes_itself(input, err) &&
+               row_source_open(&input->source, input->readers, NULL, NULL, err) &&
                table_names_read(&input->names, &input->source, err);
     if (!view_has_dictionary(&input->view))
         return error_set(err, CODE_DICTIONARY_DAMAGED, "the system tablespace cannot be read");
@@ -111,6 +144,7 @@ bool input_open(struct input *input, const struct context *context,
     watch_begin(&input->watch, context->fs, request->paths, request->count);
     if (!chain_open(&input->chain, context, request->paths, request->count, &request->chain,
                     report) ||
+        !check_output_outside(&input->chain, request->output, report) ||
         !check_server_stopped(&input->chain.members[0].backup, report) ||
         !judge(input, request, report, checked))
         return false;

@@ -206,7 +206,7 @@ bool sql_write_table(struct extraction *extraction, struct sink *sink, const str
     struct error rewinding;
     if (!ok && !sink->stream && !sink_rewind(sink, start, &rewinding))
         *err = rewinding;
-    if (ok && inserts.only_current) {
+    if (ok && inserts.only_current && (counts.rows || counts.skipped)) {
         error_format(err, CODE_NOT_EXTRACTED, 0,
                      "the SQL has its current rows without their times, and not its %" PRIu64
                      " rows of history: its server has no statement that inserts those",

@@ -171,12 +171,7 @@ bool destination_check_empty(struct layout *layout, const struct run *run, struc
 
 bool destination_is_inside(const struct layout *layout, const struct fs *fs, const char *backup)
 {
-    struct path own;
-    struct path input;
-    struct error ignored;
-    return fs_resolve(fs, fs_nearest(fs, layout_folder(layout)).text, own.text, &ignored) &&
-           fs_resolve(fs, backup, input.text, &ignored) && starts_with(own.text, input.text) &&
-           strchr("/", own.text[strlen(input.text)]);
+    return fs_is_inside(fs, layout_folder(layout), backup);
 }
 
 static bool check_outside_inputs(const struct destination *destination, const struct run *run,

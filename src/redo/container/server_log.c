@@ -101,7 +101,7 @@ static bool find_block(const struct server_log *log, const struct ring_file *fil
     const struct ring_file *home = &files[newest];
     uint64_t lsn =
         home->header.checkpoint_lsn / BLOCK_SIZE * BLOCK_SIZE + (uint64_t)ahead * BLOCK_SIZE;
-    if (home->checkpoint_offset) {
+    if (home->checkpoint_offset && home->size) {
         uint64_t offset =
             home->checkpoint_offset / BLOCK_SIZE * BLOCK_SIZE + (uint64_t)ahead * BLOCK_SIZE;
         return read_block(log, offset / home->size % log->file_count,
