@@ -96,7 +96,9 @@ def faults_when_loaded(chain: Chain, server: Server, left_out: set[str]) -> list
     """How the server's tables differ from those of the source."""
     server.sql("SET GLOBAL sql_mode = ''")
     known = chain.sets[chain.path_to()[-1]]
-    old = {key for key, text in known.get("shown", {}).items() if OLD_TIME in text}
+    # With JSON, MySQL 5.7 gives another checksum each time. The digests still judge such a table.
+    marks = [OLD_TIME, "` json "] if chain.judge_series == "5.7" else [OLD_TIME]
+    unsure = {key for key, text in known.get("shown", {}).items() if any(m in text for m in marks)}
 
     def comparable(entries: dict[str, str], skipped: set[str]) -> dict[str, str]:
         return {
@@ -108,7 +110,8 @@ def faults_when_loaded(chain: Chain, server: Server, left_out: set[str]) -> list
         }
 
     held = contents.tables(server)
-    faults = differences(comparable(known["contents"], old), comparable(held, old), "checksum")
+    expected = comparable(known["contents"], unsure)
+    faults = differences(expected, comparable(held, unsure), "checksum")
     if "shown" in known:
         for what, found in truth.read(server).items():
             faults += differences(comparable(known[what], set()), comparable(found, set()), what)
