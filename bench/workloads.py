@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import extraction
 from jobs import Bench, Job, Sample
 from measure import MIB
 
 
 @dataclass(frozen=True)
 class Goal:
-    """For a cold run."""
+    """For a cold run, but for the rows that are always warm."""
 
     times_vendor: int | None = None  # at least so much faster
     times_floor: float | None = None  # at most so much slower
@@ -25,6 +26,7 @@ ROWS = {
     "mysql8_heavy_redo": (Job("mysql8_heavy_redo"), Goal(3)),
     "many_tables": (Job("many_tables"), Goal(20)),
     "verify": (Job("daily_chain", "verify"), Goal(2)),
+    "extract": (Job("daily_chain", "extract"), Goal(2)),
     "daily_chain_encrypted": (Job("daily_chain_encrypted"), Goal(times_floor=1.3)),
 }
 
@@ -42,7 +44,11 @@ class Row:
 
 def measure_row(bench: Bench, name: str, cache: str, with_vendor: bool) -> Row:
     job, goal = ROWS[name]
-    ours = bench.ours(job, cache)
-    vendor = bench.vendor(job, cache) if with_vendor else None
+    if job.action == "extract":
+        cache = "warm"
+        ours, vendor = extraction.time_both(bench, job, with_vendor)
+    else:
+        ours = bench.ours(job, cache)
+        vendor = bench.vendor(job, cache) if with_vendor else None
     least_written_mib = bench.least[job].written / MIB
     return Row(name, cache, goal, ours, vendor, bench.floor(job, cache), least_written_mib)
