@@ -162,7 +162,10 @@ class Interruptions(OnePass):
         chain = self.chain("10.11/small")
         expected = self.written(chain, chain.sets[:1])
         stream = interleaved(chain.base, 1 << 20)
-        words = ["restore", "-", *chain.keys, "--datadir", self.data]
+        # Only the backup can tell whether its server reads this group.
+        config = self.folder / "my.cnf"
+        config.write_text(f"[mariadbd]\ndatadir={self.data}\n")
+        words = ["restore", "-", *chain.keys, "--defaults-file", config]
         with subprocess.Popen(
             [support.PROGRAM, *words, "--quiet"], stdin=subprocess.PIPE, bufsize=0
         ) as process:

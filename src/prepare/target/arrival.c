@@ -43,11 +43,24 @@ static bool begin(struct landing *landing, struct error *err)
     return !arrival->has_failed;
 }
 
+/* Which groups of an option file count is known only once the base has been read. That does not
+ * matter if the data directory is the same anyway, and is empty. */
+static bool is_certain(struct layout *layout, const struct run *run)
+{
+    const struct restore_request *restore = layout->restore;
+    struct error ignored;
+    if (!layout->server.is_guess)
+        return true;
+    return (restore->datadir ||
+            (!restore->default_datadir && server_folders_agree_on_data(&layout->server))) &&
+           !restore->may_be_filled && destination_check_empty(layout, run, &ignored);
+}
+
 struct landing *arrival_offer(struct arrival *arrival, const struct run *run, struct layout *layout)
 {
     const struct prepare_request *request = run->request;
     const struct fs *fs = run->context->fs;
-    if (request->dry_run || layout->server.is_guess || destination_may_be_finished(layout, run))
+    if (request->dry_run || !is_certain(layout, run) || destination_may_be_finished(layout, run))
         return NULL;
     for (size_t i = 0; i < request->count; i++)
         if (destination_is_inside(layout, fs, request->paths[i]))

@@ -89,6 +89,19 @@ void server_folders_free(struct server_folders *server)
     arena_free(&server->arena);
 }
 
+bool server_folders_agree_on_data(const struct server_folders *server)
+{
+    const char *first = NULL;
+    vec_each (setting, &server->settings) {
+        if (setting->option != FOLDER_DATA)
+            continue;
+        first = first ? first : setting->source->value;
+        if (*first != '/' || !same_text(first, setting->source->value))
+            return false;
+    }
+    return true;
+}
+
 void server_folders_choose(struct server_folders *server, struct server_version version)
 {
     const char *values[OPTION_KINDS] = {0};

@@ -34,6 +34,9 @@ bool server_folders_take(struct server_folders *server, const struct settings *s
                          struct error *err);
 void server_folders_free(struct server_folders *server);
 
+/* Whether all groups that name a datadir name the same, and by an absolute path. */
+bool server_folders_agree_on_data(const struct server_folders *server);
+
 /* Takes the settings that such a server would take, in place of any that were chosen before. */
 void server_folders_choose(struct server_folders *server, struct server_version version);
 
