@@ -10,6 +10,7 @@ enum {
     WRITE_MAX = MIB,
     SPACE_KEPT_FREE_MAX = 64 * MIB,
     SPACE_KEPT_FREE_SHARE = 8,
+    LANDED_WEIGHT = 8, /* what lands is the result, for which a disk may have just enough room */
     SPACE_TEST_INTERVAL = 4 * MIB,
     SUM_BUFFER = 256 * KIB,
 };
@@ -186,6 +187,23 @@ static bool spool_bytes(struct store_content *content, struct intake *intake, ui
     return content_extend(content, start + size, err);
 }
 
+static bool land_bytes(struct store_content *content, struct intake *intake, uint64_t start,
+                       const uint8_t *bytes, size_t size, struct error *err)
+{
+    const struct landing *landing = content->landing;
+    uint64_t before = atomic_fetch_add(&intake->spool->landed, size);
+    uint64_t free_bytes;
+    intake->kept += size;
+    if (!content_extend(content, start + size, err) ||
+        !lander_write(&intake->lander, content, start, bytes, size, err))
+        return false;
+    if (before / SPACE_TEST_INTERVAL == (before + size) / SPACE_TEST_INTERVAL || !content->number)
+        return true;
+    return fs_free_space(landing->fs, landing->folder.text, &free_bytes, err) &&
+           (free_bytes >= space_kept_free(before / LANDED_WEIGHT) ||
+            error_set(err, CODE_NO_SPACE, "unpacking would fill the destination's disk"));
+}
+
 bool content_take(struct store_content *content, struct intake *intake, uint64_t start,
                   const uint8_t *bytes, size_t size, struct error *err)
 {
@@ -201,10 +219,7 @@ bool content_take(struct store_content *content, struct intake *intake, uint64_t
         return tape_note(content, (struct source_piece){start, intake->position, size}, bytes, err);
     if (content->place == CONTENT_SPOOL)
         return spool_bytes(content, intake, start, bytes, size, err);
-    intake->kept += size;
-    intake->spool->landed += size;
-    return content_extend(content, start + size, err) &&
-           lander_write(&intake->lander, content, start, bytes, size, err);
+    return land_bytes(content, intake, start, bytes, size, err);
 }
 
 bool content_finish(struct store_content *content, struct intake *intake, struct error *err)

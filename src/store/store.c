@@ -172,7 +172,8 @@ const char *store_entry_packed_path(const struct store_entry *entry)
 
 bool store_entry_has_landed(const struct store_entry *entry)
 {
-    return entry && entry->content && entry->content->place == CONTENT_LANDED;
+    return entry && entry->content && entry->content->place == CONTENT_LANDED &&
+           entry->content->number;
 }
 
 static bool open_landed(const struct store_content *content, struct source *out, struct error *err)

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "store/store.h"
+#include "store/tape.h"
 #include "support/bytes.h"
 
 enum { INPUT_FD = 0, SPOOL_FD = 1, DISK_SIZE = 8 * MIB, READ_LIMIT = MIB };
@@ -62,6 +62,20 @@ static inline int64_t memory_call(const struct fs *fs, const struct fs_call *cal
     }
 }
 
+/* Each stretch must begin where the one before it ended. */
+static inline bool follow_stretch(void *context, unsigned worker, size_t item, uint64_t start,
+                                  uint64_t end, struct error *err)
+{
+    (void)worker;
+    (void)item;
+    (void)err;
+    uint64_t *reached = context;
+    if (start != *reached || end <= start)
+        abort();
+    *reached = end;
+    return true;
+}
+
 /* Opens the input as `name`, unpacks it and reads what it lists. */
 static inline void fuzz_store(const char *name, const uint8_t *bytes, size_t size)
 {
@@ -71,13 +85,16 @@ static inline void fuzz_store(const char *name, const uint8_t *bytes, size_t siz
     struct context context = {.fs = &memory.fs, .threads = 1, .spool = &memory.spool};
     struct store store;
     struct error err;
-    if (store_open(&store, &context, name, &err))
+    if (store_open_planned(&store, &context, name, &(struct store_plan){.reads_again = true}, &err))
         store_unpack(&store, key, sizeof key - 1, &err);
 
     for (size_t i = 0; i < store.count; i++) {
         const struct store_entry *entry = &store.entries[i];
         uint8_t *content;
         size_t content_size;
+        uint64_t reached = 0;
+        if (store_entry_is_taped(entry))
+            tape_play(&context, &entry, 1, follow_stretch, &reached, &err);
         /* An I/O error here would be a piece that lies outside the input. */
         if (store_find(&store, entry->path) != entry ||
             (!store_read_entry(&store, entry, READ_LIMIT, &content, &content_size, &err) &&

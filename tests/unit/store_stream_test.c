@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "store/tape.h"
 #include "store_support.h"
 #include "support/crc.h"
 
@@ -124,6 +125,71 @@ Test(store_stream, joins_interleaved_chunks)
         expect_text("db/t.del", "");
         expect_text("ibdata1", "system");
     }
+}
+
+static const char *const tables[] = {"db/a.ibd", "db/b.ibd"};
+static atomic_uint_least64_t bytes_visited;
+
+/* Both tables hold the sample. Their chunks take turns, and end anywhere in a page. */
+static void open_taped_tables(void)
+{
+    enum { SIZE = 3 * MIB / 2, STEP = 300 * 1000 };
+    for (size_t i = 0; i < SIZE; i++)
+        sample.bytes[sample.size++] = (uint8_t)(i / 251 + 1);
+    for (size_t at = 0; at < SIZE; at += STEP)
+        for (size_t i = 0; i < COUNT_OF(tables); i++) {
+            chunk('P', 0, tables[i]);
+            data(at, sample.bytes + at, min_u64(STEP, SIZE - at));
+        }
+    chunk('E', 0, tables[0]);
+    chunk('E', 0, tables[1]);
+    cr_assert(store_open_planned(&store, scratch_context(), saved_in(PACKING_ZSTD),
+                                 &(struct store_plan){.reads_again = true}, &err),
+              "%s", err.text);
+}
+
+static bool compare_stretch(void *context, unsigned worker, size_t item, uint64_t start,
+                            uint64_t end, struct error *failure)
+{
+    (void)worker;
+    const struct store_entry **entries = context;
+    struct source source;
+    size_t size = min_u64(end, sample.size) - start;
+    uint8_t *bytes = malloc(size);
+    bool ok = store_open_entry(&store, entries[item], &source, failure) &&
+              source_read(&source, bytes, size, start, failure) &&
+              (memcmp(bytes, sample.bytes + start, size) == 0 ||
+               error_set(failure, CODE_IO, "the stretch differs"));
+    bytes_visited += size;
+    source_close(&source);
+    free(bytes);
+    return ok;
+}
+
+Test(store_stream, a_tape_is_played_without_keeping_its_tables)
+{
+    open_taped_tables();
+    const struct store_entry *entries[] = {entry(tables[1]), entry(tables[0])};
+    cr_assert(tape_play(scratch_context(), entries, 2, compare_stretch, entries, &err), "%s",
+              err.text);
+    cr_expect_eq(bytes_visited, 2 * sample.size);
+    cr_expect(store_entry_is_taped(entries[0]) && store_entry_is_taped(entries[1]));
+}
+
+Test(store_stream, a_read_out_of_order_keeps_that_table_alone)
+{
+    open_taped_tables();
+    expect_bytes(tables[1], sample.bytes, sample.size);
+    cr_expect(store_entry_is_taped(entry(tables[0])) && !store_entry_is_taped(entry(tables[1])));
+}
+
+Test(store_stream, a_tape_that_was_cut_meanwhile_is_not_called_damaged)
+{
+    open_taped_tables();
+    const struct store_entry *entries[] = {entry(tables[0])};
+    disk_cut(store.path, wrapped.size / 2);
+    expect_failure(tape_play(scratch_context(), entries, 1, compare_stretch, entries, &err),
+                   CODE_INPUT_CHANGED, "when it was read again");
 }
 
 Test(store_stream, indexes_many_files)
