@@ -15,8 +15,9 @@ struct page_sink {
 };
 
 struct check_options {
-    bool full;    /* read every page, and check the B-trees */
-    bool salvage; /* errors that leaving a table out would remove do not stop the sink */
+    bool full;           /* read every page, and check the B-trees */
+    bool skips_replaced; /* but not those that a later backup replaces, if the verdict allows */
+    bool salvage;        /* errors that leaving a table out would remove do not stop the sink */
     const struct page_sink
         *sink; /* may be NULL; gets nothing once the chain is sure to be refused */
     /* If not NULL, it gets the dictionary that the check read, or stays empty. The caller frees it.

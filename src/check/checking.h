@@ -77,7 +77,14 @@ bool read_known_faults(struct checking *checking, struct error *err);
 /* What the pass over the pages does not see of the deltas. */
 bool check_deltas(struct checking *checking, struct error *err);
 
-/* Warns if an image is damaged that a later backup replaces. It may have no layer. */
+/* A page that a later backup replaces says something about the storage, but nothing about the
+ * result. In a sealed backup, though, its damage is what excuses a wrong hash. */
+static inline bool checks_replaced(const struct checking *checking)
+{
+    return checking->full && (!checking->options->skips_replaced || checking->checked->sealed);
+}
+
+/* Tells if an image is damaged that a later backup replaces. It may have no layer. */
 bool check_replaced(struct view_reader *reader, const struct space *space,
                     const struct image *image, struct error *err);
 

@@ -147,11 +147,12 @@ static bool check_position(const struct work *work, struct view_reader *reader,
     if (at_gap && !is_swept(reader->view, task, image.number) &&
         !check_entry(work->checking, reader, task->space, &image, err))
         return false;
-    if (!work->checking->full && !is_taped)
+    if (!checks_replaced(work->checking) && !is_taped)
         return true;
 
     const struct space_layer *replacer = find_replacer(task, task->delta, image.number);
-    if (replacer && work->checking->full && !check_replaced(reader, task->space, &image, err))
+    if (replacer && checks_replaced(work->checking) &&
+        !check_replaced(reader, task->space, &image, err))
         return false;
     return !is_taped || (replacer && !is_compared(reader, task, replacer, image.number)) ||
            tape_retain(task->delta->copy->entry, image.offset, task->delta->copy->page_size, err);

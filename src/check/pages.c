@@ -151,7 +151,7 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
         if (page->image.layer && page->image.layer != whole &&
             !check_age(pass->checking, reader, space, page, err))
             return false;
-        if (pass->checking->full && page->image.layer && page->image.layer != whole) {
+        if (checks_replaced(pass->checking) && page->image.layer && page->image.layer != whole) {
             struct image replaced = view_layer_image(space, batch->file, whole, page->image.number);
             if (!check_replaced(reader, space, &replaced, err))
                 return false;

@@ -34,6 +34,7 @@ static struct prepare_request prepare_request(const struct invocation *invocatio
         .chain = chain_options(invocation),
         .dry_run = given(invocation, OPTION_DRY_RUN),
         .quick = given(invocation, OPTION_QUICK),
+        .checks_replaced = given(invocation, OPTION_VERIFY),
         .salvage = given(invocation, OPTION_SALVAGE),
         .keep_displaced = given(invocation, OPTION_KEEP_DISPLACED),
         .log_only = given(invocation, OPTION_LOG_ONLY) && invocation->command == COMMAND_APPLY,

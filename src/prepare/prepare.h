@@ -12,6 +12,7 @@ struct prepare_request {
     struct chain_options chain;
     bool dry_run;
     bool quick;
+    bool checks_replaced; /* pages too, which can only add a note */
     bool salvage;
     bool keep_displaced;
     bool log_only;  /* --apply-log-only: leave the base so that the vendor can go on */

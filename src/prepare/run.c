@@ -65,6 +65,7 @@ bool run_check(struct run *run, const struct page_sink *sink)
     const struct prepare_request *request = run->request;
     struct check_options options = {
         .full = !request->quick,
+        .skips_replaced = !request->checks_replaced,
         .salvage = request->salvage,
         .sink = sink,
     };

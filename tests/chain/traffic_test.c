@@ -63,6 +63,18 @@ Test(traffic, what_an_apply_reads_to_write_it_counts)
     cr_expect_gt(run(folder, "apply " CHAIN, STATUS_GOOD), planned);
 }
 
+Test(traffic, an_apply_reads_replaced_pages_only_if_asked)
+{
+    const char *folder = scratch_copy_fixture("10.11/small");
+    uint64_t by_default = run(folder, "apply --dry-run " CHAIN, STATUS_GOOD);
+    cr_expect_gt(run(folder, "apply --dry-run --verify " CHAIN, STATUS_GOOD), by_default + P(50));
+
+    disk_flip(scratch_text("%s/inc1/shop/busy.ibd.delta", folder), P(3) + 900);
+    struct command asked = command_run(fs_system(), folder, "apply --verify " CHAIN);
+    cr_expect(command_finding(&asked, "note", "page-unused-damaged", NULL), "%s", asked.summary);
+    command_free(&asked);
+}
+
 Test(traffic, each_pass_of_a_repair_counts)
 {
     const char *folder = scratch_copy_fixture("10.11/small");

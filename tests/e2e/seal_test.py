@@ -112,6 +112,12 @@ class Folders(support.Case):
         flip(self.base / "shop/untouched.ibd", 3 * 16384 + 500)
         self.assert_refused("shop/untouched.ibd", "page-damaged")
 
+    def test_damage_that_a_later_backup_replaces_stops_no_command(self):
+        flip(self.base / "shop/busy.ibd", 3 * 16384 + 900)
+        flip(self.inc1 / "shop/busy.ibd.delta", 3 * 16384 + 900)
+        for command in (["verify"], ["restore", "--datadir", self.folder / "data"], ["apply"]):
+            self.assertIn("file-changed-unused", self.succeed(*command, *self.all).codes("warning"))
+
     def test_repair_from_a_donor_meets_the_manifest(self):
         donor = self.chain("10.11/small").base
         flip(self.base / "shop/untouched.ibd", 3 * 16384 + 500)
