@@ -161,26 +161,26 @@ class Bench:
         return self.ours_in_turns([job], cache)[0]
 
     def vendor(self, job: Job, cache: str) -> Sample:
-        """With the better of its default memory and 2G."""
+        """It runs once with its default memory and once with 2G. The better gets the repeats."""
         choices: list[tuple[str, ...]] = [()]
         if job.action != "verify" and not job.is_mysql:
             choices.append(("--use-memory=2G",))
-        samples = [self.vendor_with(job, cache, options) for options in choices]
-        return min(samples, key=lambda sample: sample.seconds)
+        firsts = {options: self.vendor_once(job, cache, options) for options in choices}
+        better = min(choices, key=lambda options: firsts[options].seconds)
+        more = [self.vendor_once(job, cache, better) for _ in range(self.repeats - 1)]
+        return Sample.of([firsts[better], *more], better)
 
-    def vendor_with(self, job: Job, cache: str, options: tuple[str, ...]) -> Sample:
-        chain, timings = job.recorded(), []
-        for _ in range(self.repeats):
-            with self.fresh_copy(job, chain) as sets:
-                commands = set_up_vendor(job, chain, sets, options)
-                settle(sets[0].parent, cache)
-                timings.append(timed(commands, sets[0].parent))
-        sample = Sample.of(timings, options)
+    def vendor_once(self, job: Job, cache: str, options: tuple[str, ...]) -> Timing:
+        chain = job.recorded()
+        with self.fresh_copy(job, chain) as sets:
+            commands = set_up_vendor(job, chain, sets, options)
+            settle(sets[0].parent, cache)
+            timing = timed(commands, sets[0].parent)
         print(
-            f"  vendor {' '.join((job.chain, *options))}, {cache}: {sample.seconds:.3f} s",
+            f"  vendor {' '.join((job.chain, *options))}, {cache}: {timing.seconds:.3f} s",
             file=sys.stderr,
         )
-        return sample
+        return timing
 
     def floor(self, job: Job, cache: str) -> float:
         """After our own run of the job, whose result tells what has to be written."""

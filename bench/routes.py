@@ -6,24 +6,38 @@ import os
 import shlex
 from pathlib import Path
 
+from library import locked
 from process import run
 
 CORES = len(os.sched_getaffinity(0))
 EACH_FILE = f'find "$@" -type f -name "*.zst" -print0 | xargs -0 -n 8 -P {CORES} zstd -q'
 
 
+def compressed(source: Path, form: str) -> Path:
+    """The backup in the form zstd or compress. It is made once, and kept with its chain."""
+    path = source.parent / f".{form}" / (source.name + ".zst" * (form == "zstd"))
+    draft = path.with_suffix(".part")
+    with locked(path):
+        if path.exists():
+            return path
+        run("rm", "-rf", draft)
+        if form == "zstd":
+            run("zstd", "-T0", source.with_suffix(".xbstream"), "-o", draft)
+        else:
+            # As `xtrabackup --compress` does: each file on its own, at level 1.
+            pack = 'find "$0" -type f ! -name "*_checkpoints" -print0 | xargs -0 zstd -q -1 --rm'
+            run("cp", "-a", source, draft)
+            run("sh", "-c", pack, draft)
+        return draft.rename(path)
+
+
 def store(source: Path, form: str, folder: Path) -> Path:
     """Puts a backup into `folder` in one of the forms folder, stream, zstd and compress."""
-    if form == "zstd":
-        path = folder / f"{source.name}.zst"
-        run("zstd", "-T0", source.with_suffix(".xbstream"), "-o", path)
-        return path
-    source = source.with_suffix(".xbstream") if form == "stream" else source
+    if form in ("zstd", "compress"):
+        source = compressed(source, form)
+    elif form == "stream":
+        source = source.with_suffix(".xbstream")
     run("cp", "-a", "--reflink=never", source, folder)
-    if form == "compress":
-        # As `xtrabackup --compress` does: each file on its own, at level 1.
-        pack = 'find "$0" -type f ! -name "*_checkpoints" -print0 | xargs -0 zstd -q -1 --rm'
-        run("sh", "-c", pack, folder / source.name)
     return folder / source.name
 
 
