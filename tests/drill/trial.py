@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import compare
+import stored
 from chain import Chain
 from judge import judge, judge_datadir
 from process import DrillError, Skipped, run
 from rows import loading
 from tools import EXIT_DAMAGED, VENDOR, Xbprepare, key_options, vendor_prepare
 
-MODES = ("in-place", "output", "restore", "compare", "extract")
+MODES = ("in-place", "output", "restore", "compare", "extract", "stored")
 SOURCES = ("folder", "stream", "zstd")
 XBCRYPT_KEY = "0123456789abcdef0123456789abcdef"
 # The chains that lack data from birth, and the finding that must say so ("" for any).
@@ -161,6 +162,11 @@ class Trial:
             words: list[object] = [*inputs, *self.options]
             return loading.faults_of_sql(self.method.tools[0], self.chain, words, self.work)
 
+    def stored(self) -> list[str]:
+        if is_packed(self.base) or not (self.chain.folder / "base.xbstream").exists():
+            raise Skipped("it takes a chain of plain folders, with their streams")
+        return stored.faults_of(self.chain, self.method.tools[0], self.work)
+
     def compare(self) -> list[str]:
         compare.require_comparable(self.chain)
         (self.work / VENDOR).mkdir()
@@ -197,4 +203,5 @@ def faults_of(chain: Chain, method: Method) -> list[str]:
                 return faults
             trial.accept = ["--accept", ACCEPTED[name]]
         modes = {"restore": trial.restore, "compare": trial.compare, "extract": trial.extract}
+        modes["stored"] = trial.stored
         return modes.get(method.mode, trial.prepare)()
