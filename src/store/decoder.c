@@ -10,6 +10,7 @@
 #include <zstd_errors.h>
 
 #include "store/unarchive.h"
+#include "store/zstd_frames.h"
 
 static const struct {
     const char *name;
@@ -50,6 +51,8 @@ struct frame_decoder {
     bool (*step)(struct frame_decoder *self, struct step *step, struct error *err);
     size_t header_max; /* how much a frame's first step must be able to see */
     bool in_frame;
+    uint64_t frame_size; /* what the current frame has unpacked to, or else the last one */
+    struct decoder_options options;
     struct inflate_state *gzip;
     ZSTD_DCtx *zstd;
     LZ4F_dctx *lz4;
@@ -140,6 +143,9 @@ static bool produce_frames(struct reader *reader, struct error *err)
         return true;
     }
 
+    if (self->zstd && !self->in_frame && self->frame_size)
+        return zstd_frames_produce(reader, &self->options, &self->frame_size, err);
+
     struct step step = {reader_bytes(input), reader_available(input),
                         reader_room(reader, READER_STEP), READER_STEP, false};
     if (!step.out)
@@ -148,6 +154,7 @@ static bool produce_frames(struct reader *reader, struct error *err)
         return false;
     reader_consume(input, step.in_size);
     reader->end += step.out_size;
+    self->frame_size += step.out_size;
     self->in_frame = !step.frame_ended;
     if (step.in_size > 0 || step.out_size > 0 || step.frame_ended)
         return true;
@@ -172,9 +179,11 @@ static int window_log(uint64_t memory)
     return log;
 }
 
-static bool start_library(struct frame_decoder *self, enum packing packing, uint64_t memory)
+static bool start_library(struct frame_decoder *self, enum packing packing,
+                          const struct decoder_options *options)
 {
     self->reader.release = release_frames;
+    self->options = *options;
     self->header_max = 1;
     if (packing == PACKING_GZIP) {
         self->step = gzip_step;
@@ -188,7 +197,7 @@ static bool start_library(struct frame_decoder *self, enum packing packing, uint
         self->step = zstd_step;
         self->zstd = ZSTD_createDCtx();
         if (self->zstd)
-            ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax, window_log(memory));
+            ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax, window_log(options->memory));
         return self->zstd != NULL;
     }
     self->step = lz4_step;
@@ -207,7 +216,7 @@ bool decoder_push(struct reader **stack, enum packing packing,
     if (packing == PACKING_XBCRYPT)
         return xbcrypt_push(stack, options->key, options->key_size, err);
     struct frame_decoder *self = reader_push(stack, sizeof *self, produce_frames);
-    return (self && start_library(self, packing, options->memory)) || error_no_memory(err);
+    return (self && start_library(self, packing, options)) || error_no_memory(err);
 }
 
 const char *packing_name(enum packing packing)

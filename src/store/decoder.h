@@ -22,6 +22,8 @@ struct decoder_options {
     uint64_t memory; /* bounds the window of zstd */
     const uint8_t *key;
     size_t key_size;
+    unsigned threads;       /* for frames of zstd that are decoded at once; may be 0 */
+    uint64_t frames_memory; /* bounds what they unpack to */
 };
 
 /* For people: "gzip". */

@@ -13,6 +13,7 @@
 
 /* One read holds the end of a file and the header after it, or several small files. */
 enum { INDEX_STEP = 4 * KIB };
+enum { FRAMES_SHARE = 24, FRAMES_MEMORY_MAX = 32 * MIB };
 
 static bool list_as_file(struct store *store, struct error *err)
 {
@@ -59,6 +60,20 @@ static bool name_form(struct store *store, enum holding holds, enum packing pack
     return form != NULL;
 }
 
+/* A probe is one of many that run at once. Working ahead holds several times what is decoded. */
+static bool unwrap(const struct store *store, struct reader **stack, enum packing *packing,
+                   enum holding *holds, struct error *err)
+{
+    const struct context *context = store->context;
+    uint64_t share = context->memory / FRAMES_SHARE / store_streams_at_once(context);
+    struct decoder_options options = {
+        .memory = context->memory,
+        .threads = store->state->plan.head_size ? 1 : context->threads,
+        .frames_memory = min_u64(share, FRAMES_MEMORY_MAX),
+    };
+    return wrapping_open(stack, &options, packing, holds, err);
+}
+
 static bool open_again(const struct store *store, const struct store_entry *packed,
                        struct source *source, struct reader **stack, struct error *err)
 {
@@ -69,8 +84,7 @@ static bool open_again(const struct store *store, const struct store_entry *pack
         !source_open_file(source, store->context->fs, store->path, FILE_READ, err))
         return false;
     *stack = store->parts.count ? reader_of_parts(store) : reader_of_source(source, READER_STEP);
-    return *stack ? wrapping_open(stack, store->context->memory, &packing, &holds, err)
-                  : error_no_memory(err);
+    return *stack ? unwrap(store, stack, &packing, &holds, err) : error_no_memory(err);
 }
 
 static bool list_stream(struct store *store, struct reader **stack, const struct source *source,
@@ -106,7 +120,7 @@ static bool list_from(struct store *store, struct reader **stack, const struct s
     }
 
     store->kind = STORE_STREAM;
-    bool ok = wrapping_open(stack, store->context->memory, &packing, &holds, err);
+    bool ok = unwrap(store, stack, &packing, &holds, err);
     if (!name_form(store, holds, packing))
         return error_no_memory(err);
     if (!ok)

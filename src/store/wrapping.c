@@ -86,15 +86,14 @@ bool wrapping_refuse(const struct reader *reader, struct error *err)
     return false;
 }
 
-bool wrapping_open(struct reader **stack, uint64_t memory, enum packing *packing,
-                   enum holding *holds, struct error *err)
+bool wrapping_open(struct reader **stack, const struct decoder_options *options,
+                   enum packing *packing, enum holding *holds, struct error *err)
 {
     *holds = HOLDS_OTHER;
     if (!decoder_detect(*stack, packing, err))
         return false;
     /* The key of --decrypt-key-file is for single files, so xbcrypt counts as foreign here. */
-    if (*packing != PACKING_XBCRYPT &&
-        !decoder_push(stack, *packing, &(struct decoder_options){.memory = memory}, err))
+    if (*packing != PACKING_XBCRYPT && !decoder_push(stack, *packing, options, err))
         return false;
     return detect_holding(*stack, holds, err);
 }
@@ -107,7 +106,8 @@ struct file_start wrapping_of_file(const struct context *context, const char *pa
     if (!source_open_file(&source, context->fs, path, FILE_READ, &ignored))
         return start;
     struct reader *stack = reader_of_source(&source, 4 * KIB);
-    if (stack && wrapping_open(&stack, context->memory, &start.packing, &start.holds, &ignored)) {
+    struct decoder_options options = {.memory = context->memory};
+    if (stack && wrapping_open(&stack, &options, &start.packing, &start.holds, &ignored)) {
         start.may_be_backup = start.holds != HOLDS_OTHER;
         start.is_blank = all_zero(reader_bytes(stack), reader_available(stack));
     } else {

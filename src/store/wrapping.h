@@ -9,8 +9,8 @@
 enum holding { HOLDS_OTHER, HOLDS_XBSTREAM, HOLDS_TAR, HOLDS_FOREIGN };
 
 /* Puts a decoder on top of `*stack` if it is compressed, and consumes nothing of what is inside. */
-bool wrapping_open(struct reader **stack, uint64_t memory, enum packing *packing,
-                   enum holding *holds, struct error *err);
+bool wrapping_open(struct reader **stack, const struct decoder_options *options,
+                   enum packing *packing, enum holding *holds, struct error *err);
 
 /* After HOLDS_FOREIGN: names the wrapping, and the pipe that undoes it. Always false. */
 bool wrapping_refuse(const struct reader *reader, struct error *err);

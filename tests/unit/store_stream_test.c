@@ -127,6 +127,33 @@ Test(store_stream, joins_interleaved_chunks)
     }
 }
 
+/* Frames of one size, but for a larger and a smaller one, and each after a skippable one. */
+static void wrap_in_many_frames(void)
+{
+    enum { SIZE = 80 * KIB };
+    for (size_t at = 0, size, i = 0; at < stream.size; at += size, i++) {
+        size = min_u64(i == 4 ? SIZE + 1 : i == 7 ? SIZE - 999 : SIZE, stream.size - at);
+        add_le(&wrapped, ZSTD_MAGIC_SKIPPABLE_START, 4);
+        add_le(&wrapped, 4, 4);
+        add_le(&wrapped, 0, 4);
+        add_frame(&wrapped, PACKING_ZSTD, stream.bytes + at, size);
+    }
+}
+
+Test(store_stream, frames_that_are_decoded_at_once_keep_their_order_and_their_faults)
+{
+    add_large_file();
+    wrap_in_many_frames();
+    must_open(save(&wrapped, "stream"));
+    expect_bytes("ibdata1", sample.bytes, sample.size);
+
+    wrapped.size -= 3;
+    expect_refusal(save(&wrapped, "stream"), CODE_STREAM_CUT, "ends early");
+    wrapped.size += 3;
+    add_text(&wrapped, "no frame");
+    expect_refusal(save(&wrapped, "stream"), CODE_STREAM_DAMAGED, "zstd: Unknown frame");
+}
+
 static const char *const tables[] = {"db/a.ibd", "db/b.ibd"};
 static atomic_uint_least64_t bytes_visited;
 
