@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "check/manifest.h"
+#include "check/rows.h"
 #include "check/stand_ins.h"
 #include "support/path.h"
 
@@ -158,7 +159,9 @@ static bool run_checks(struct checking *checking, struct error *err)
     if (checking->options->wants)
         return check_wanted_pages(checking, err);
     return check_table_files(checking, err) && check_deltas(checking, err) &&
-           check_pages(checking, err) && (!checks_trees(checking) || check_trees(checking, err));
+           row_check_begin(&checking->rows, checking, err) && check_pages(checking, err) &&
+           (!checks_trees(checking) || check_trees(checking, err)) &&
+           (!checking->rows || row_check_conclude(checking->rows, err));
 }
 
 bool check_view(const struct view *view, const struct check_options *options,
@@ -174,7 +177,8 @@ bool check_view(const struct view *view, const struct check_options *options,
             options->full || (options->salvage && !options->wants) || base_has_own_changes(view),
     };
     checked->commit = (struct commit_position){0};
-    checked->pages_checked = checked->pages_replayed = 0;
+    checked->pages_checked = checked->pages_replayed = checked->rows_checked = 0;
+    checked->rows_lacked_memory = false;
     checked->keeps_logs = view_last(view)->checkpoints.to_lsn > backup_end_lsn(view_last(view));
     checked->prepared = view_is_prepared(view);
     checked->backups = view->backup_count;
@@ -190,6 +194,7 @@ bool check_view(const struct view *view, const struct check_options *options,
                               options->wants ? &wanted
                                              : &(struct manifest_check){.reads_all = checking.full},
                               &err);
+    row_check_free(checking.rows);
     view_reader_free(&checking.reader);
     free(checking.marks);
     vec_free(&checking.suspects);

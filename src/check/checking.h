@@ -11,7 +11,8 @@
 
 /* What the checks met in one space. Many threads set these. */
 struct space_marks {
-    atomic_bool damaged;    /* a page in use is not right */
+    atomic_bool damaged; /* a page in use is not right */
+    atomic_bool broken_tree;
     atomic_bool has_locked; /* there is no key for some page */
     atomic_bool needs_key;  /* and the log has records for such a page */
 };
@@ -37,7 +38,8 @@ struct checking {
     struct dictionary dictionary;
     bool has_dictionary; /* it could be read */
     struct leftovers leftovers;
-    struct levels levels; /* of the index pages in use, if the trees are checked */
+    struct levels levels;   /* of the index pages in use, if the trees are checked */
+    struct row_check *rows; /* NULL unless they are checked */
 };
 
 static inline struct space_marks *marks_of(const struct checking *checking,
@@ -101,6 +103,16 @@ static inline bool checks_trees(const struct checking *checking)
 {
     return checking->full && checking->view->replayed &&
            (checking->has_dictionary || !view_has_dictionary(checking->view));
+}
+
+/* For a fault that a stale page explains. Any of the backups may hold that page. */
+static inline struct place place_of_stale_page(const struct view *view, const struct space *space)
+{
+    struct place place =
+        view_place(view, space, view->backup_count == 1 ? &space->files->whole : NULL);
+    if (space->id == SPACE_SYSTEM || space->format.shared)
+        place.table = NULL;
+    return place;
 }
 
 /* From `levels`, which that pass fills. */

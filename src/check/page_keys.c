@@ -70,7 +70,8 @@ static uint32_t unpack(const struct tree_keys *tree, const struct page_keys *pag
     for (uint32_t i = 0; i < tree->kept.key_count; i++) {
         uint32_t size = get_le16(page->keys + at);
         bool null = size == SIZE_OF_NULL;
-        out->fields[i] = (struct stored_value){page->keys + at + SIZE_BYTES, null ? 0 : size, null, NULL, NULL};
+        out->fields[i] =
+            (struct stored_value){page->keys + at + SIZE_BYTES, null ? 0 : size, null, NULL, NULL};
         at += SIZE_BYTES + out->fields[i].size;
     }
     out->child = page->level ? get_be32(page->keys + at) : PAGE_NONE;

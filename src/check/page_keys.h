@@ -23,7 +23,8 @@ struct key_packer {
 bool key_packer_begin(struct key_packer *packer, const struct stored_index *index,
                       const uint8_t *page, struct error *err);
 /* The fields of a record. Above the leaves they end with the child's number. */
-bool key_packer_add(struct key_packer *packer, const struct stored_value *fields, struct error *err);
+bool key_packer_add(struct key_packer *packer, const struct stored_value *fields,
+                    struct error *err);
 
 /* Tests one page against the page before it and its children. `all` is by page number, and has NULL
  * for a page that is of no index. Fails with CODE_ROWS_DAMAGED. */

@@ -6,6 +6,7 @@
 
 #include "check/checking.h"
 #include "check/history.h"
+#include "check/rows.h"
 #include "crypto/keyring.h"
 #include "view/page_fault.h"
 #include "view/sweep.h"
@@ -162,6 +163,8 @@ static bool visit_batch(void *context, unsigned worker, struct view_reader *read
             !note_index_page(pass->checking, tally, reader, space, page, err))
             return false;
     }
+    if (pass->checking->rows && !row_check_batch(pass->checking->rows, worker, reader, batch, err))
+        return false;
     return !pass->sink || pass->lacks_key ||
            report_refuses(view->report, pass->checking->options->salvage) ||
            pass->sink->take(pass->sink->context, worker, batch, err);

@@ -79,9 +79,9 @@ static bool test_long_values(const struct reading *reading, struct error *err)
             continue;
         struct later_work work = {visit->index, records->page, true, {0}};
         memcpy(work.pointer, pointer, sizeof work.pointer);
-        if (reading->is_later
-                ? !long_value_test(visit->reader, visit->space->space, pointer, visit->space->parts, err)
-                : !vec_push(&visit->worker->later, work) && !error_no_memory(err))
+        if (reading->is_later ? !long_value_test(visit->reader, visit->space->space, pointer,
+                                                 visit->space->parts, err)
+                              : !vec_push(&visit->worker->later, work) && !error_no_memory(err))
             return false;
     }
     return true;
@@ -92,7 +92,8 @@ static bool indexes_long_value(const struct reading *reading)
     const struct checked_table *table = reading->table;
     for (uint32_t i = 1; i < table->stored.index_count; i++) {
         const struct entry_recipe *recipe = &table->recipes[i].of_row;
-        for (const struct entry_part *part = recipe->parts; part && part < recipe->parts + recipe->count; part++)
+        for (const struct entry_part *part = recipe->parts;
+             part && part < recipe->parts + recipe->count; part++)
             if (entry_part_needs_pages(part, &reading->records->fields[part->position]))
                 return true;
     }
@@ -123,7 +124,8 @@ static bool take_row(struct reading *reading, struct error *err)
     version->unfinished = false;
     if (table->touched)
         row_version_begin(version, table, records);
-    bool waits = version->unfinished || (records->has_long && version->exists && indexes_long_value(reading));
+    bool waits = version->unfinished ||
+                 (records->has_long && version->exists && indexes_long_value(reading));
     reading->leaves_some |= waits;
     if (waits != reading->is_later)
         return true;
@@ -171,7 +173,8 @@ static bool change_entry(void *context, const struct stored_value *fields, bool 
         return true;
     }
     return !inserts ||
-           vec_push(&worker->entries, (struct live_entry){identity, sum_of_entry(reading, fields)}) ||
+           vec_push(&worker->entries,
+                    (struct live_entry){identity, sum_of_entry(reading, fields)}) ||
            error_no_memory(err);
 }
 
@@ -187,7 +190,8 @@ static bool take_buffered_leaf(struct reading *reading, struct error *err)
     while (ok && !page_records_ended(records))
         ok = (records->record.deleted || change_entry(reading, records->fields, true, err)) &&
              page_records_next(records, err);
-    ok = ok && (!buffered || change_buffer_each(buffered, records->index, visit->reader, change_entry, reading, err));
+    ok = ok && (!buffered || change_buffer_each(buffered, records->index, visit->reader,
+                                                change_entry, reading, err));
     vec_each (entry, &visit->worker->entries)
         add_sum(reading->sums, entry->sum);
     return ok;
@@ -242,7 +246,8 @@ static bool hand_in(const struct reading *reading, struct error *err)
     hand_in_sums(reading);
     if (reading->leaves_some)
         ok = vec_push(&space->later, (struct later_work){visit->index, page, false, {0}});
-    if (rows_take_memory(visit->context, space, size + worker->later.count * sizeof *worker->later.items)) {
+    if (rows_take_memory(visit->context, space,
+                         size + worker->later.count * sizeof *worker->later.items)) {
         void *copy = arena_alloc(&space->arena, max_u64(size, sizeof(struct page_keys)));
         space->keys[page] = copy ? memcpy(copy, worker->packer.bytes.items, size) : NULL;
         ok = ok && copy;
@@ -270,11 +275,13 @@ static bool read_records(struct reading *reading, const uint8_t *plain, struct e
     }
     uint32_t count = 0;
     while (!page_records_ended(records)) {
-        int order = ++count > unordered ? compare_keys(index, worker->previous, records->fields) : -1;
+        int order =
+            ++count > unordered ? compare_keys(index, worker->previous, records->fields) : -1;
         if (order == 0 || order == 1)
             return error_set(err, CODE_ROWS_DAMAGED, "page %" PRIu32 ": row %" PRIu32 " has %s",
                              records->page, records->record.number,
-                             order ? "a lower key than the one before it" : "the key of the one before it");
+                             order ? "a lower key than the one before it"
+                                   : "the key of the one before it");
         for (uint32_t i = 0; i < index->key_count; i++)
             worker->previous[i] = records->fields[i];
         if ((count == 1 || !is_leaf) && !key_packer_add(&worker->packer, records->fields, err))
@@ -310,7 +317,8 @@ static bool finish_leaf(const struct page_visit *visit, uint32_t number, struct 
     reading.is_later = true;
     bool ok = index_is_clustered(visit->index->index) || take_buffered_leaf(&reading, err);
     while (ok && !page_records_ended(reading.records))
-        ok = take_row(&reading, err) ? page_records_next(reading.records, err) : wrap_row(reading.records, err);
+        ok = take_row(&reading, err) ? page_records_next(reading.records, err)
+                                     : wrap_row(reading.records, err);
     pthread_mutex_lock(&visit->space->lock);
     hand_in_sums(&reading);
     pthread_mutex_unlock(&visit->space->lock);
@@ -319,7 +327,8 @@ static bool finish_leaf(const struct page_visit *visit, uint32_t number, struct 
 
 bool rows_do_later(const struct page_visit *visit, const struct later_work *work, struct error *err)
 {
-    bool ok = work->is_value ? long_value_test(visit->reader, visit->space->space, work->pointer, visit->space->parts, err) ||
+    bool ok = work->is_value ? long_value_test(visit->reader, visit->space->space, work->pointer,
+                                               visit->space->parts, err) ||
                                    error_wrap(err, "page %" PRIu32, work->page)
                              : finish_leaf(visit, work->page, err);
     return ok || rows_keep_fault(visit->space, visit->index, work->page, err);

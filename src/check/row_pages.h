@@ -92,7 +92,8 @@ struct page_visit {
 /* These keep damage as the fault of the index, and fail only if the surroundings do. */
 bool rows_visit_page(const struct page_visit *visit, const uint8_t *plain, bool *wanted_again,
                      struct error *err);
-bool rows_do_later(const struct page_visit *visit, const struct later_work *work, struct error *err);
+bool rows_do_later(const struct page_visit *visit, const struct later_work *work,
+                   struct error *err);
 bool rows_keep_fault(struct checked_space *space, struct checked_index *index, uint32_t page,
                      struct error *err);
 

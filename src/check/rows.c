@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "check/row_pages.h"
-#include "findings/sql_name.h"
+#include "store/tape.h"
 #include "support/workers.h"
 
 /* The part of the budget for what is kept of pages, and the works that make one job. */
@@ -49,8 +49,9 @@ static bool add_fault(struct row_check *check, const struct space *space, const 
     pthread_mutex_lock(&check->lock);
     struct row_fault fault = {
         space, cause->code,
-        index ? arena_printf(&check->texts, "index %s of %s: %s", index, table, cause->text)
-              : arena_printf(&check->texts, "the rows of %s cannot be read: %s", table, cause->text)};
+        index
+            ? arena_printf(&check->texts, "index %s of %s: %s", index, table, cause->text)
+            : arena_printf(&check->texts, "the rows of %s cannot be read: %s", table, cause->text)};
     bool ok = fault.text && vec_push(&check->faults, fault);
     pthread_mutex_unlock(&check->lock);
     return ok || error_no_memory(err);
@@ -60,7 +61,8 @@ static bool add_fault(struct row_check *check, const struct space *space, const 
 
 static int compare_indexes(const void *a, const void *b)
 {
-    return compare_u64((*(struct checked_index *const *)a)->id, (*(struct checked_index *const *)b)->id);
+    return compare_u64((*(struct checked_index *const *)a)->id,
+                       (*(struct checked_index *const *)b)->id);
 }
 
 /* MySQL 8's descriptions are copies, so only an index that the dictionary has too is believed. */
@@ -109,7 +111,8 @@ static bool excuse_table(struct row_check *check, const struct checked_space *sp
                          const struct listed_table *listed, struct error *err)
 {
     struct error cause = *err;
-    if (cause.code == CODE_DDL_UNFINISHED || cause.code == CODE_FILE_MISSING || cause.code == CODE_KEY_MISSING)
+    if (cause.code == CODE_DDL_UNFINISHED || cause.code == CODE_FILE_MISSING ||
+        cause.code == CODE_KEY_MISSING)
         return true;
     if (!error_is_damage(err))
         return false;
@@ -148,10 +151,12 @@ static bool open_space(struct row_check *check, struct checked_space *space,
     if (!ok)
         space->indexes.count = 0;
     if (!space->indexes.count ||
-        !rows_take_memory(&check->context, space, space->page_count * (sizeof(void *) + sizeof *space->parts)))
+        !rows_take_memory(&check->context, space,
+                          space->page_count * (sizeof(void *) + sizeof *space->parts)))
         return ok;
     space->keys = (const struct page_keys **)calloc(space->page_count + 1, sizeof(void *));
-    space->parts = calloc((size_t)max_u64(space->page_count, space->space->size) + 1, sizeof *space->parts);
+    space->parts =
+        calloc((size_t)max_u64(space->page_count, space->space->size) + 1, sizeof *space->parts);
     space->lacks_room = !space->keys || !space->parts;
     return true;
 }
@@ -180,13 +185,15 @@ static void close_space(struct row_check *check, struct checked_space *space)
 static struct checked_index *find_index(const struct checked_space *space, uint64_t id)
 {
     struct checked_index *key = &(struct checked_index){.id = id};
-    struct checked_index **found = (struct checked_index **)vec_search(&space->indexes, (void *)&key, compare_indexes);
+    struct checked_index **found =
+        (struct checked_index **)vec_search(&space->indexes, (void *)&key, compare_indexes);
     return found ? *found : NULL;
 }
 
 /* Judging */
 
-static bool judge_index(struct row_check *check, const struct checked_index *index, struct error *err)
+static bool judge_index(struct row_check *check, const struct checked_index *index,
+                        struct error *err)
 {
     const struct checked_table *table = index->table;
     const struct stored_table *stored = &table->stored;
@@ -196,23 +203,27 @@ static bool judge_index(struct row_check *check, const struct checked_index *ind
     if (table->indexes->fault || memcmp(&index->found, &index->expected, sizeof index->found) == 0)
         return true;
     if (table->incomparable || check->context.source.buffer.unknown)
-        error_format(&cause, CODE_NOT_CHECKED, 0, "it cannot be compared with the table, because %s",
+        error_format(&cause, CODE_NOT_CHECKED, 0,
+                     "it cannot be compared with the table, because %s",
                      table->incomparable ? "an open transaction has changed a primary key in place"
                                          : "the change buffer cannot be read");
     else if (index->found.count != index->expected.count)
-        error_format(&cause, CODE_INDEX_MISMATCH, 0, "it has %" PRIu64 " entries for %" PRIu64 " rows",
-                     index->found.count, index->expected.count);
+        error_format(&cause, CODE_INDEX_MISMATCH, 0,
+                     "it has %" PRIu64 " entries for %" PRIu64 " rows", index->found.count,
+                     index->expected.count);
     else
-        error_format(&cause, CODE_INDEX_MISMATCH, 0, "some of its %" PRIu64 " entries differ from their rows",
-                     index->found.count);
+        error_format(&cause, CODE_INDEX_MISMATCH, 0,
+                     "some of its %" PRIu64 " entries differ from their rows", index->found.count);
     return add_fault(check, stored->space, stored->name, index->index->name, &cause, err);
 }
 
 static bool judge_space(struct row_check *check, struct checked_space *space, struct error *err)
 {
     bool ok = true;
-    for (uint32_t number = 0; ok && space->keys && !space->lacks_room && number < space->page_count; number++) {
-        struct checked_index *index = space->keys[number] ? find_index(space, space->keys[number]->index->id) : NULL;
+    for (uint32_t number = 0; ok && space->keys && !space->lacks_room && number < space->page_count;
+         number++) {
+        struct checked_index *index =
+            space->keys[number] ? find_index(space, space->keys[number]->index->id) : NULL;
         if (index && !index->fault && !page_keys_check(space->keys, space->page_count, number, err))
             ok = rows_keep_fault(space, index, number, err);
     }
@@ -264,8 +275,10 @@ static bool visit_page(struct row_check *check, struct page_visit *visit, const 
             (plain && !rows_visit_page(visit, plain, &wanted_again, err)))
             return false;
     }
-    /*RETAIN*/
-    return true;
+    const struct space_layer *layer = page->image.layer;
+    return !wanted_again || !layer || !store_entry_is_taped(layer->copy->entry) ||
+           layer != &view_file_of_page(space, number)->whole ||
+           tape_retain(layer->copy->entry, page->image.offset, space->format.physical_size, err);
 }
 
 bool row_check_batch(struct row_check *check, unsigned worker, struct view_reader *reader,
@@ -311,7 +324,8 @@ static const struct entry_recipe *find_key(void *context, uint64_t id)
                : NULL;
 }
 
-static bool read_changed_keys(struct row_check *check, struct view_reader *reader, struct error *err)
+static bool read_changed_keys(struct row_check *check, struct view_reader *reader,
+                              struct error *err)
 {
     const struct checking *checking = check->checking;
     const struct view *view = checking->view;
@@ -341,7 +355,8 @@ static bool list_tables(struct row_check *check, struct view_reader *reader, str
     const struct view *view = checking->view;
     for (size_t i = 0; i < view->spaces.count; i++) {
         const struct space *space = &view->spaces.items[i];
-        check->spaces[i] = (struct checked_space){.space = space, .lock = PTHREAD_MUTEX_INITIALIZER};
+        check->spaces[i] =
+            (struct checked_space){.space = space, .lock = PTHREAD_MUTEX_INITIALIZER};
         for (uint32_t file = 0; space->state == SPACE_READABLE && file < space->file_count; file++)
             check->spaces[i].page_count += space->files[file].page_count;
     }
@@ -349,7 +364,8 @@ static bool list_tables(struct row_check *check, struct view_reader *reader, str
     if (!row_source_open(source, reader, &checking->dictionary, &checking->transactions, err))
         return false;
     vec_each (table, &source->tables)
-        if (!leftovers_have_table(&checking->leftovers, table->row) && !vec_push(&check->listed, table))
+        if (!leftovers_have_table(&checking->leftovers, table->row) &&
+            !vec_push(&check->listed, table))
             return error_no_memory(err);
     vec_sort(&check->listed, compare_spaces);
     return true;
@@ -360,7 +376,8 @@ bool row_check_begin(struct row_check **out, struct checking *checking, struct e
     const struct view *view = checking->view;
     *out = NULL;
     /* Without the open transactions, their half-made changes would look like faults. */
-    if (!checks_trees(checking) || !checking->has_dictionary || !checking->transactions.commit.known)
+    if (!checks_trees(checking) || !checking->has_dictionary ||
+        !checking->transactions.commit.known)
         return true;
     struct row_check *check = calloc(1, sizeof *check);
     if (!check)
@@ -374,7 +391,8 @@ bool row_check_begin(struct row_check **out, struct checking *checking, struct e
     /* The pass reports the damaged pages. */
     checking->reader.reports = false;
     bool ok = ((check->spaces && check->workers) || error_no_memory(err)) &&
-              list_tables(check, &checking->reader, err) && read_changed_keys(check, &checking->reader, err);
+              list_tables(check, &checking->reader, err) &&
+              read_changed_keys(check, &checking->reader, err);
     checking->reader.reports = true;
     if (ok) {
         *out = check;
@@ -383,7 +401,8 @@ bool row_check_begin(struct row_check **out, struct checking *checking, struct e
     row_check_free(check);
     if (!error_is_damage(err) && err->code != CODE_KEY_MISSING)
         return false;
-    report_add(checking->report, CODE_NOT_CHECKED, NULL, "the rows could not be read: %s", err->text);
+    report_add(checking->report, CODE_NOT_CHECKED, NULL, "the rows could not be read: %s",
+               err->text);
     return true;
 }
 
@@ -415,14 +434,15 @@ void row_check_free(struct row_check *check)
 static bool is_sound(const struct checking *checking, const struct space *space)
 {
     const struct space_marks *marks = marks_of(checking, space);
-    return !marks->damaged && !marks->has_locked;
+    return !marks->damaged && !marks->broken_tree && !marks->has_locked;
 }
 
 static bool run_later_job(void *context, unsigned worker, size_t number, struct error *err)
 {
     struct row_check *check = context;
     const struct later_job *job = &check->jobs.items[number];
-    struct page_visit visit = {&check->context, &check->workers[worker], &check->readers[worker], job->space, NULL};
+    struct page_visit visit = {&check->context, &check->workers[worker], &check->readers[worker],
+                               job->space, NULL};
     size_t end = min_u64(job->first + LATER_JOB_SIZE, job->space->later.count);
     for (size_t i = job->first; i < end; i++) {
         visit.index = job->space->later.items[i].index;
@@ -437,7 +457,8 @@ static bool run_judgement(void *context, unsigned worker, size_t number, struct 
     struct row_check *check = context;
     struct checked_space *space = &check->spaces[number];
     (void)worker;
-    return !space->later.count || !is_sound(check->checking, space->space) || judge_space(check, space, err);
+    return !space->later.count || !is_sound(check->checking, space->space) ||
+           judge_space(check, space, err);
 }
 
 /* A damaged page of the undo logs or of the change buffer has its own finding. */
@@ -462,8 +483,10 @@ bool row_check_conclude(struct row_check *check, struct error *err)
     struct checking *checking = check->checking;
     const struct view *view = checking->view;
     bool ok = (check->readers = view_readers_new(view, err));
-    for (struct checked_space *space = check->spaces; space < check->spaces + view->spaces.count; space++)
-        for (size_t first = 0; ok && first < space->later.count && is_sound(checking, space->space); first += LATER_JOB_SIZE)
+    for (struct checked_space *space = check->spaces; space < check->spaces + view->spaces.count;
+         space++)
+        for (size_t first = 0; ok && first < space->later.count && is_sound(checking, space->space);
+             first += LATER_JOB_SIZE)
             ok = vec_push(&check->jobs, (struct later_job){space, first}) || error_no_memory(err);
     ok = ok && workers_run(view->context->threads, check->jobs.count, run_later_job, check, err) &&
          workers_run(view->context->threads, view->spaces.count, run_judgement, check, err);

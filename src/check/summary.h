@@ -34,6 +34,8 @@ struct check_summary {
     uint64_t spaces;
     uint64_t pages_checked;
     uint64_t pages_replayed;
+    uint64_t rows_checked;   /* committed ones */
+    bool rows_lacked_memory; /* for what reaches from one page to another */
 };
 
 /* The moment at which a backup ends, as far as its own files tell. */

@@ -114,11 +114,8 @@ static bool report_tree(const struct visit *visit, const struct space *space, co
     const struct view *view = visit->forest->checking->view;
     if (!error_is_damage(err))
         return err->code == CODE_KEY_MISSING;
-    /* Any of the backups may hold the stale page. */
-    struct place place =
-        view_place(view, space, view->backup_count == 1 ? &space->files->whole : NULL);
-    if (space->id == SPACE_SYSTEM || space->format.shared)
-        place.table = NULL;
+    struct place place = place_of_stale_page(view, space);
+    marks_of(visit->forest->checking, space)->broken_tree = true;
     report_add(view->report, CODE_BTREE_DAMAGED, &place, "index %s%s%s: %s", index,
                table ? " of " : "", table ? table : "", err->text);
     return true;

@@ -170,6 +170,7 @@ static bool add_tree(struct reading *reading, const char *name, unsigned data_fi
                    compare_tables);
     if (!table)
         return true;
+    data_dictionary_number(data.bytes, data.size, "table_id", &index.table_id);
     index.space = table->space;
     index.root = (uint32_t)min_u64(root, PAGE_NONE);
     return vec_push(&reading->dictionary->indexes, index) || error_no_memory(err);

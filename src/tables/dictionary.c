@@ -106,6 +106,7 @@ static bool add_index(const struct reading *reading, const struct record *row, s
         .name = keep_name(reading, name),
         .id = id,
         .table = table,
+        .table_id = table,
         .space = (uint32_t)space,
         .root = (uint32_t)root,
         .type = (uint32_t)type,

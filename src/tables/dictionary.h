@@ -35,7 +35,8 @@ enum index_type {
 struct dictionary_index {
     const char *name;
     uint64_t id;
-    uint64_t table;
+    uint64_t table;    /* the id of its `struct dictionary_table` */
+    uint64_t table_id; /* that which undo records have; the same but in MySQL 8 */
     uint32_t space;
     uint32_t root;  /* PAGE_NONE if it has no tree */
     uint32_t type;  /* bits of `enum index_type` */

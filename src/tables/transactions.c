@@ -46,11 +46,12 @@ static int compare_touches(const void *left, const void *right)
 }
 
 /* Repeats go whenever the list is full, so that it grows with the tables and not with the rows. */
-static bool add_change(void *context, struct undo_change change, struct error *err)
+static bool add_change(void *context, struct undo_record *record, struct error *err)
 {
     const struct scan *scan = context;
     struct transactions *out = scan->out;
-    struct table_change touch = {change.table, scan->transaction->id, change.empties};
+    struct table_change touch = {record->table, scan->transaction->id, record->type == UNDO_EMPTY};
+    out->record_count++;
     if (out->touches.count && !compare_touches(&out->touches.items[out->touches.count - 1], &touch))
         return true;
     if (out->touches.count == out->touches.capacity) {
@@ -62,15 +63,15 @@ static bool add_change(void *context, struct undo_change change, struct error *e
 }
 
 /* Each page must point back, so none comes twice. */
-static bool read_changes(struct scan *scan, const struct space *space, uint32_t number,
-                         struct error *err)
+static bool read_records(struct scan *scan, const struct space *space, uint32_t number,
+                         undo_record_visit *visit, void *context, struct error *err)
 {
     for (uint32_t previous = PAGE_NONE, next; number != PAGE_NONE; number = next) {
         PINNED_PAGE(page);
         if (!read_used_page(scan, space, number, &page, err))
             return false;
-        if (!undo_page_changes(page->plain, space->format.physical_size, previous, &next,
-                               add_change, scan, err))
+        if (!undo_page_records(page->plain, space->format.physical_size, previous, &next, visit,
+                               context, err))
             return error_wrap(err, "page %" PRIu32, number);
         previous = number;
     }
@@ -113,10 +114,11 @@ static bool read_undo_log(struct scan *scan, const struct space *space, uint32_t
     struct transaction transaction = {.id = id, .prepared = state == UNDO_PREPARED};
     if (transaction.prepared)
         describe_xid(page->plain, space->format.physical_size, transaction.xid);
-    if (!vec_push(&scan->out->open, transaction))
+    if (!vec_push(&scan->out->open, transaction) ||
+        !vec_push(&scan->out->logs, (struct undo_log_start){space, number}))
         return error_no_memory(err);
     scan->transaction = &scan->out->open.items[scan->out->open.count - 1];
-    return read_changes(scan, space, number, err);
+    return read_records(scan, space, number, add_change, scan, err);
 }
 
 /* The history lists the undo logs that wait for purge. A server reads its two ends first. */
@@ -248,6 +250,18 @@ void transactions_free(struct transactions *transactions)
     vec_free(&transactions->open);
     vec_free(&transactions->changes);
     vec_free(&transactions->touches);
+    vec_free(&transactions->logs);
+}
+
+bool transactions_each_record(const struct transactions *transactions, struct view_reader *reader,
+                              undo_record_visit *visit, void *context, struct error *err)
+{
+    struct transactions for_the_fault = {0};
+    struct scan scan = {.out = &for_the_fault, .reader = reader};
+    vec_each (log, &transactions->logs)
+        if (!read_records(&scan, log->space, log->page, visit, context, err))
+            return false;
+    return true;
 }
 
 const struct transaction *transaction_find(const struct transactions *transactions, uint64_t id)

@@ -20,11 +20,18 @@ struct table_change {
     bool empties; /* as in `struct undo_change`, but of prepared transactions too */
 };
 
+struct undo_log_start {
+    const struct space *space;
+    uint32_t page;
+};
+
 struct transactions {
     VEC(struct transaction) open;     /* by id */
     VEC(struct undo_change) changes;  /* that they made: each kind once for a table, sorted */
     VEC(struct table_change) touches; /* sorted by table, then transaction */
     uint32_t segment_spaces[TRX_SYS_SEGMENTS]; /* the space id for each number in a roll pointer */
+    VEC(struct undo_log_start) logs;           /* of the open transactions */
+    uint64_t record_count;                     /* in those */
     struct commit_position commit;
     struct place fault; /* where reading failed */
 };
@@ -33,6 +40,10 @@ struct transactions {
  * an undo tablespace, or CODE_KEY_MISSING. It must be freed in any case. */
 bool transactions_read(struct transactions *out, struct view_reader *reader, struct error *err);
 void transactions_free(struct transactions *transactions);
+
+/* Reads the undo records of the open transactions again. */
+bool transactions_each_record(const struct transactions *transactions, struct view_reader *reader,
+                              undo_record_visit *visit, void *context, struct error *err);
 
 /* NULL unless it is open. */
 const struct transaction *transaction_find(const struct transactions *transactions, uint64_t id);

@@ -27,9 +27,9 @@ static bool read_rows(uint8_t *page, const struct rec_layout *layout, struct err
     return ok;
 }
 
-static bool count_change(void *context, struct undo_change change, struct error *err)
+static bool count_change(void *context, struct undo_record *record, struct error *err)
 {
-    (void)change;
+    (void)record;
     (void)err;
     if (++*(size_t *)context > SIZE)
         abort();
@@ -65,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t changes = 0;
     uint32_t next;
     uint32_t previous = get_be32(page + UNDO_AT_PREVIOUS);
-    if (!undo_page_changes(page, SIZE, previous, &next, count_change, &changes, &err) &&
+    if (!undo_page_records(page, SIZE, previous, &next, count_change, &changes, &err) &&
         err.code != CODE_UNDO_DAMAGED)
         abort();
     free(page);

@@ -106,11 +106,11 @@ Test(check_pages, an_undo_log_gives_its_transaction_only_from_inside_the_page)
     cr_expect_eq(undo_log_state(page, SIZE, &id), UNDO_INVALID);
 }
 
-static bool keep_change(void *context, struct undo_change change, struct error *err)
+static bool keep_change(void *context, struct undo_record *record, struct error *err)
 {
     (void)err;
     struct undo_change **next = context;
-    *(*next)++ = change;
+    *(*next)++ = (struct undo_change){record->table, record->type == UNDO_EMPTY};
     return true;
 }
 
@@ -129,16 +129,16 @@ Test(check_pages, undo_records_give_their_tables_and_must_stay_inside_the_page)
     put_be32(page + 44, 8);
     put_be32(page + 50, 9);
     memcpy(page + 56, records, sizeof records);
-    cr_assert(undo_page_changes(page, SIZE, 8, &next, keep_change, &out, &err));
+    cr_assert(undo_page_records(page, SIZE, 8, &next, keep_change, &out, &err));
     cr_expect(out == changes + 2 && next == 9);
     cr_expect(changes[0].table == 39 && !changes[0].empties);
     cr_expect(changes[1].table == UINT64_C(0x100004000) && changes[1].empties);
 
-    cr_expect_not(undo_page_changes(page, SIZE, 7, &next, keep_change, &out, &err));
+    cr_expect_not(undo_page_records(page, SIZE, 7, &next, keep_change, &out, &err));
     page[63] = 70; /* the second record ends inside its table id */
-    cr_expect_not(undo_page_changes(page, SIZE, 8, &next, keep_change, &out, &err));
+    cr_expect_not(undo_page_records(page, SIZE, 8, &next, keep_change, &out, &err));
     page[63] = 56; /* it leads back to the first */
-    cr_expect_not(undo_page_changes(page, SIZE, 8, &next, keep_change, &out, &err));
+    cr_expect_not(undo_page_records(page, SIZE, 8, &next, keep_change, &out, &err));
     cr_expect_eq(err.code, CODE_UNDO_DAMAGED);
 }
 
@@ -156,12 +156,12 @@ Test(check_pages, undo_records_of_mysql_8_have_a_byte_of_flags_and_short_high_nu
     put_be16(page + PAGE_AT_TYPE, PAGE_TYPE_UNDO);
     put_be16(page + 42, 79);
     memcpy(page + 56, records, sizeof records);
-    cr_assert(undo_page_changes(page, SIZE, 0, &next, keep_change, &out, &err));
+    cr_assert(undo_page_records(page, SIZE, 0, &next, keep_change, &out, &err));
     cr_assert_eq(out, changes + 2);
     cr_expect_eq(changes[0].table, UINT64_MAX - 1);
     cr_expect_eq(changes[1].table, UINT64_C(0xFFFE1234FF123456));
     page[67] = 78; /* the second record ends inside its last number */
-    cr_expect_not(undo_page_changes(page, SIZE, 0, &next, keep_change, &out, &err));
+    cr_expect_not(undo_page_records(page, SIZE, 0, &next, keep_change, &out, &err));
 }
 
 static void add_leaf(struct levels *levels, uint64_t index, uint32_t previous, uint32_t number,

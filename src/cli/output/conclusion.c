@@ -91,7 +91,11 @@ size_t conclusion_blind_spots(const struct conclusion *result,
         else if (!result->summary.copied_all)
             out[count++] =
                 (struct blind_spot){"untouched-pages", "pages that no delta or log changes"};
-        out[count++] = (struct blind_spot){"btrees", "index structure"};
+        out[count++] = (struct blind_spot){"btrees", "index structure and rows"};
+    } else if (outcome->checked.rows_lacked_memory) {
+        out[count++] = (struct blind_spot){
+            "row-links",
+            "long values and the order of pages in the largest tables, for want of --use-memory"};
     }
     if (report_has(&result->report, CODE_NOT_CHECKED))
         out[count++] = (struct blind_spot){"see-findings", "what the not-checked warnings name"};

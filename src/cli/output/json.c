@@ -211,6 +211,7 @@ static void put_outcome(struct writer *writer, const struct conclusion *result)
     put_member(writer, "sealed_count", number(checked->sealed));
     put_member(writer, "tablespace_count", number(checked->spaces));
     put_member(writer, "pages_checked", number(checked->pages_checked));
+    put_member(writer, "rows_checked", number(checked->rows_checked));
     put_member(writer, "pages_replayed", number(checked->pages_replayed));
     put_member(writer, "bytes_read", number(result->bytes_read));
     put_member(writer, "bytes_written", number(outcome->bytes_written));

@@ -294,11 +294,12 @@ static void print_work(const struct printer *printer)
     const struct check_summary *checked = &outcome->checked;
     if (checked->backups && !outcome->resumed) {
         label(printer, "Checked:");
-        fprintf(printer->out, "%s, %s, %s (%s replayed from the log)\n",
+        fprintf(printer->out, "%s, %s, %s (%s replayed from the log)%s%s\n",
                 phrase_counted(checked->backups, "backup").text,
                 phrase_counted(checked->spaces, "tablespace").text,
                 phrase_counted(checked->pages_checked, "page").text,
-                phrase_count(checked->pages_replayed).text);
+                phrase_count(checked->pages_replayed).text, checked->rows_checked ? ", " : "",
+                checked->rows_checked ? phrase_counted(checked->rows_checked, "row").text : "");
         if (result->invocation->command != COMMAND_SEAL)
             print_manifests(printer, checked);
     }

@@ -109,7 +109,8 @@ bool repair_pages(struct repair_pass *pass, struct error *err)
             continue;
         /* To replace these would wipe out the only sign that other pages are stale too. */
         if (fault->code == CODE_PAGE_FUTURE || fault->code == CODE_REDO_MISMATCH ||
-            fault->code == CODE_BTREE_DAMAGED)
+            fault->code == CODE_BTREE_DAMAGED || fault->code == CODE_ROWS_DAMAGED ||
+            fault->code == CODE_INDEX_MISMATCH)
             pass_refuse(pass, &place,
                         "it has sound pages from another time, and nothing tells which they all "
                         "are; move the file away, and a donor can supply the whole of it");

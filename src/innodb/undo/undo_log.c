@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "innodb/undo/undo_page.h"
-#include "innodb/undo/undo_record.h"
 
 enum {
     /* From the end of the slots */
@@ -90,8 +89,8 @@ enum undo_state undo_log_state(const uint8_t *page, uint32_t size, uint64_t *tra
     return state == UNDO_STATE_ACTIVE ? UNDO_ACTIVE : UNDO_PREPARED;
 }
 
-bool undo_page_changes(const uint8_t *page, uint32_t size, uint32_t previous, uint32_t *next,
-                       undo_change_visit *visit, void *context, struct error *err)
+bool undo_page_records(const uint8_t *page, uint32_t size, uint32_t previous, uint32_t *next,
+                       undo_record_visit *visit, void *context, struct error *err)
 {
     uint32_t end = get_be16(page + UNDO_AT_END);
     uint32_t start = UNDO_HEADER_END;
@@ -108,9 +107,9 @@ bool undo_page_changes(const uint8_t *page, uint32_t size, uint32_t previous, ui
         if (!undo_record_open(&record, page, size, start))
             return error_set(err, CODE_UNDO_DAMAGED,
                              "the undo record at byte %" PRIu32 " cannot be read", start);
-        if (!visit(context, (struct undo_change){record.table, record.type == UNDO_EMPTY}, err))
-            return false;
         start = (uint32_t)(record.end - page);
+        if (!visit(context, &record, err))
+            return false;
     }
     *next = get_be32(page + UNDO_AT_NEXT);
     return true;

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "innodb/undo/undo_record.h"
 #include "support/error.h"
 
 enum { BINLOG_NAME_MAX = 512 };
@@ -39,9 +40,9 @@ struct undo_change {
     bool empties; /* it stands for a whole load into an empty table, and not for one row */
 };
 
-typedef bool undo_change_visit(void *context, struct undo_change change, struct error *err);
+typedef bool undo_record_visit(void *context, struct undo_record *record, struct error *err);
 
 /* The records on one page of an open undo log, which follows page `previous` or else is the first
  * (PAGE_NONE). Gives the next page in `next`. Fails with CODE_UNDO_DAMAGED. */
-bool undo_page_changes(const uint8_t *page, uint32_t size, uint32_t previous, uint32_t *next,
-                       undo_change_visit *visit, void *context, struct error *err);
+bool undo_page_records(const uint8_t *page, uint32_t size, uint32_t previous, uint32_t *next,
+                       undo_record_visit *visit, void *context, struct error *err);

@@ -79,6 +79,12 @@ bool change_buffer_has_space(const struct change_buffer *buffer, uint32_t space)
            (first < buffer->changes.count && buffer->changes.items[first].space == space);
 }
 
+bool change_buffer_has_page(const struct change_buffer *buffer, uint32_t space, uint32_t page)
+{
+    struct buffered_page key = {space, page, 0};
+    return vec_search(&buffer->changes, &key, compare_pages);
+}
+
 /* Changes to a page that was freed since may still be there, but its bit is not. */
 bool change_buffer_find(const struct change_buffer *buffer, struct view_reader *reader,
                         const struct space *space, uint32_t page, const struct buffered_page **out,

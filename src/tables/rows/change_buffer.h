@@ -22,6 +22,7 @@ bool change_buffer_read(struct change_buffer *buffer, struct view_reader *reader
                         struct error *err);
 
 bool change_buffer_has_space(const struct change_buffer *buffer, uint32_t space);
+bool change_buffer_has_page(const struct change_buffer *buffer, uint32_t space, uint32_t page);
 
 /* What a server will apply to the page. `*out` is NULL if that is nothing. */
 bool change_buffer_find(const struct change_buffer *buffer, struct view_reader *reader,

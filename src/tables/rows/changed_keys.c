@@ -27,7 +27,8 @@ static bool note_key(void *context, struct undo_record *record, struct error *er
     }
     if (!ok)
         return error_set(err, CODE_UNDO_DAMAGED, "an undo record has no key of its table");
-    uint64_t bit = changed_keys_bit(reading->keys, record->table, short_entry_hash(key, reading->fields));
+    uint64_t bit =
+        changed_keys_bit(reading->keys, record->table, short_entry_hash(key, reading->fields));
     reading->keys->bits[bit / 64] |= UINT64_C(1) << bit % 64;
     return true;
 }

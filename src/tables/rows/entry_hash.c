@@ -37,6 +37,15 @@ static bool make_recipe(struct entry_recipe *recipe, const struct stored_index *
     return recipe->parts;
 }
 
+static bool make_whole_recipe(struct entry_recipe *recipe, const struct stored_index *index,
+                              struct arena *arena)
+{
+    recipe->parts = arena_alloc(arena, index->field_count * sizeof *recipe->parts);
+    for (; recipe->parts && recipe->count < index->field_count; recipe->count++)
+        recipe->parts[recipe->count].position = (uint16_t)recipe->count;
+    return recipe->parts;
+}
+
 struct index_recipes *recipes_make(const struct stored_table *table, struct arena *arena,
                                    struct error *err)
 {
@@ -50,6 +59,7 @@ struct index_recipes *recipes_make(const struct stored_table *table, struct aren
         ok = make_recipe(&all[i].of_row, index, index->field_count, clustered, arena) &&
              make_recipe(&all[i].of_entry, index, index->field_count, index, arena) &&
              make_recipe(&all[i].key, clustered, clustered->key_count, index, arena);
+        ok = ok && make_whole_recipe(&all[i].whole, index, arena);
         all[i].has_virtual = all[i].of_row.count < index->field_count;
     }
     if (!ok)
@@ -116,7 +126,7 @@ bool entry_hash(const struct entry_recipe *recipe, const struct stored_value *fi
     for (const struct entry_part *part = recipe->parts; part < recipe->parts + recipe->count;
          part++) {
         const struct stored_value *value = &fields[part->position];
-        if (!value->pointer) {
+        if (!entry_part_needs_pages(part, value)) {
             hash = fold_part(hash, part, value);
             continue;
         }

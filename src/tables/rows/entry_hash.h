@@ -21,6 +21,7 @@ struct index_recipes {
     struct entry_recipe of_row;   /* the entry, from a clustered record */
     struct entry_recipe of_entry; /* the same, from a record of the index */
     struct entry_recipe key;      /* the clustered key, from a record of the index */
+    struct entry_recipe whole;    /* all of such a record, with its virtual columns */
     bool has_virtual;
 };
 
@@ -35,6 +36,13 @@ static inline bool index_mirrors_rows(const struct stored_index *index)
  * that does not mirror the rows. NULL if memory ran out. */
 struct index_recipes *recipes_make(const struct stored_table *table, struct arena *arena,
                                    struct error *err);
+
+/* The older row formats keep as much of a long value in the record as any index needs. */
+static inline bool entry_part_needs_pages(const struct entry_part *part,
+                                          const struct stored_value *value)
+{
+    return value->pointer && (!part->prefix || value->size < part->prefix);
+}
 
 /* The prefix of a long value may have to be read, which fails as stored_value_read() does. */
 bool entry_hash(const struct entry_recipe *recipe, const struct stored_value *fields,

@@ -74,6 +74,7 @@ static bool take_leaf_fields(struct page_records *records)
     bool versions = index->layout.lives;
     unsigned version = versions && *flags & REC_INFO_VERSIONED ? flags[-1] : 0;
     unsigned taken = 0;
+    records->has_long = false;
     for (uint32_t i = 0; i < index->field_count; i++) {
         const struct index_field *field = &index->fields[i];
         struct stored_value *value = &records->fields[i];
@@ -86,6 +87,7 @@ static bool take_leaf_fields(struct page_records *records)
                  (value->pointer && i < index->key_count) ||
                  (!record->page.compact && !has_its_size(field, value)))
             return false;
+        records->has_long |= value->pointer != NULL;
     }
     return taken == record->fields.count;
 }
@@ -153,6 +155,14 @@ bool page_records_first(struct page_records *records, const struct stored_table 
 
 /* Keys */
 
+bool column_has_known_order(const struct stored_column *column)
+{
+    if (column->mtype == MTYPE_BINARY || column->mtype == MTYPE_BLOB)
+        return stored_collation(column) == COLLATION_BINARY;
+    return column->mtype == MTYPE_FIXBINARY ||
+           (column->mtype >= MTYPE_INT && column->mtype <= MTYPE_DOUBLE);
+}
+
 static int compare_reals(const struct stored_value *a, const struct stored_value *b)
 {
     double numbers[2];
@@ -189,11 +199,7 @@ static int compare_values(const struct stored_column *column, const struct store
         return order;
     if (column->mtype == MTYPE_FLOAT || column->mtype == MTYPE_DOUBLE)
         return compare_reals(a, b);
-    bool by_bytes = column->mtype == MTYPE_FIXBINARY
-                        ? a->size == b->size
-                        : (column->mtype == MTYPE_BINARY || column->mtype == MTYPE_BLOB) &&
-                              stored_collation(column) == COLLATION_BINARY;
-    return by_bytes ? order : KEY_ORDER_UNKNOWN;
+    return column_has_known_order(column) ? order : KEY_ORDER_UNKNOWN;
 }
 
 int compare_keys(const struct stored_index *index, const struct stored_value *a,

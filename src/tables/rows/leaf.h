@@ -19,6 +19,7 @@ struct page_records {
     uint32_t page;
     uint32_t level;
     uint32_t bytes; /* of the records so far */
+    bool has_long;  /* the record has a long value */
     struct record_frame frame;
     struct record record;
     /* Of the record; above the leaves only the key's, and then the child's page number. */
@@ -60,6 +61,9 @@ static inline uint64_t fields_transaction(const struct stored_index *index,
     const uint8_t *id = fields[index->key_count].bytes;
     return (uint64_t)get_be16(id) << 32 | get_be32(id + 2);
 }
+
+/* Whether its values can be compared without a collation. */
+bool column_has_known_order(const struct stored_column *column);
 
 /* The order of two keys: as compare_u64() has it, or unknown where only a collation could tell. */
 enum { KEY_ORDER_UNKNOWN = 2 };

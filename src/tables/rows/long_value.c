@@ -50,6 +50,7 @@ struct stream {
     struct view_reader *reader;
     const struct space *space;
     const struct value_patch *patches;
+    const struct long_part *parts;
     value_piece_visit *visit;
     void *context;
     uint32_t first_page;
@@ -85,6 +86,29 @@ static bool enter(struct stream *stream, uint32_t number, const struct page **pa
     if (!stream->steps_left--)
         return damaged(number, "leads in a circle", err);
     return rows_need_page(stream->reader, stream->space, number, page, err);
+}
+
+static const struct long_part *known_part(const struct stream *stream, uint32_t number,
+                                          unsigned type)
+{
+    return stream->parts && number < stream->space->size && stream->parts[number].type == type
+               ? &stream->parts[number]
+               : NULL;
+}
+
+struct long_part long_part_of(const struct space_format *format, const uint8_t *head,
+                              bool *needs_page)
+{
+    unsigned type = page_type(head);
+    bool is_chain = type == PAGE_TYPE_BLOB;
+    uint32_t size = get_be32(head + (is_chain ? BLOB_AT_SIZE : DATA_AT_SIZE));
+    *needs_page = type == PAGE_TYPE_ZIP_BLOB_FIRST || type == PAGE_TYPE_ZIP_BLOB ||
+                  (type >= PAGE_TYPE_LOB_INDEX && type <= PAGE_TYPE_ZIP_LOB_FRAGMENTS &&
+                   type != PAGE_TYPE_LOB_DATA);
+    if (format->zip || (!is_chain && type != PAGE_TYPE_LOB_DATA) || !size ||
+        size > format->physical_size - (is_chain ? BLOB_AT_BYTES : DATA_AT_BYTES))
+        return (struct long_part){0};
+    return (struct long_part){get_be32(head + BLOB_AT_NEXT), (uint16_t)size, (uint16_t)type};
 }
 
 /* Pieces */
@@ -181,6 +205,13 @@ static bool read_chain(struct stream *stream, struct error *err)
     PINNED_PAGE(page);
     bool ok = !format->zip || begin_inflating(stream, err);
     for (uint32_t number = stream->first_page; ok && number != PAGE_NONE && !has_enough(stream);) {
+        const struct long_part *part = known_part(stream, number, PAGE_TYPE_BLOB);
+        if (part && stream->steps_left) {
+            stream->steps_left--;
+            number = part->next;
+            ok = give(stream, NULL, part->size, err);
+            continue;
+        }
         if (!enter(stream, number, &page, err))
             return false;
         if (!is_chain_page(stream, page) || stream->zlib_ended)
@@ -265,6 +296,9 @@ static bool give_fragment(struct stream *stream, const struct page *page, uint32
 static bool give_entry(struct stream *stream, const struct entry *entry, struct error *err)
 {
     const struct space_format *format = &stream->space->format;
+    const struct long_part *part = known_part(stream, entry->page, PAGE_TYPE_LOB_DATA);
+    if (part)
+        return give(stream, NULL, part->size, err);
     PINNED_PAGE(page);
     bool ok = !format->zip || begin_inflating(stream, err);
     for (uint32_t number = entry->page; ok;) {
@@ -308,9 +342,11 @@ static bool read_rest(struct stream *stream, const uint8_t *pointer, struct erro
 {
     bool zip = stream->space->format.zip;
     PINNED_PAGE(first);
-    if (!enter(stream, stream->first_page, &first, err))
+    if (!known_part(stream, stream->first_page, PAGE_TYPE_BLOB) &&
+        !enter(stream, stream->first_page, &first, err))
         return false;
-    bool indexed = page_type(first->plain) == (zip ? PAGE_TYPE_ZIP_LOB_FIRST : PAGE_TYPE_LOB_FIRST);
+    bool indexed =
+        first && page_type(first->plain) == (zip ? PAGE_TYPE_ZIP_LOB_FIRST : PAGE_TYPE_LOB_FIRST);
     if (!(indexed
               ? read_indexed(stream, first->plain, get_be32(pointer + BLOB_POINTER_AT_VERSION), err)
               : read_chain(stream, err)))
@@ -352,6 +388,13 @@ bool stored_value_read(struct view_reader *reader, const struct space *space,
     struct stream stream = {
         .reader = reader, .space = space, .visit = visit, .context = context, .enough = UINT64_MAX};
     return read_value(&stream, value, err);
+}
+
+bool long_value_test(struct view_reader *reader, const struct space *space, const uint8_t *pointer,
+                     const struct long_part *parts, struct error *err)
+{
+    struct stream stream = {.reader = reader, .space = space, .parts = parts, .enough = UINT64_MAX};
+    return read_value(&stream, &(struct stored_value){.bytes = pointer, .pointer = pointer}, err);
 }
 
 struct copy {

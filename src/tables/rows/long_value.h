@@ -54,3 +54,19 @@ bool stored_value_read(struct view_reader *reader, const struct space *space,
 bool stored_value_copy(struct view_reader *reader, const struct space *space,
                        const struct stored_value *value, uint8_t *out, size_t size,
                        struct error *err);
+
+/* What the test of a value needs of a page that has only plain bytes of it. */
+struct long_part {
+    uint32_t next;
+    uint16_t size;
+    uint16_t type; /* 0 if it is no such page */
+};
+
+/* From the head of any page in use. `needs_page` is set if a test would have to read all of it. */
+struct long_part long_part_of(const struct space_format *format, const uint8_t *head,
+                              bool *needs_page);
+
+/* Tests the pages behind a pointer. It reads none that `parts` describes, which may be NULL or else
+ * has an entry for each page of the space. */
+bool long_value_test(struct view_reader *reader, const struct space *space, const uint8_t *pointer,
+                     const struct long_part *parts, struct error *err);

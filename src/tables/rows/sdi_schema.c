@@ -111,10 +111,12 @@ static uint64_t column_size(const json_t *from, uint64_t type)
     }
 }
 
-static bool convert_column(const json_t *from, struct stored_column *column, struct error *err)
+static bool convert_column(struct stored_table *table, const json_t *from,
+                           struct stored_column *column, struct error *err)
 {
     uint64_t type = sdi_number(from, "type");
-    column->name = sdi_text(from, "name");
+    if (!(column->name = arena_strdup(&table->arena, sdi_text(from, "name"))))
+        return error_no_memory(err);
     if (type >= COUNT_OF(types) || !types[type].mtype)
         return error_set(err, CODE_UNSUPPORTED, "column %s has the unknown type %s", column->name,
                          sdi_text(from, "column_type_utf8"));
@@ -169,7 +171,7 @@ static bool convert_columns(struct conversion *conversion, struct error *err)
             &table->columns[kind == STORED_COLUMN ? table->column_count++ : --end];
         *column = (struct stored_column){.kind = kind, .number = numbers[kind]++};
         conversion->by_position[i] = column;
-        if (!convert_column(from, column, err))
+        if (!convert_column(table, from, column, err))
             return false;
     }
     return true;
@@ -212,7 +214,8 @@ static bool convert_index(const struct conversion *conversion, const json_t *fro
     uint64_t root;
     bool clustered = !table->index_count;
     struct stored_index *index = &table->indexes[table->index_count++];
-    index->name = sdi_text(from, "name");
+    if (!(index->name = arena_strdup(&table->arena, sdi_text(from, "name"))))
+        return error_no_memory(err);
     index->type = (clustered ? INDEX_CLUSTERED : 0) | (type <= KEY_UNIQUE ? INDEX_UNIQUE : 0) |
                   (type == KEY_FULLTEXT ? INDEX_FULLTEXT : 0) |
                   (type == KEY_SPATIAL ? INDEX_SPATIAL : 0);
