@@ -363,8 +363,10 @@ static bool list_tables(struct row_check *check, struct view_reader *reader, str
     struct row_source *source = &check->context.source;
     if (!row_source_open(source, reader, &checking->dictionary, &checking->transactions, err))
         return false;
+    /* MySQL 8 does not describe the tables behind a FULLTEXT index as it stores them. */
     vec_each (table, &source->tables)
-        if (!leftovers_have_table(&checking->leftovers, table->row) &&
+        if ((source->sys || !table->internal) &&
+            !leftovers_have_table(&checking->leftovers, table->row) &&
             !vec_push(&check->listed, table))
             return error_no_memory(err);
     vec_sort(&check->listed, compare_spaces);
