@@ -174,3 +174,15 @@ struct sql_name sql_name_quoted(const char *path)
 {
     return decode(path, true);
 }
+
+struct sql_name sql_partition_quoted(const char *path)
+{
+    static const char mark[] = "#P#";
+    struct sql_name name;
+    char *out = name.text;
+    const char *partition = strcasestr(path_name(path), mark);
+    if (partition && !strchr(partition += strlen(mark), '#'))
+        out = put_part(out, partition, min_u64(strcspn(partition, "."), PATH_IN_BACKUP_MAX), true);
+    *out = '\0';
+    return name;
+}

@@ -13,3 +13,6 @@ struct sql_name sql_name(const char *path);
 
 /* The table that a file belongs to, for a statement: "`shop`.`naïve 表`", with no partition. */
 struct sql_name sql_name_quoted(const char *path);
+
+/* The partition of such a file, as "`p0`". Empty if it is none, or is a subpartition. */
+struct sql_name sql_partition_quoted(const char *path);

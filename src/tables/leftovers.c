@@ -19,14 +19,6 @@ static int compare_numbers(const void *a, const void *b)
 
 #define HAS(list, number) (vec_search(list, &(uint64_t){number}, compare_numbers) != NULL)
 
-static int compare_parts(const void *left, const void *right)
-{
-    const struct leftover_part *a = left;
-    const struct leftover_part *b = right;
-    return a->space != b->space ? compare_u64(a->space, b->space)
-                                : compare_u64(a->number, b->number);
-}
-
 /* Tables */
 
 /* A table that is being renamed has two rows, and stays if one of them does. */
@@ -107,43 +99,15 @@ static bool is_freed_unread(const struct leftovers *leftovers,
             !transactions_have_change(transactions, (struct undo_change){index->table, false}));
 }
 
-static bool add_segment(struct leftovers *out, struct view_reader *reader,
-                        const struct space *space, uint32_t root, const uint8_t *header,
-                        struct error *err)
-{
-    PINNED_PAGE(page);
-    struct segment_inode inode;
-    if (!page_get(reader, space, get_be32(header + 4), &page, err))
-        return false;
-    if (!page->plain ||
-        !space_read_inode(&space->format, page->plain, get_be16(header + 8), &inode))
-        return true;
-
-    bool ok = vec_push(&out->segments, (struct leftover_part){space->id, inode.id});
-    for (size_t i = 0; ok && i < inode.fragment_count; i++) {
-        uint32_t number = get_be32(inode.fragments + 4 * i);
-        ok = number == PAGE_NONE || number == root ||
-             vec_push(&out->fragments, (struct leftover_part){space->id, number});
-    }
-    return ok || error_no_memory(err);
-}
-
 /* A root or an inode that cannot be read excuses nothing; the pass over the pages reports it. */
 static bool add_tree(struct leftovers *out, struct view_reader *reader,
                      const struct dictionary_index *index, struct error *err)
 {
     const struct space *space = view_find_space(reader->view, index->space);
-    PINNED_PAGE(root);
     if (!vec_push(&out->trees, index->id))
         return error_no_memory(err);
-    if (!space || space->state != SPACE_READABLE || index->root >= space->size)
-        return true;
-    if (!page_get(reader, space, index->root, &root, err))
-        return false;
-    return !root->plain || get_be64(root->plain + INDEX_AT_ID) != index->id ||
-           (add_segment(out, reader, space, index->root, root->plain + INDEX_AT_LEAF_SEGMENT,
-                        err) &&
-            add_segment(out, reader, space, index->root, root->plain + INDEX_AT_TOP_SEGMENT, err));
+    return !space || space->state != SPACE_READABLE ||
+           tree_pages_add(&out->pages, reader, space, index->id, index->root, err);
 }
 
 bool leftovers_find(struct leftovers *out, const struct dictionary *dictionary,
@@ -155,8 +119,7 @@ bool leftovers_find(struct leftovers *out, const struct dictionary *dictionary,
         if (is_freed_unread(out, transactions, index))
             ok = ok && add_tree(out, reader, index, err);
     vec_sort(&out->trees, compare_numbers);
-    vec_sort(&out->segments, compare_parts);
-    vec_sort(&out->fragments, compare_parts);
+    tree_pages_sort(&out->pages);
     return ok;
 }
 
@@ -164,8 +127,7 @@ void leftovers_free(struct leftovers *leftovers)
 {
     vec_free(&leftovers->tables);
     vec_free(&leftovers->trees);
-    vec_free(&leftovers->segments);
-    vec_free(&leftovers->fragments);
+    tree_pages_free(&leftovers->pages);
 }
 
 bool leftovers_have_table(const struct leftovers *leftovers, const struct dictionary_table *table)
@@ -182,18 +144,12 @@ bool leftovers_page_use(const struct leftovers *leftovers, struct view_reader *r
                         const struct space *space, uint32_t number, enum page_use *out,
                         struct error *err)
 {
-    if (!view_page_use(reader, space, number, out, err))
+    bool is_left_over = false;
+    if (!view_page_use(reader, space, number, out, err) ||
+        (*out == USE_IN_USE &&
+         !tree_pages_have(&leftovers->pages, reader, space, number, &is_left_over, err)))
         return false;
-    if (*out != USE_IN_USE || !leftovers->segments.count)
-        return true;
-    PINNED_PAGE(descriptors);
-    if (!page_get(reader, space, space_descriptor_page(&space->format, number), &descriptors, err))
-        return false;
-    struct leftover_part page = {space->id, number};
-    struct leftover_part segment = {
-        space->id, space_descriptor_segment(&space->format, descriptors->plain, number)};
-    if (vec_search(&leftovers->segments, &segment, compare_parts) ||
-        vec_search(&leftovers->fragments, &page, compare_parts))
+    if (is_left_over)
         *out = USE_FREE;
     return true;
 }

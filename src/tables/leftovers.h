@@ -6,20 +6,13 @@
  */
 #pragma once
 
-#include "tables/dictionary.h"
-
-/* A segment's id or a page's number, with its space. */
-struct leftover_part {
-    uint32_t space;
-    uint64_t number;
-};
+#include "tables/tree_pages.h"
 
 /* A zeroed one excuses nothing. The lists are sorted. */
 struct leftovers {
-    VEC(uint64_t) tables;               /* ids of those that will be gone */
-    VEC(uint64_t) trees;                /* ids of the indexes of which only the root will be read */
-    VEC(struct leftover_part) segments; /* of those trees */
-    VEC(struct leftover_part) fragments; /* the single pages of those segments, but for the roots */
+    VEC(uint64_t) tables;    /* ids of those that will be gone */
+    VEC(uint64_t) trees;     /* ids of the indexes of which only the root will be read */
+    struct tree_pages pages; /* of those trees */
 };
 
 /* Needs the dictionary's tables and indexes. Fails only if the surroundings do. */
