@@ -5,8 +5,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "prepare/export/export.h"
 #include "prepare/target/copy_out.h"
 #include "prepare/target/in_place.h"
+#include "support/units.h"
 
 void say(struct sentence *sentence, const char *format, ...)
 {
@@ -75,8 +77,10 @@ struct summary command_apply(const struct context *context, const struct prepare
     struct layout layout = {0};
     struct error err;
     name_destination(outcome, request->output ? request->output : request->paths[0]);
+    size_t exported = 0;
+    bool exports = false;
     if (!request->output)
-        apply_in_place(&run);
+        exports = apply_in_place(&run) && request->exports && export_base(&run, &exported);
     else if (layout_for_backup(&layout, request->output, &err))
         copy_out(&run, &layout, NULL);
     else
@@ -89,6 +93,10 @@ struct summary command_apply(const struct context *context, const struct prepare
         *summary.if_good.text = '\0';
         say(&summary.if_good, "Nothing to do: %s is already prepared", outcome->destination);
         say_point(&summary.if_good, &outcome->checked.point);
+    }
+    if (exports) {
+        say(&summary.if_good, ", and exported %s", phrase_counted(exported, "tablespace").text);
+        summary.if_damaged = "Prepared, but not every table is exported";
     }
     return summary;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "meta/exported.h"
 #include "meta/text.h"
 #include "redo/container/start_log.h"
 #include "store/cache.h"
@@ -270,7 +271,7 @@ static bool open_store(struct opening *opening, const struct context *context, c
     bool ok = list_store(store, context, path, options, err);
     if (store->path)
         backup->name = store->path;
-    return ok && read_manifest(opening, options) &&
+    return ok && export_see_through(store, err) && read_manifest(opening, options) &&
            (is_prepared_in_clear(backup) ||
             store_unpack(store, options->decrypt_key, options->decrypt_key_size, err)) &&
            (!options->base || lay_fixes_over(backup, options->base, err));

@@ -80,7 +80,7 @@ class Preparing(Vendor):
         prepare = ["--prepare", f"--target-dir={chain.base}", *chain.keys]
         before = support.snapshot(chain.folder)
         self.fails(1, "chain-gap", *prepare, f"--incremental-dir={chain.sets[2]}")
-        self.fails(2, "FOR EXPORT", *prepare, "--export")
+        self.fails(1, "chain-gap", *prepare, "--export", f"--incremental-dir={chain.sets[2]}")
         self.fails(2, "--salvage", *prepare, "--innodb-force-recovery=1")
         self.fails(2, "--salvage", *prepare, "--mysqld-args", "--innodb_force_recovery=1")
         self.fails(2, "there is no option --incr", *prepare, "--incr=inc1")

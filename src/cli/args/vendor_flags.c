@@ -86,7 +86,6 @@ static const struct flag_group groups[] = {
         "xtrabackup-plugin-dir="),
 
     REFUSED("backup", "xbprepare takes no backups; keep mariadb-backup or xtrabackup for that"),
-    REFUSED("export", "restore, start a server on the result and run FLUSH TABLES ... FOR EXPORT"),
     REFUSED("incremental incremental-basedir=",
         "it is for taking a backup; did you mean --incremental-dir?"),
     REFUSED("innodb-force-recovery", "use xbprepare repair, or xbprepare apply --salvage"),

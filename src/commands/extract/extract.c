@@ -7,7 +7,7 @@
 #include "support/printable.h"
 #include "support/units.h"
 
-static const struct format *const formats[] = {&sql_format, &csv_format};
+static const struct format *const formats[] = {&sql_format, &csv_format, &ibd_format};
 
 struct job {
     struct extraction extraction;

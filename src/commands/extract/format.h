@@ -52,6 +52,7 @@ struct format {
 
 extern const struct format sql_format;
 extern const struct format csv_format;
+extern const struct format ibd_format;
 
 /* Plans the scan of a part: round damage if the request says so, else in ranges of `range_bytes`.
  * The visitor of such a plan passes each loss to the next function, which reports it. */

@@ -7,6 +7,7 @@
 #include "commands/repair/commit.h"
 #include "commands/repair/pass.h"
 #include "commands/repair/undo.h"
+#include "prepare/export/export.h"
 #include "store/cache.h"
 #include "support/path.h"
 #include "support/units.h"
@@ -212,7 +213,7 @@ static void run(struct repair *repair, struct report *report, struct outcome *ou
     struct journal journal;
     struct error err;
     bool ok = journal_open(&journal, real, repair->paths[0], request->dry_run, &err) &&
-              journal_review(&journal, report, &err);
+              journal_review(&journal, report, &err) && export_take_back(&journal, report, &err);
     bool undone = ok && journal.begun && same_text(journal.note, UNDO_NOTE);
     ok = ok && (!journal.begun || resume(repair, &journal, outcome, &err));
     if (ok && outcome->resumed && !undone && !request->undo)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "check/verify.h"
+#include "prepare/export/export.h"
 #include "prepare/journal/execute.h"
 #include "prepare/journal/note.h"
 #include "prepare/target/planner.h"
@@ -208,7 +209,7 @@ bool apply_in_place(struct run *run)
                        "a stream cannot change in place; use apply --output DIR, or restore");
     } else if (journal_open(&journal, run->context, base, run->request->dry_run, &err) &&
                journal_review(&journal, run->report, &err)) {
-        ok = (journal.begun ? resume : start)(run, &journal);
+        ok = export_make_way(run, &journal) && (journal.begun ? resume : start)(run, &journal);
     } else {
         fail(run, &err);
     }

@@ -155,13 +155,18 @@ static void put_members(struct text *out, const struct definition *table)
     }
 }
 
-void create_put_table(struct text *out, const struct definition *table)
+const char *create_row_format_name(enum row_format format)
 {
     static const char *const row_formats[] = {
         [ROW_FORMAT_FIXED] = "FIXED",           [ROW_FORMAT_DYNAMIC] = "DYNAMIC",
         [ROW_FORMAT_COMPRESSED] = "COMPRESSED", [ROW_FORMAT_REDUNDANT] = "REDUNDANT",
         [ROW_FORMAT_COMPACT] = "COMPACT",       [ROW_FORMAT_PAGE] = "PAGE",
     };
+    return row_formats[format];
+}
+
+void create_put_table(struct text *out, const struct definition *table)
+{
     text_put(out, "CREATE TABLE ");
     sql_put_name(out, table->name);
     text_put(out, " (");
@@ -175,7 +180,7 @@ void create_put_table(struct text *out, const struct definition *table)
         collation_put_name(out, table->collation, table->for_mysql);
     }
     put_between(out, "", table->options, "");
-    put_between(out, " ROW_FORMAT=", row_formats[table->row_format], "");
+    put_between(out, " ROW_FORMAT=", create_row_format_name(table->row_format), "");
     if (table->key_block_size)
         text_printf(out, " KEY_BLOCK_SIZE=%" PRIu32, table->key_block_size);
     if (table->sequence)

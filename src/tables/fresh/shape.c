@@ -1,5 +1,7 @@
 #include "tables/fresh/shape.h"
 
+#include "tables/rows/source.h"
+
 enum { TABLE_SHARED_SPACE = 0x80 }; /* MySQL's; MariaDB has no general tablespaces */
 enum { SERVER_TYPE_BIGINT = 8 };
 
@@ -9,6 +11,12 @@ static bool has_hidden_document_id(const struct stored_table *table)
     const struct stored_column *last = &table->columns[table->column_count - 1];
     return same_text(last->name, "FTS_DOC_ID") && last->length == sizeof(uint64_t) &&
            (last->prtype & PRTYPE_SERVER_TYPE) != SERVER_TYPE_BIGINT;
+}
+
+bool table_crashes_import(const struct stored_table *table)
+{
+    return !(table->flags & TABLE_COMPACT) && !table->description &&
+           !view_last(table->source->view)->producer.has_mariadb_sql;
 }
 
 static bool has_fulltext(const struct stored_table *table)
@@ -35,6 +43,8 @@ static bool lay_out_clustered(struct table_shape *shape, struct error *err)
     struct stored_index *index = &shape->clustered;
     uint32_t head = from->key_count + 2;
     *index = *from;
+    if (table_lacks_key(shape->table))
+        index->name = "GEN_CLUST_INDEX"; /* MySQL 8's description calls it PRIMARY */
     index->fields = shape->fields;
     index->field_count = 0;
     for (uint32_t i = 0; i < head; i++)

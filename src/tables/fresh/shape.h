@@ -29,6 +29,9 @@ struct table_shape {
 struct table_shape *table_shape_new(const struct stored_table *table, enum shape_scope scope,
                                     struct error *err);
 
+/* MySQL 5.7.20 crashes on IMPORT of a REDUNDANT table, even of one that it exported itself. */
+bool table_crashes_import(const struct stored_table *table);
+
 /* Whether the clustered index is InnoDB's own, on DB_ROW_ID. */
 static inline bool table_lacks_key(const struct stored_table *table)
 {

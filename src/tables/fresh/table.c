@@ -12,6 +12,7 @@ enum { COMPACT_LOCAL_SIZE = 768 };
 
 struct copying {
     const struct table_shape *shape;
+    const struct fresh_rows *from;
     struct view_reader *reader;
     struct fresh_space space;
     struct fresh_tree tree;
@@ -52,6 +53,22 @@ static bool copy_row(void *context, const struct stored_row *row, struct error *
     return fresh_tree_add(&copying->tree, copying->values, err);
 }
 
+static bool pass_loss_on(void *context, const struct row_loss *loss, struct error *err)
+{
+    const struct fresh_rows *from = ((const struct copying *)context)->from;
+    return from->lost(from->context, loss, err);
+}
+
+static bool copy_rows(struct copying *copying, struct error *err)
+{
+    const struct scan_plan *plan = copying->from->plan;
+    struct row_visitor visitor = {copy_row, pass_loss_on, copying};
+    for (size_t range = 0; range < plan->range_count; range++)
+        if (!scan_rows(plan, range, copying->reader, &visitor, err))
+            return false;
+    return true;
+}
+
 static bool copy_entry(void *context, const struct stored_value *fields, struct error *err)
 {
     struct copying *copying = context;
@@ -75,10 +92,9 @@ static bool copy_index(struct copying *copying, const struct stored_index *index
         .context = copying,
         .auto_increment = table->description ? 0 : table->auto_increment,
     };
-    struct row_visitor visitor = {.row = copy_row, .context = copying};
     bool ok =
         (place ? committed_entries_scan(entries, index, copying->reader, copy_entry, copying, err)
-               : scan_table(table, copying->reader, &visitor, err)) &&
+               : copy_rows(copying, err)) &&
         fresh_tree_finish(&copying->tree, err);
     fresh_tree_close(&copying->tree);
     return ok;
@@ -119,8 +135,9 @@ static bool copy_indexes(struct copying *copying, const struct file *file,
     return ok && fresh_space_finish(&copying->space, err);
 }
 
-bool fresh_table_write(const struct table_shape *shape, struct view_reader *reader,
-                       const struct file *file, struct written_table *out, struct error *err)
+bool fresh_table_write(const struct table_shape *shape, const struct fresh_rows *rows,
+                       struct view_reader *reader, const struct file *file,
+                       struct written_table *out, struct error *err)
 {
     const struct stored_table *table = shape->table;
     *out = (struct written_table){
@@ -132,6 +149,7 @@ bool fresh_table_write(const struct table_shape *shape, struct view_reader *read
     if (!copying)
         return error_no_memory(err);
     copying->shape = shape;
+    copying->from = rows;
     copying->reader = reader;
     bool ok = copy_indexes(copying, file, out, err);
     out->rows = copying->rows;

@@ -2,6 +2,14 @@
 #pragma once
 
 #include "tables/fresh/shape.h"
+#include "tables/rows/scan.h"
+
+/* Which rows to write. The other members are a `row_visitor`'s. */
+struct fresh_rows {
+    const struct scan_plan *plan;
+    bool (*lost)(void *context, const struct row_loss *loss, struct error *err);
+    void *context;
+};
 
 /* Where the file has what a .cfg names. */
 struct written_table {
@@ -13,7 +21,8 @@ struct written_table {
 };
 
 /* A whole shape stays encrypted and PAGE_COMPRESSED as the table was; a bare one is neither.
- * `file` must be empty. Fails as scan_table() and committed_entries_scan() do, and with CODE_LIMIT
+ * `file` must be empty. Fails as scan_rows() and committed_entries_scan() do, and with CODE_LIMIT
  * for a row that fits no page. */
-bool fresh_table_write(const struct table_shape *shape, struct view_reader *reader,
-                       const struct file *file, struct written_table *out, struct error *err);
+bool fresh_table_write(const struct table_shape *shape, const struct fresh_rows *rows,
+                       struct view_reader *reader, const struct file *file,
+                       struct written_table *out, struct error *err);

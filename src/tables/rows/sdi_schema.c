@@ -111,6 +111,28 @@ static uint64_t column_size(const json_t *from, uint64_t type)
     }
 }
 
+/* IMPORT compares these bits, odd as some are. */
+static uint32_t precise_type(const json_t *from, uint64_t type, uint32_t collation)
+{
+    enum { UTF8MB4_BIN = 46, HIDDEN_DOCUMENT_ID = 3 };
+    bool has_items = type == TYPE_ENUM || type == TYPE_SET;
+    bool is_unsigned =
+        sdi_flag(from, "is_unsigned") || has_items || type == TYPE_YEAR || type == TYPE_BIT;
+    bool is_binary = (has_items ? sdi_number(from, "collation_id") : collation) == COLLATION_BINARY;
+    bool is_document_id = sdi_number(from, "hidden") == HIDDEN_BY_ENGINE &&
+                          same_text(sdi_text(from, "name"), "FTS_DOC_ID");
+    if (type == TYPE_JSON)
+        collation = UTF8MB4_BIN;
+    else if (type >= TYPE_TIMESTAMP && type <= TYPE_DECIMAL)
+        collation = LATIN1_SWEDISH;
+    else if (types[type].mtype > MTYPE_BLOB && type != TYPE_VARCHAR && type != TYPE_CHAR)
+        collation = 0;
+    return (is_document_id ? HIDDEN_DOCUMENT_ID : types[type].server_type) |
+           collation << PRTYPE_COLLATION_SHIFT |
+           (sdi_flag(from, "is_nullable") ? 0 : PRTYPE_NOT_NULL) |
+           (is_unsigned ? PRTYPE_UNSIGNED : 0) | (is_binary ? PRTYPE_BINARY : 0);
+}
+
 static bool convert_column(struct stored_table *table, const json_t *from,
                            struct stored_column *column, struct error *err)
 {
@@ -124,19 +146,14 @@ static bool convert_column(struct stored_table *table, const json_t *from,
         type == TYPE_VARCHAR || type == TYPE_CHAR || (type >= TYPE_TINY_BLOB && type <= TYPE_BLOB);
     uint32_t collation =
         has_charset ? sdi_number(from, "collation_id") & PRTYPE_COLLATION_MASK : COLLATION_BINARY;
-    bool is_unsigned =
-        sdi_flag(from, "is_unsigned") || type == TYPE_YEAR || type == TYPE_ENUM || type == TYPE_SET;
     column->mtype = types[type].mtype;
     if (type == TYPE_VARCHAR && (collation == COLLATION_BINARY || collation == LATIN1_SWEDISH))
         column->mtype = collation == COLLATION_BINARY ? MTYPE_BINARY : MTYPE_VARCHAR;
     if (type == TYPE_CHAR && (collation == COLLATION_BINARY || collation == LATIN1_SWEDISH))
         column->mtype = collation == COLLATION_BINARY ? MTYPE_FIXBINARY : MTYPE_CHAR;
     column->length = (uint32_t)min_u64(column_size(from, type), UINT16_MAX);
-    column->prtype = types[type].server_type | collation << PRTYPE_COLLATION_SHIFT |
-                     (sdi_flag(from, "is_nullable") ? 0 : PRTYPE_NOT_NULL) |
-                     (is_unsigned ? PRTYPE_UNSIGNED : 0) |
-                     (collation == COLLATION_BINARY ? PRTYPE_BINARY : 0) |
-                     (column->kind == STORED_VIRTUAL ? PRTYPE_VIRTUAL : 0);
+    column->prtype =
+        precise_type(from, type, collation) | (column->kind == STORED_VIRTUAL ? PRTYPE_VIRTUAL : 0);
     return column_find_charset(column, err);
 }
 

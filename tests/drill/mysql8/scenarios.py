@@ -11,7 +11,7 @@ from mysql8.recorder import Recorder
 from mysql8.redo import Redo
 from mysql8.statements import churn, create, fill, numbers, own_files, write_throughout
 from process import wait_until
-from rows import plays
+from rows import imports, plays
 
 Play = Callable[[Recorder], None]
 SCENARIOS: dict[str, Play] = {}
@@ -361,3 +361,4 @@ def encrypted(db: Recorder) -> None:
 
 
 scenario(plays.rows)
+scenario(imports.imports)

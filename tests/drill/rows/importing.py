@@ -11,13 +11,17 @@ import contents
 from chain import Chain
 from judge import failed_checks, judge_datadir
 from process import DrillError, attempt
-from rows import loading
+from rows import imports, loading
 from server import MYSQL_SERIES, Server
 from tools import Xbprepare
 
-SESSION = "SET NAMES utf8mb4, foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO';"
+SESSION = (
+    "SET NAMES utf8mb4, foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO'"
+    " /*M! , system_versioning_alter_history = KEEP */;"
+)
 # What the manual lists as causes of not-exported.
-MAY_BE_REFUSED = re.compile("SPATIAL|change buffer|in place|virtual|\\.cfp")
+MAY_BE_REFUSED = re.compile("one entry for each row|change buffer|overwritten|virtual|5\\.7|\\.cfp")
+REBUILD = "FORCE, ALGORITHM=COPY"
 
 
 def table_names(server: Server) -> list[str]:
@@ -59,8 +63,26 @@ def faults_of_counters(server: Server) -> list[str]:
     return faults
 
 
+def faults_of_searches(server: Server) -> list[str]:
+    """Each FULLTEXT index must find the rows that have a word."""
+    faults = []
+    for schema, name, column in server.sql(
+        "SELECT table_schema, table_name, column_name FROM information_schema.statistics"
+        f" WHERE index_type = 'FULLTEXT' AND table_schema NOT IN {contents.SYSTEM_SCHEMAS}"
+    ):
+        table, text = f"{contents.quoted(schema)}.{contents.quoted(name)}", contents.quoted(column)
+        matched, scanned = server.sql(
+            f"SELECT COUNT(*) FROM {table} WHERE MATCH ({text}) AGAINST ('drill' IN BOOLEAN MODE);"
+            f" SELECT COUNT(*) FROM {table} WHERE {text} LIKE '% drill'"
+        )
+        if matched != scanned:
+            faults.append(f"MATCH finds {matched} rows in {table}, not {scanned}")
+    return faults
+
+
 def faults_when_imported(chain: Chain, server: Server, left_out: set[str]) -> list[str]:
-    faults = faults_of_counters(server) + loading.faults_when_loaded(chain, server, left_out)
+    faults = faults_of_counters(server) + faults_of_searches(server)
+    faults += loading.faults_when_loaded(chain, server, left_out)
     return faults or faults_when_emptied(server)
 
 
@@ -85,17 +107,23 @@ def faults_of_ibd(program: str, chain: Chain, words: list[object], work: Path) -
         return faults_when_imported(chain, server, left_out)
 
 
-def export(tool: Xbprepare, base: Path, *options: str) -> set[str]:
-    """Returns the tables that it refuses."""
+def export(tool: Xbprepare, base: Path, *options: str) -> tuple[set[str], set[str]]:
+    """Returns the tables that it refuses, and those that it says to rebuild after the import."""
     line = ["--prepare", "--export", f"--target-dir={base}", *options, *tool.options]
     done = attempt(tool.program, *line, "--json")
-    errors = [f for f in json.loads(done.stdout)["findings"] if f["severity"] == "error"]
+    findings = json.loads(done.stdout)["findings"]
+    errors = [finding for finding in findings if finding["severity"] == "error"]
     for error in errors:
         if error["code"] != "not-exported" or not MAY_BE_REFUSED.search(error["message"]):
             raise DrillError(f"--export: {error.get('table')}: {error['message']}")
     if bool(errors) != bool(done.returncode):
         raise DrillError(f"--export exited {done.returncode}: {done.stderr[-600:]}")
-    return {error["table"] for error in errors}
+    rebuilt = [finding for finding in findings if REBUILD in finding["message"]]
+    return tables_of(errors), tables_of(rebuilt)
+
+
+def tables_of(findings: list[dict[str, str]]) -> set[str]:
+    return {re.split("#| ", finding["table"])[0] for finding in findings}
 
 
 def import_over(server: Server, table: str, base: Path) -> None:
@@ -116,7 +144,7 @@ def exchange_partitions(server: Server, table: str, base: Path) -> None:
         raise DrillError(f"{table} has no partitions in the base")
     for file in files:
         server.sql(
-            f"{SESSION} USE {schema}; SET system_versioning_alter_history = KEEP;"
+            f"{SESSION} USE {schema};"
             f" CREATE TABLE stand_in LIKE {table}; ALTER TABLE stand_in REMOVE PARTITIONING;"
             " ALTER TABLE stand_in DISCARD TABLESPACE"
         )
@@ -131,9 +159,9 @@ def exchange_partitions(server: Server, table: str, base: Path) -> None:
 def faults_of_export(tool: Xbprepare, chain: Chain, sets: list[Path], work: Path) -> list[str]:
     """Each step is exported, so each later one is applied to an exported base."""
     base = sets[0]
-    refused = export(tool, base)
+    refused, rebuilt = export(tool, base)
     for incremental in sets[1:]:
-        refused = export(tool, base, f"--incremental-dir={incremental}")
+        refused, rebuilt = export(tool, base, f"--incremental-dir={incremental}")
 
     # The SQL gives each table its own definition. The rows that it brings are discarded.
     left_out = loading.extract(tool.program, chain, base, *tool.options, "--output", work / "x.sql")
@@ -143,13 +171,24 @@ def faults_of_export(tool: Xbprepare, chain: Chain, sets: list[Path], work: Path
         loading.load(server, work / "x.sql")
         for table in table_names(server):
             definition = shown.get(f"table {table}", "")
-            if loading.OLD_TIME in definition or any(
-                table.replace("`", "") == name.partition("#")[0] for name in refused
-            ):
+            name = table.replace("`", "")
+            if loading.OLD_TIME in definition or name in refused:
                 continue
+            if name == imports.OLDER_DEFAULT:
+                server.sql(
+                    f"{SESSION} SET GLOBAL innodb_default_row_format = COMPACT;"
+                    f" ALTER TABLE {table} FORCE; SET GLOBAL innodb_default_row_format = DYNAMIC"
+                )
             is_exchanged = "PARTITION BY" in definition and chain.judge_series not in MYSQL_SERIES
+            shared = re.search("TABLESPACE `innodb_system`", definition)
             try:
+                if shared:
+                    server.sql(f"ALTER TABLE {table} TABLESPACE innodb_file_per_table")
                 (exchange_partitions if is_exchanged else import_over)(server, table, base)
+                if shared:
+                    server.sql(f"ALTER TABLE {table} {shared[0]}")
+                if name in rebuilt:
+                    server.sql(f"{SESSION} ALTER TABLE {table} {REBUILD}")
             except (DrillError, FileNotFoundError) as error:
                 faults.append(f"{table}: {error}")
         faults = faults or faults_when_imported(chain, server, left_out)

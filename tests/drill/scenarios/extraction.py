@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from rows import plays
+from rows import imports, plays
 from scenarios.common import ENCRYPT_ALL
 from scenarios.registry import Scenario, scenario
 
 scenario("extraction")(plays.rows)
 scenario("extraction", *ENCRYPT_ALL)(plays.rows_encrypted)
+scenario("importing")(imports.imports)
 
 
 def schema(seed: int) -> Scenario:
