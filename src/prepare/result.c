@@ -17,6 +17,7 @@ struct listing {
     const struct view *view;
     const struct backup *last;
     bool holds_start_log; /* so that the vendor's program can go on */
+    const struct source_pages *source_pages;
     uint32_t first_aria_log;
     bool failed;
 };
@@ -118,11 +119,6 @@ static void add_stored_state(struct listing *listing)
     }
 }
 
-static void add_spent_log(struct listing *listing)
-{
-    add_bytes(listing, RESULT_REMNANT, XTRABACKUP_LOG_FILE, NULL, SPENT_LOG_SIZE);
-}
-
 static void add_checkpoints(struct listing *listing)
 {
     char text[CHECKPOINTS_TEXT_MAX];
@@ -135,6 +131,16 @@ static void add_checkpoints(struct listing *listing)
               checkpoints_format(&checkpoints, text));
 }
 
+static void add_source_pages(struct listing *listing)
+{
+    size_t size;
+    uint8_t *bytes =
+        source_pages_format(listing->source_pages, listing->last->checkpoints.last_lsn, &size);
+    listing->failed |= !bytes;
+    add_bytes(listing, RESULT_REMNANT, XTRABACKUP_LOG_FILE, bytes, size);
+    free(bytes);
+}
+
 /* XtraBackup would leave a start log where it is, however many incrementals it went on to apply.
  * But it takes any xtrabackup_logfile that it did not write for used up, and never restores it. */
 static void place_start_log(struct listing *listing, uint8_t *bytes, size_t size)
@@ -143,7 +149,10 @@ static void place_start_log(struct listing *listing, uint8_t *bytes, size_t size
                     listing->holds_start_log ? listing->last->checkpoints.last_lsn : 0);
     if (listing->holds_start_log) {
         add_bytes(listing, RESULT_REMNANT, XTRABACKUP_LOG_FILE, bytes, size);
-    } else if (start_log_is_one_file(bytes)) {
+        return;
+    }
+    add_source_pages(listing);
+    if (start_log_is_one_file(bytes)) {
         add_bytes(listing, RESULT_OTHER, START_LOG_FILE, bytes, size);
     } else {
         add_bytes(listing, RESULT_LOG, LOG_FILE, bytes, size);
@@ -159,7 +168,6 @@ static bool release_start_log(struct listing *listing, struct error *err)
     if (!store_read_entry(&last->store, last->log_entry, UINT32_MAX, &bytes, &size, err))
         return false;
     place_start_log(listing, bytes, size);
-    add_spent_log(listing);
     add_checkpoints(listing);
     free(bytes);
     return true;
@@ -205,7 +213,7 @@ static void add_new_state(struct listing *listing)
     } else if (same_text(last->log_entry->path, LOG_FILE)) {
         add_bytes(listing, RESULT_LOG, LOG_FILE, NULL, 0);
     } else {
-        add_spent_log(listing);
+        add_bytes(listing, RESULT_REMNANT, XTRABACKUP_LOG_FILE, NULL, SPENT_LOG_SIZE);
     }
     if (last->producer.needs_start_log)
         add_start_log(listing);
@@ -295,11 +303,18 @@ bool result_releases_start_log(const struct run *run)
     return view_last(&run->view)->start_log == START_LOG_HELD && !run->request->log_only;
 }
 
+bool result_places_start_log(const struct run *run)
+{
+    if (view_is_prepared(&run->view))
+        return result_releases_start_log(run);
+    return view_last(&run->view)->producer.needs_start_log && !run->request->log_only;
+}
+
 bool result_list(struct result *result, const struct run *run, const struct check_summary *checked,
                  struct error *err)
 {
     const struct view *view = &run->view;
-    struct listing listing = {result, view, view_last(view), run->request->log_only,
+    struct listing listing = {result, view, view_last(view), run->request->log_only, &run->counters.before,
                               .first_aria_log =
                                   checked && !view_is_prepared(view) ? checked->first_aria_log : 0};
     result_free(result);

@@ -40,5 +40,8 @@ void result_free(struct result *result);
  * is prepared already. */
 bool result_releases_start_log(const struct run *run);
 
+/* Whether it makes or releases a start log for a server, and so also writes the counters. */
+bool result_places_start_log(const struct run *run);
+
 /* NULL if there is none. */
 const struct result_file *result_find(const struct result *result, const char *name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/check.h"
+#include "prepare/counters.h"
 #include "prepare/prepare.h"
 
 struct run {
@@ -14,6 +15,7 @@ struct run {
 
     struct chain chain;
     struct view view;
+    struct counter_pages counters; /* while there is a writer */
     VEC(uint32_t) lost; /* the spaces that are left out, sorted */
     bool lossy;         /* it goes on despite damage, so nothing may be deleted */
 };

@@ -25,12 +25,14 @@ static bool stamps(const struct view *view, const struct space *space)
            !view_last(view)->log.format.carries_start_lsn;
 }
 
-bool file_changes(const struct view *view, const struct space *space, const struct space_file *file)
+bool file_changes(const struct run *run, const struct space *space, const struct space_file *file)
 {
+    const struct view *view = &run->view;
     return !file->whole.copy || file->whole.copy->size != file_bytes(space, file) ||
            view_next_changed(view, space, file, file->first_page) - file->first_page <
                file->page_count ||
-           (stamps(view, space) && file == space->files);
+           (stamps(view, space) && file == space->files) ||
+ counter_pages_touch(&run->counters, view, space);
 }
 
 bool page_differs(const struct batch *batch, const struct page *page)
@@ -135,6 +137,9 @@ bool writer_create_spaces(struct writer *writer, struct error *err)
     writer->buffers = malloc((size_t)threads * COPY_BUFFER_SIZE);
     if (!writer->ways || !writer->open_files || !writer->buffers)
         return error_no_memory(err);
+    if (result_places_start_log(writer->run) &&
+        !counter_pages_make(&writer->run->counters, view, err))
+        return false;
     return !writer->target->choose_way ||
            workers_run(threads, view->spaces.count, create_space, writer, err);
 }
@@ -143,14 +148,16 @@ static enum read_scope scope(void *context, const struct space *space,
                              const struct space_file *file)
 {
     const struct writer *writer = context;
-    if (writer->ways[file->number] == WAY_WRITTEN)
+    if (writer->ways[file->number] == WAY_WRITTEN ||
+        counter_pages_touch(&writer->run->counters, &writer->run->view, space))
         return READ_ALL;
     return stamps(&writer->run->view, space) ? READ_CHANGED_AND_FIRST : READ_CHANGED;
 }
 
 /* Gives each page that was read the bytes that the result is to have. */
-static bool settle(const struct view *view, struct batch *batch, struct error *err)
+static bool settle(const struct run *run, struct batch *batch, struct error *err)
 {
+    const struct view *view = &run->view;
     const struct space_format *format = &batch->space->format;
     for (struct page *page = batch->pages; page < batch->pages + batch->count; page++) {
         if (page->state == PAGE_UNREAD)
@@ -167,6 +174,8 @@ static bool settle(const struct view *view, struct batch *batch, struct error *e
                              view->backups[view->backup_count - 1].end_lsn);
         batch->pages->replayed = true; /* no backup has it as it is now */
     }
+    if (counter_pages_touch(&run->counters, view, batch->space))
+        counter_pages_put(&run->counters, view, batch);
     return true;
 }
 
@@ -209,7 +218,7 @@ static bool take(void *context, unsigned worker, struct batch *batch, struct err
     struct writer *writer = context;
     const struct target *target = writer->target;
     struct open_file *open = &writer->open_files[worker];
-    if (!settle(&writer->run->view, batch, err))
+    if (!settle(writer->run, batch, err))
         return false;
     if (target->see_batch && !target->see_batch(writer->context, worker, batch, err))
         return false;
@@ -271,7 +280,7 @@ static bool patch_landed(void *context, unsigned worker, struct view_reader *rea
     (void)reader;
     struct writer *writer = context;
     struct open_file *open = &writer->open_files[worker];
-    return settle(&writer->run->view, batch, err) &&
+    return settle(writer->run, batch, err) &&
            (open->of == batch->file || switch_file(writer, open, batch->file, false, err)) &&
            write_batch(writer, &open->file, batch, err);
 }
@@ -339,4 +348,6 @@ void writer_close(struct writer *writer)
     free(writer->buffers);
     vec_free(&writer->discards);
     result_free(&writer->result);
+    if (writer->run)
+        counter_pages_free(&writer->run->counters);
 }

@@ -99,6 +99,8 @@ bool kept_logs_read(struct view *view, struct error *err)
         kept->own.count = 0;
     if (view->backup_count == 1 || !view->replayed)
         return true;
+    if (!source_pages_read(view, err))
+        return false;
 
     vec_each (log, &kept->own) {
         if (!read_log(view, log, err))

@@ -8,6 +8,7 @@
 
 #include "meta/backup.h"
 #include "redo/index/index.h"
+#include "view/source_pages.h"
 
 struct view;
 
@@ -22,6 +23,7 @@ struct kept_logs {
     VEC(struct kept_log) own; /* those that were kept for this very base, the oldest first */
     VEC(const char *) names;  /* of all that the folder has */
     uint64_t end_lsn;         /* 0 unless they were read */
+    struct source_pages pages; /* what the used log of XtraBackup 8 holds instead */
 };
 
 /* Lists the base's. If incrementals follow, adds them to the index, which must still be empty. */

@@ -16,6 +16,7 @@ from mysql8.formats import crc32c, pairs
 from server import Server
 
 CHAIN = "pxb-8.0/tablespaces"
+COUNTERS_ROOT = 5
 
 
 def edit(file, pattern, replacement):
@@ -46,7 +47,7 @@ class XtraBackup8(support.Case):
         self.assertIn("not-checked", self.succeed("apply", *self.sets).codes())
         self.assertEqual(list(self.base.glob("binlog.*")), [])
 
-    def test_the_counters_are_in_a_log_that_must_not_get_lost(self):
+    def test_the_counters_outlast_the_loss_of_the_log(self):
         self.succeed("apply", *self.sets)
         self.assertIn("xbprepare-applied", (self.base / "xtrabackup_checkpoints").read_text())
         restore = ("restore", self.base, "--datadir", self.folder / "data")
@@ -55,7 +56,36 @@ class XtraBackup8(support.Case):
         for file in self.base.glob("ib_logfile?"):
             file.unlink()
         self.refuse(1, "redo-missing", *restore)
-        self.assertIn("AUTO_INCREMENT", " ".join(self.copy.judge(self.base)))
+        self.assertEqual(self.copy.judge(self.base), [])
+
+    def test_the_counters_leave_no_trace_in_a_later_step(self):
+        expected = self.folder / "expected"
+        self.succeed("apply", *self.sets, "--output", expected)
+        self.succeed("apply", self.base)
+        kept = self.base / "xtrabackup_logfile"
+        self.assertGreater(kept.stat().st_size, pages.DEFAULT_SIZE)
+        self.log_only(self.inc1)
+        self.succeed("apply", self.base)
+        earlier = kept.read_bytes()
+
+        pages.flip_bit(kept, 2048 + 200)
+        self.refuse(1, "redo-damaged", "apply", self.base, self.inc2)
+        kept.unlink()
+        self.refuse(1, "redo-missing", "apply", self.base, self.inc2)
+        self.succeed("verify", self.base)
+        kept.write_bytes(earlier)
+        self.succeed("apply", self.base, self.inc2)
+        self.assertEqual(support.snapshot(self.base), support.snapshot(expected))
+
+    def test_repair_takes_no_page_that_a_prepare_wrote_counters_into(self):
+        donor = self.folder / "donor"
+        self.succeed("apply", self.base, "--output", donor)
+        with (self.base / "mysql.ibd").open("r+b") as file:
+            file.seek(COUNTERS_ROOT * pages.DEFAULT_SIZE)
+            file.write(b"x" * pages.DEFAULT_SIZE)
+        result = support.run("repair", self.base, "--donor", donor)
+        self.assertEqual(result.status, 1, result)
+        self.assertIn("may have written counters", str(result.report))
 
     def test_a_finished_restore_can_be_run_again(self):
         for name, *options in (("copied",), ("moved", "--move")):
@@ -94,8 +124,8 @@ class XtraBackup8(support.Case):
         for name, *options in (("copied",), ("moved", "--move")):
             support.copy_tree(self.base, copy := self.folder / f"{name}-base")
             self.succeed("restore", copy, "--datadir", self.folder / name, *options)
-            for log in ("ib_logfile0", "ib_logfile1"):
-                self.assertTrue(filecmp.cmp(self.folder / name / log, expected / log, False))
+            for file in ("ib_logfile0", "ib_logfile1", "mysql.ibd"):
+                self.assertTrue(filecmp.cmp(self.folder / name / file, expected / file, False))
         self.succeed("--prepare", f"--target-dir={self.base}")
         self.assertEqual(support.snapshot(self.base), support.snapshot(expected))
 
@@ -277,6 +307,14 @@ class NewerServers(support.Case):
         self.assertIn("1 unfinished commit", str(result))
         with Server(self.record.series, base, self.record.options) as server:
             self.assertEqual(server.sql("XA RECOVER; SELECT COUNT(*) FROM shop.t"), [["1000"]])
+
+    def test_an_encrypted_dictionary_gets_the_counters(self):
+        base, *incrementals = self.recorded("mysql8_encrypted")
+        for step in ([], incrementals):
+            self.succeed("apply", base, *step, "--key-file", self.record.key_file)
+        self.assertNotIn(b"supremum", (base / "xtrabackup_logfile").read_bytes())
+        (base / "#innodb_redo/#ib_redo0").unlink()
+        self.assertEqual(judge.judge(self.record, base), [])
 
     def test_a_keyring_is_found_through_its_configuration(self):
         sets = self.recorded("mysql8_encrypted")

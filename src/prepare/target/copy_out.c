@@ -61,7 +61,7 @@ static bool choose_way(void *context, const struct space *space, const struct sp
     *out = has_landed(file) ? WAY_LANDED : WAY_WRITTEN;
     if (!view_file_is_in_base(view, file))
         return true;
-    if (!file_changes(view, space, file) &&
+    if (!file_changes(copying->run, space, file) &&
         !try_link(copying, &view_base(view)->store, file->whole.copy->entry,
                   copying->layout->space_paths[file->number], &linked, err))
         return false;

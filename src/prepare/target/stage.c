@@ -101,7 +101,7 @@ static bool choose_way(void *context, const struct space *space, const struct sp
     struct stage *stage = context;
     const struct view *view = &stage->run->view;
     *out = view_file_is_in_base(view, file) ? WAY_REUSED : WAY_WRITTEN;
-    if (*out == WAY_WRITTEN || !file_changes(view, space, file))
+    if (*out == WAY_WRITTEN || !file_changes(stage->run, space, file))
         return true;
 
     struct path path;

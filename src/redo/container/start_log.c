@@ -66,15 +66,19 @@ static uint8_t *put_much_compressed(uint8_t *at, uint64_t value)
     return put_compressed(at, (uint32_t)value);
 }
 
+uint8_t *put_counter_item(uint8_t *at, uint64_t counter)
+{
+    *at++ = ITEM_COUNTER;
+    return put_much_compressed(at, counter);
+}
+
 static uint8_t *put_record(uint8_t *at, const struct log_note *note)
 {
     *at++ = RECORD_TABLE_METADATA;
     at = put_much_compressed(at, note->table);
     at = put_much_compressed(at, note->table_version);
-    if (note->kind == NOTE_COUNTER) {
-        *at++ = ITEM_COUNTER;
-        return put_much_compressed(at, note->value);
-    }
+    if (note->kind == NOTE_COUNTER)
+        return put_counter_item(at, note->value);
     *at++ = ITEM_CORRUPT_INDEXES;
     *at++ = 1;
     put_be32(at, note->space);
@@ -237,4 +241,26 @@ bool start_log_check(const struct source *source, uint64_t end_lsn, bool *is_unu
             return true;
     }
     return damaged(err);
+}
+
+bool start_log_split(uint8_t *bytes, size_t size, struct mtr_parts *out, struct error *err)
+{
+    size_t length = 0;
+    size_t used = BLOCK_SIZE;
+    for (size_t at = BLOCKS_START; used == BLOCK_SIZE; at += BLOCK_SIZE) {
+        if (at + BLOCK_SIZE > size || !is_sealed(bytes + at))
+            return damaged(err);
+        used = get_be16(bytes + at + BLOCK_USED);
+        if (used < BLOCK_PAYLOAD)
+            return damaged(err);
+        size_t payload = min_u64(used - BLOCK_PAYLOAD, PAYLOAD_SIZE);
+        memmove(bytes + length, bytes + at + BLOCK_PAYLOAD, payload);
+        length += payload;
+    }
+    for (size_t at = 0, mtr = 0; at < length; at += mtr) {
+        enum mtr_status status = records_mysql8()->split(bytes + at, length - at, out, &mtr, err);
+        if (status != MTR_WHOLE)
+            return status == MTR_INCOMPLETE && damaged(err);
+    }
+    return true;
 }

@@ -1,8 +1,8 @@
 /* The log on which MySQL 8 starts a prepared backup. It changes no page, and has two jobs.
  *
  * - AUTO_INCREMENT counters and the marks of corrupt indexes are logged by table, and reach
- *   mysql.ibd only at a checkpoint. This log hands them to the server. So every page stays as the
- *   source had it, and can take further incrementals.
+ *   mysql.ibd only at a checkpoint. This log hands them to the server, even those that
+ *   prepare/counters.h cannot write into a page.
  * - A server that finds no log assumes a clean shutdown, and then mishandles unfinished DDL. */
 #pragma once
 
@@ -38,3 +38,10 @@ bool start_log_has_label(const struct source *source, uint64_t end_lsn);
 /* `*is_unused` is false if a server has written to the log. Fails with CODE_REDO_DAMAGED. */
 bool start_log_check(const struct source *source, uint64_t end_lsn, bool *is_unused,
                      struct error *err);
+
+/* Appends the parts of all its mtrs to `out`, and overwrites `bytes` on the way. */
+bool start_log_split(uint8_t *bytes, size_t size, struct mtr_parts *out, struct error *err);
+
+/* Writes a counter as both a record and a row have it, and returns its end. */
+enum { COUNTER_ITEM_SIZE_MAX = 12 };
+uint8_t *put_counter_item(uint8_t *at, uint64_t counter);

@@ -209,10 +209,8 @@ static void read_flagged_layout(struct record_parser *in, struct legacy_record *
         read_history(in, version == LAYOUT_VERSION_NUMBERED, out);
 }
 
-bool read_table_metadata(struct record_parser *in, struct table_metadata *out)
+bool read_metadata_item(struct record_parser *in, struct table_metadata *out)
 {
-    *out = (struct table_metadata){.table = read_wide_number(in)};
-    out->version = read_wide_number(in);
     uint32_t item = read_u8(in);
     require(in, item == METADATA_COUNTER || item == METADATA_CORRUPT_INDEXES);
     if (item == METADATA_COUNTER)
@@ -220,6 +218,13 @@ bool read_table_metadata(struct record_parser *in, struct table_metadata *out)
     else
         out->corrupt_indexes = read_bytes(in, read_u8(in) * CORRUPT_INDEX_SIZE);
     return in->status == MTR_WHOLE;
+}
+
+bool read_table_metadata(struct record_parser *in, struct table_metadata *out)
+{
+    *out = (struct table_metadata){.table = read_wide_number(in)};
+    out->version = read_wide_number(in);
+    return read_metadata_item(in, out);
 }
 
 static void read_system_columns(struct record_parser *in, uint32_t flags,

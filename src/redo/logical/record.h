@@ -181,4 +181,5 @@ bool read_legacy_record(struct record_parser *in, struct legacy_record *out);
 bool read_difference(struct record_parser *in, struct rec_difference *out);
 bool read_change(struct record_parser *in, struct field_change *out);
 bool read_history_entry(struct record_parser *in, bool numbered, struct history_entry *out);
+bool read_metadata_item(struct record_parser *in, struct table_metadata *out); /* adds to `out` */
 bool read_table_metadata(struct record_parser *in, struct table_metadata *out);
