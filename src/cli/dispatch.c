@@ -39,6 +39,7 @@ static struct prepare_request prepare_request(const struct invocation *invocatio
         .keep_displaced = given(invocation, OPTION_KEEP_DISPLACED),
         .log_only = given(invocation, OPTION_LOG_ONLY) && invocation->command == COMMAND_APPLY,
         .refuse_xa = given(invocation, OPTION_ROLLBACK_XA) && invocation->command == COMMAND_APPLY,
+        .exports = given(invocation, OPTION_EXPORT) && invocation->command == COMMAND_APPLY,
         .output = invocation->values[OPTION_OUTPUT],
     };
 }

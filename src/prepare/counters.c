@@ -123,12 +123,11 @@ bool counter_pages_make(struct counter_pages *pages, const struct view *view, st
 
     editing.page_size = editing.space->format.physical_size;
     editing.spare = malloc(3 * (size_t)editing.page_size);
-    bool ok = view_reader_init(&editing.reader, view, err) &&
-              (editing.spare || error_no_memory(err)) &&
-              (view_is_prepared(view)
-                   ? put_held_counters(&editing, last->backup, err)
-                   : put_counters(&editing, counters->items, counters->count, err)) &&
-              seal_pages(&editing, last->backup->checkpoints.last_lsn, err);
+    bool ok =
+        view_reader_init(&editing.reader, view, err) && (editing.spare || error_no_memory(err)) &&
+        (view_is_prepared(view) ? put_held_counters(&editing, last->backup, err)
+                                : put_counters(&editing, counters->items, counters->count, err)) &&
+        seal_pages(&editing, last->backup->checkpoints.last_lsn, err);
     view_reader_free(&editing.reader);
     free(editing.spare);
     return ok;

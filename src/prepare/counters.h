@@ -1,8 +1,9 @@
-/* Writes MySQL 8's newest AUTO_INCREMENT counters, which only its log has, into mysql.ibd. The start
- * log has them too, but people delete logs, and XtraBackup's --copy-back leaves ib_logfile0 out.
+/* Writes MySQL 8's newest AUTO_INCREMENT counters, which only its log has, into mysql.ibd. The
+ * start log has them too, but people delete logs, and XtraBackup's --copy-back leaves ib_logfile0
+ * out.
  *
- * No page is split or allocated. A counter that finds no room, or whose page cannot be read, is left
- * to the start log. */
+ * No page is split or allocated. A counter that finds no room, or whose page cannot be read, is
+ * left to the start log. */
 #pragma once
 
 #include "view/reader.h"
@@ -12,7 +13,8 @@ struct counter_pages {
     VEC(struct counter_page {
         uint32_t number;
         uint8_t *bytes; /* as the result stores it */
-    }) changed;
+    })
+    changed;
     struct source_pages before; /* the same pages without the change */
     struct arena arena;
 };

@@ -18,6 +18,7 @@ struct prepare_request {
     bool log_only;  /* --apply-log-only: leave the base so that the vendor can go on */
     bool refuse_xa; /* the caller wants prepared XA transactions gone, and only a server can do that
                      */
+    bool exports;   /* in place only */
     const char *output; /* NULL to apply in place */
 };
 

@@ -314,7 +314,11 @@ bool result_list(struct result *result, const struct run *run, const struct chec
                  struct error *err)
 {
     const struct view *view = &run->view;
-    struct listing listing = {result, view, view_last(view), run->request->log_only, &run->counters.before,
+    struct listing listing = {result,
+                              view,
+                              view_last(view),
+                              run->request->log_only,
+                              &run->counters.before,
                               .first_aria_log =
                                   checked && !view_is_prepared(view) ? checked->first_aria_log : 0};
     result_free(result);

@@ -16,8 +16,8 @@ struct run {
     struct chain chain;
     struct view view;
     struct counter_pages counters; /* while there is a writer */
-    VEC(uint32_t) lost; /* the spaces that are left out, sorted */
-    bool lossy;         /* it goes on despite damage, so nothing may be deleted */
+    VEC(uint32_t) lost;            /* the spaces that are left out, sorted */
+    bool lossy;                    /* it goes on despite damage, so nothing may be deleted */
 };
 
 /* These three report why they fail. The caller fills in the first four fields, and closes the run

@@ -32,7 +32,7 @@ bool file_changes(const struct run *run, const struct space *space, const struct
            view_next_changed(view, space, file, file->first_page) - file->first_page <
                file->page_count ||
            (stamps(view, space) && file == space->files) ||
- counter_pages_touch(&run->counters, view, space);
+           counter_pages_touch(&run->counters, view, space);
 }
 
 bool page_differs(const struct batch *batch, const struct page *page)

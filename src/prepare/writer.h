@@ -64,8 +64,7 @@ void writer_close(struct writer *writer);
 uint8_t *writer_buffer(const struct writer *writer, unsigned worker);
 
 /* Whether any page of the file can differ from its whole copy's, or its length does. */
-bool file_changes(const struct run *run, const struct space *space,
-                  const struct space_file *file);
+bool file_changes(const struct run *run, const struct space *space, const struct space_file *file);
 
 /* Whether a page of the result is other than the file's whole copy has it. */
 bool page_differs(const struct batch *batch, const struct page *page);

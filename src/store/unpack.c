@@ -259,7 +259,9 @@ static void list_unpacked(struct unpacking *unpacking)
 
 bool store_unpack(struct store *store, const uint8_t *key, size_t key_size, struct error *err)
 {
-    struct unpacking unpacking = {store, {store->context->memory, key, key_size}, {0}};
+    struct unpacking unpacking = {
+        .store = store,
+        .options = {.memory = store->context->memory, .key = key, .key_size = key_size}};
     bool ok = plan_jobs(&unpacking, err);
     if (ok && unpacking.jobs.count > 0) {
         ok = run_jobs(&unpacking, err);

@@ -20,9 +20,9 @@ struct kept_log {
 };
 
 struct kept_logs {
-    VEC(struct kept_log) own; /* those that were kept for this very base, the oldest first */
-    VEC(const char *) names;  /* of all that the folder has */
-    uint64_t end_lsn;         /* 0 unless they were read */
+    VEC(struct kept_log) own;  /* those that were kept for this very base, the oldest first */
+    VEC(const char *) names;   /* of all that the folder has */
+    uint64_t end_lsn;          /* 0 unless they were read */
     struct source_pages pages; /* what the used log of XtraBackup 8 holds instead */
 };
 

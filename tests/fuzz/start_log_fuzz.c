@@ -1,6 +1,6 @@
 /* The input is read as counters, which must give a start log that passes its check. Then it is laid
- * over the blocks of that log, and over the whole of it. The counters also go into a page, which the
- * input then damages. */
+ * over the blocks of that log, and over the whole of it. The counters also go into a page, which
+ * the input then damages. */
 #include "innodb/record/index_page.h"
 #include "redo/container/start_log.h"
 #include "redo/logical/counter_row.h"

@@ -56,8 +56,8 @@ Test(counter_row, keeps_the_marks_of_corrupt_indexes)
                             "0000000000000000  01 01 00000015 00000000000000e2")));
     cr_assert(raise_to(page, 9, 0, 4));
     cr_assert(raise_to(page, 9, 0, 200));
-    expect_bytes(nth_row(page, 0),
-                 "0000000000000009" SYSTEM "0000000000000000 01 01 00000015 00000000000000e2 02 80c8");
+    expect_bytes(nth_row(page, 0), "0000000000000009" SYSTEM
+                                   "0000000000000000 01 01 00000015 00000000000000e2 02 80c8");
 }
 
 Test(counter_row, leaves_a_full_or_strange_leaf_as_it_was)

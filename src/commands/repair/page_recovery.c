@@ -458,7 +458,8 @@ static bool try_stored(struct attempt *attempt, const struct page_source *page_s
     } else if (recovery->space == SPACE_DICTIONARY_8 &&
                page_source->backup->checkpoints.has_start_log &&
                lsn == page_source->backup->checkpoints.last_lsn) {
-        conclude(attempt, UNUSABLE, "the prepare of %s may have written counters into the page", name);
+        conclude(attempt, UNUSABLE, "the prepare of %s may have written counters into the page",
+                 name);
     } else if (lsn == 0 && !backup_is_same(page_source->backup, damaged)) {
         /* IMPORT TABLESPACE leaves pages with LSN 0, and no delta or log shows it. */
         conclude(attempt, UNUSABLE, "the page in %s has no LSN to go by", name);
