@@ -14,10 +14,10 @@ import stored
 from chain import Chain
 from judge import judge, judge_datadir
 from process import DrillError, Skipped, run
-from rows import loading
+from rows import importing, loading
 from tools import EXIT_DAMAGED, VENDOR, Xbprepare, key_options, vendor_prepare
 
-MODES = ("in-place", "output", "restore", "compare", "extract", "stored")
+MODES = ("in-place", "output", "restore", "compare", "stored", "extract", "ibd", "export")
 SOURCES = ("folder", "stream", "zstd")
 XBCRYPT_KEY = "0123456789abcdef0123456789abcdef"
 # The chains that lack data from birth, and the finding that must say so ("" for any).
@@ -102,7 +102,7 @@ class Trial:
             chain.is_older or is_packed(self.base)
         ):
             raise Skipped("the vendor's program that is at hand cannot read this chain")
-        if method.mode in ("output", "restore", "extract"):
+        if method.mode in ("output", "restore", "extract", "ibd"):
             run("chmod", "-R", "a-w", *self.sets.values())
 
     def steps(self) -> list[list[str]]:
@@ -160,7 +160,14 @@ class Trial:
         inputs = list(self.sets.values())
         with unchanged(inputs, "extract"):
             words: list[object] = [*inputs, *self.options]
-            return loading.faults_of_sql(self.method.tools[0], self.chain, words, self.work)
+            faults = importing.faults_of_ibd if self.method.mode == "ibd" else loading.faults_of_sql
+            return faults(self.method.tools[0], self.chain, words, self.work)
+
+    def export(self) -> list[str]:
+        if is_packed(self.base):
+            raise Skipped("a packed base cannot change in place")
+        tool = Xbprepare(self.method.tools[0], self.options)
+        return importing.faults_of_export(tool, self.chain, list(self.sets.values()), self.work)
 
     def stored(self) -> list[str]:
         if is_packed(self.base) or not (self.chain.folder / "base.xbstream").exists():
@@ -202,6 +209,12 @@ def faults_of(chain: Chain, method: Method) -> list[str]:
             if faults := trial.refuse(ACCEPTED[name].partition(":")[0]):
                 return faults
             trial.accept = ["--accept", ACCEPTED[name]]
-        modes = {"restore": trial.restore, "compare": trial.compare, "extract": trial.extract}
-        modes["stored"] = trial.stored
+        modes = {
+            "restore": trial.restore,
+            "compare": trial.compare,
+            "stored": trial.stored,
+            "extract": trial.extract,
+            "ibd": trial.extract,
+            "export": trial.export,
+        }
         return modes.get(method.mode, trial.prepare)()
