@@ -104,13 +104,16 @@ class Export(support.Case):
                 chain = self.exported(f"{series}/small")
                 before = support.snapshot(chain.base)
                 (command,) = tools.vendor_commands(chain.record, [chain.base])
-                back = ["--copy-back", f"--target-dir={chain.base}", f"--datadir={chain.folder}/d"]
-                for words in (command, [command[0], "--no-defaults", *back]):
-                    self.assertNotEqual(attempt(*words).returncode, 0, words)
+                self.assertNotEqual(attempt(*command).returncode, 0, command)
+                # The vendor's --copy-back looks at nothing, but it copies the fence too.
+                copy = chain.folder / "copied"
+                back = ["--copy-back", f"--target-dir={chain.base}", f"--datadir={copy}"]
+                self.assertEqual(attempt(command[0], "--no-defaults", *back).returncode, 0)
                 self.assertEqual(support.snapshot(chain.base), before)
-                with self.assertRaisesRegex(DrillError, "did not start.*InnoDB"):
-                    with Server(series, chain.base, chain.record.options):
-                        pass
+                for datadir in (chain.base, copy):
+                    with self.assertRaisesRegex(DrillError, "did not start.*InnoDB"):
+                        with Server(series, datadir, chain.record.options):
+                            pass
 
     def test_a_table_that_cannot_be_exported_gets_no_cfg_and_no_completed_ok(self):
         chain = self.prepared("pxb-2.4/busy")

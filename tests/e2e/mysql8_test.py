@@ -18,7 +18,8 @@ from process import Skipped
 from server import Server
 
 ROOT_PAGE = checks.MYSQL_FIRST_ROOT
-ENCRYPTED_LOG = struct.pack(">I12x32s1024x976s", 6, b"xtrabkup 261225", b"lCC")
+# It is encrypted in a way that no release knows.
+ENCRYPTED_LOG = struct.pack(">I12x32s1024x976s", 6, b"xtrabkup 261225", b"lCZ")
 
 
 def tablespaces(datadir):
