@@ -206,7 +206,8 @@ class Wrappings(support.Case):
         self.refused(folder, "usage", "extract it first", ("repair",))
         self.assertEqual(support.snapshot(folder), before)
         self.save("kept/other", self.stream)
-        self.assertEqual(len(self.succeed("verify", folder).report["restore_points"]), 2)
+        report = self.succeed("verify", folder, *self.source.keys).report
+        self.assertEqual(len(report["restore_points"]), 2)
 
     def test_inspect_finds_wrapped_backups_and_passes_over_other_files(self):
         self.save("all/base.xz", PACKERS["xz"](self.stream))
