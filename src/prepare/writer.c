@@ -4,6 +4,7 @@
 
 #include "prepare/salvage.h"
 #include "prepare/writing.h"
+#include "store/tape.h"
 #include "support/workers.h"
 #include "view/sweep.h"
 
@@ -48,10 +49,12 @@ uint8_t *writer_buffer(const struct writer *writer, unsigned worker)
 }
 
 /* A file that comes in one batch is created by the thread that gets the batch, which saves opening
- * it twice. Several threads write to a larger one, so that is created beforehand. */
+ * it twice. Several threads write to a larger one, so that is created beforehand. So is one on a
+ * tape, which comes in stretches of any size, and apart from the pages that it has gained since. */
 static bool is_one_batch(const struct space *space, const struct space_file *file)
 {
-    return file->page_count <= BATCH_PAGES && file_bytes(space, file) <= BATCH_BYTES;
+    bool is_taped = file->whole.copy && store_entry_is_taped(file->whole.copy->entry);
+    return !is_taped && file->page_count <= BATCH_PAGES && file_bytes(space, file) <= BATCH_BYTES;
 }
 
 static void close_file(struct open_file *open)

@@ -87,6 +87,14 @@ class Results(OnePass):
             with self.subTest(name):
                 self.assert_like_folders(self.chain(name), step=step)
 
+    def test_a_base_that_cannot_land_is_written_as_it_is_read_again(self):
+        options = self.folder / "my.cnf"
+        options.write_text("[mariadb]\ninnodb_undo_directory = undo\n")
+        words = ("--defaults-file", options, "--force-non-empty-directories")
+        for name in ("10.11/small", "mariadb-10.4/ddl_during_inc", "pxb-8.0/tablespaces"):
+            with self.subTest(name):
+                self.assert_like_folders(self.chain(name), *words, step=4 * PAGE)
+
     def test_a_copy_of_a_full_backup(self):
         chain = self.chain("10.5/small")
         chain.sets = chain.sets[:1]
