@@ -58,6 +58,17 @@ static bool owns_range(struct view_reader *reader, const struct stored_table *ta
     return true;
 }
 
+static bool has_damaged_root(const struct report *report, const struct stored_table *table)
+{
+    fault_each (fault, report)
+        if (is_error_in(fault, table->space))
+            vec_each (range, &fault->pages)
+                for (uint32_t i = 0; i < table->index_count; i++)
+                    if (table->indexes[i].root - range->first < range->count)
+                        return true;
+    return false;
+}
+
 /* Whether each bad page is one of the indexes from `first` on. The clustered root and the pages
  * that manage the file never are, and a server needs those to open the table. */
 static bool damage_is_within(struct view_reader *reader, const struct report *report,
@@ -118,11 +129,14 @@ static bool has_whole_rows(struct view_reader *reader, const struct stored_table
 /* Tables */
 
 /* A server rolls back and merges buffered changes before anyone can stop it, and a bad page that it
- * meets there ends it. */
+ * meets there ends it. So does a bad root in MySQL, which reads each one as it drops the old file.
+ */
 static bool judge_table(struct view_reader *reader, const struct report *report,
                         const struct stored_table *table, enum mending *out, struct error *err)
 {
-    bool is_left_alone = !table->touched && !table->buffered;
+    bool is_left_alone =
+        !table->touched && !table->buffered &&
+        (view_last(reader->view)->producer.has_mariadb_sql || !has_damaged_root(report, table));
     bool holds;
     if (!damage_is_within(reader, report, table, 1, &holds, err) ||
         (holds && !has_whole_rows(reader, table, &holds, err)))

@@ -7,7 +7,7 @@ enum mending {
     MEND_NOTHING,    /* it must be left out */
     MEND_REBUILD,    /* all its rows can be read, and a rebuild reads nothing else */
     MEND_TRUNCATE,   /* a partition that a server can open, and so empty */
-    MEND_BY_EXTRACT, /* all its rows can be read, but a starting server may meet the damage */
+    MEND_BY_EXTRACT, /* all its rows can be read, but a server may meet the damage */
 };
 
 /* A zeroed one is ready. It reads the dictionary when it is first asked. */

@@ -176,7 +176,7 @@ static void report_kept(const struct run *run, const struct loss *loss)
 static const char *describe_loss(const struct loss *loss)
 {
     if (loss->mending == MEND_BY_EXTRACT)
-        return "it is left out, as a starting server could stop at its damaged index; but "
+        return "it is left out, as a server could stop at its damaged index; but "
                "xbprepare extract gives all its rows from backups that still have its file";
     if (!is_partition(loss->table))
         return "it is lost";

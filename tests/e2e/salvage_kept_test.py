@@ -16,6 +16,7 @@ from breaking import PAGE, flip_page, overwrite, read, wipe_page
 import contents
 import judge
 import library
+import mysql8.library
 from chain import Chain
 from process import Skipped, wait_until
 from scenarios.common import create
@@ -141,16 +142,30 @@ class Kept(support.Case):
     def test_on_11_8(self):
         self.check_series("11.8")
 
-    def test_on_mysql_5_7(self):
-        chain = self.chain("pxb-2.4/rotate_between")
+    def check_mysql(self, chain, height, code):
+        """Damages the last page on that level of the largest table's secondary index."""
         self.succeed("apply", *chain.sets)
         chain.sets = [chain.base]
         file = max(chain.base.glob("shop/*.ibd"), key=lambda path: path.stat().st_size)
-        flip_page(file, indexes.level(file, 1)[-1])
-        advice = self.salvage(chain, "restore", "--datadir", self.folder / "datadir")
-        self.assertEqual(set(advice), {("index-lost", file.stem)})
-        with self.mend(chain, self.folder / "datadir", advice) as server:
+        flip_page(file, indexes.level(file, 1, height)[-1])
+        datadir = chain.folder / "datadir"
+        advice = self.salvage(chain, "restore", "--datadir", datadir)
+        self.assertEqual(set(advice), {(code, file.stem)})
+        with self.mend(chain, datadir, advice) as server:
+            if code == "table-lost":
+                self.assertIn("gives all its rows", advice[code, file.stem])
+                script = support.run_text("extract", chain.base, "--table", f"shop.{file.stem}")
+                subprocess.run([*server.client, "shop"], input=script.stdout.encode(), check=True)
             self.assert_whole(chain, server, [file.stem])
+
+    def test_mysql_5_7_cannot_drop_a_bad_root(self):
+        self.check_mysql(self.chain("pxb-2.4/rotate_between"), 0, "table-lost")
+
+    def test_mysql_8_mends_a_bad_leaf_but_not_a_bad_root(self):
+        record = mysql8.library.recorded(mysql8.library.DEFAULT_SERIES, "mysql8_log_past_the_end")
+        for height, code in enumerate(("index-lost", "table-lost")):
+            with self.subTest(code), mock.patch.object(library, "fixture", lambda _: record):
+                self.check_mysql(self.chain("mysql8"), height, code)
 
     def test_any_damage_to_the_rows_or_to_the_file_loses_the_table(self):
         for name, find in {
