@@ -347,6 +347,7 @@ static bool check_start_log(struct backup *backup, struct error *err)
                       start_log_check(&source, backup->checkpoints.last_lsn, &is_unused, err));
     source_close(&source);
     backup->server_ran = ok && !is_unused;
+    backup->start_log_entry = ok && is_unused ? entry : NULL;
     return ok || error_wrap(err, "%s", entry->path);
 }
 
@@ -366,8 +367,10 @@ static bool find_held_start_log(struct backup *backup, struct error *err)
               (!start_log_has_label(&source, backup->checkpoints.last_lsn) ||
                start_log_check(&source, backup->checkpoints.last_lsn, &is_unused, err));
     source_close(&source);
-    if (ok && is_unused)
+    if (ok && is_unused) {
         backup->start_log = START_LOG_HELD;
+        backup->start_log_entry = backup->log_entry;
+    }
     return ok || error_wrap(err, "%s", backup->log_entry->path);
 }
 

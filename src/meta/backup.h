@@ -63,6 +63,7 @@ struct backup {
     uint64_t start_lsn; /* of a prepared backup: the LSN at which a server would start on it */
     bool server_ran;    /* a server has run on it since it was prepared */
     enum start_log_place start_log;
+    const struct store_entry *start_log_entry; /* NULL unless it is as our prepare left it */
 
     bool has_aria;
     struct aria_control aria; /* with the last log that is there */

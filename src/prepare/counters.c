@@ -1,7 +1,7 @@
 #include "prepare/counters.h"
 
-#include "redo/container/start_log.h"
 #include "redo/logical/counter_row.h"
+#include "tables/counters.h"
 
 struct editing {
     struct counter_pages *pages;
@@ -19,31 +19,11 @@ static struct counter_page *find_changed(const struct counter_pages *pages, uint
     return NULL;
 }
 
-/* `*leaf` is NULL if the way to it is not sound, which is for the check to report. */
-static bool find_leaf(struct editing *editing, uint64_t table, const struct page **leaf,
-                      struct error *err)
-{
-    const struct space *space = editing->space;
-    uint32_t number = COUNTERS_ROOT;
-    for (unsigned level, above = UINT16_MAX; number < space->size; above = level) {
-        if (!page_get(&editing->reader, space, number, leaf, err))
-            return false;
-        if ((*leaf)->state != PAGE_SOUND || !counter_page_level((*leaf)->plain, &level) ||
-            level >= above)
-            break;
-        if (level == 0)
-            return true;
-        number = counter_page_child((*leaf)->bytes, editing->page_size, table);
-    }
-    page_put(leaf);
-    return true;
-}
-
 static bool put_counter(struct editing *editing, const struct log_note *counter, struct error *err)
 {
     uint32_t size = editing->page_size;
     PINNED_PAGE(leaf);
-    if (!find_leaf(editing, counter->table, &leaf, err))
+    if (!counters_find_leaf(&editing->reader, counter->table, &leaf, err))
         return false;
     if (!leaf || !page_can_seal(editing->reader.codec, &editing->space->format, leaf->image.number))
         return true;
@@ -57,28 +37,6 @@ static bool put_counter(struct editing *editing, const struct log_note *counter,
         return error_no_memory(err);
     memcpy(page.bytes, bytes, size);
     return true;
-}
-
-static bool put_counters(struct editing *editing, const struct log_note *counters, size_t count,
-                         struct error *err)
-{
-    for (size_t i = 0; i < count; i++)
-        if (counters[i].kind == NOTE_COUNTER && !put_counter(editing, &counters[i], err))
-            return false;
-    return true;
-}
-
-static bool put_held_counters(struct editing *editing, const struct backup *base, struct error *err)
-{
-    struct mtr_parts parts = {0};
-    uint8_t *log = NULL;
-    size_t size;
-    bool ok = store_read_entry(&base->store, base->log_entry, UINT32_MAX, &log, &size, err) &&
-              start_log_split(log, size, &parts, err) &&
-              put_counters(editing, parts.notes.items, parts.notes.count, err);
-    free(log);
-    mtr_parts_free(&parts);
-    return ok;
 }
 
 /* The bytes that the result would have without the counters. */
@@ -115,19 +73,19 @@ static bool seal_pages(struct editing *editing, uint64_t end_lsn, struct error *
 
 bool counter_pages_make(struct counter_pages *pages, const struct view *view, struct error *err)
 {
-    const struct view_backup *last = &view->backups[view->backup_count - 1];
-    const struct log_notes *counters = &last->log.notes[NOTE_COUNTER];
+    counter_list counters = {0};
     struct editing editing = {pages, .space = view_find_space(view, SPACE_DICTIONARY_8)};
     if (!editing.space || editing.space->state != SPACE_READABLE || editing.space->format.zip)
         return true;
 
     editing.page_size = editing.space->format.physical_size;
     editing.spare = malloc(3 * (size_t)editing.page_size);
-    bool ok =
-        view_reader_init(&editing.reader, view, err) && (editing.spare || error_no_memory(err)) &&
-        (view_is_prepared(view) ? put_held_counters(&editing, last->backup, err)
-                                : put_counters(&editing, counters->items, counters->count, err)) &&
-        seal_pages(&editing, last->backup->checkpoints.last_lsn, err);
+    bool ok = view_reader_init(&editing.reader, view, err) &&
+              (editing.spare || error_no_memory(err)) && counters_of_log(view, &counters, err);
+    vec_each (counter, &counters)
+        ok = ok && put_counter(&editing, counter, err);
+    ok = ok && seal_pages(&editing, view_last(view)->checkpoints.last_lsn, err);
+    vec_free(&counters);
     view_reader_free(&editing.reader);
     free(editing.spare);
     return ok;

@@ -31,10 +31,12 @@ static void fill_leaf(const struct log_note *notes, size_t count, const uint8_t 
     uint8_t *page = calloc(1, PAGE_SIZE_MIN);
     uint8_t *spare = malloc(2 * (size_t)PAGE_SIZE_MIN);
     index_create(page, PAGE_SIZE_MIN, true, PAGE_TYPE_BTREE);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        struct log_note read = {NOTE_COUNTER, .table = notes[i].table};
         if (counter_page_raise(page, PAGE_SIZE_MIN, &notes[i], spare) &&
-            counter_page_raise(page, PAGE_SIZE_MIN, &notes[i], spare) && notes[i].value)
+            (!counter_page_read(page, PAGE_SIZE_MIN, &read) || read.value != notes[i].value))
             abort();
+    }
     for (size_t i = 0; i + 3 <= size && i < 12; i += 3)
         page[get_be16(data + i) % PAGE_SIZE_MIN] ^= data[i + 2];
     for (size_t i = 0; i < count; i++) {
@@ -42,6 +44,7 @@ static void fill_leaf(const struct log_note *notes, size_t count, const uint8_t 
         higher.value = ~higher.value;
         counter_page_child(page, PAGE_SIZE_MIN, higher.table);
         counter_page_raise(page, PAGE_SIZE_MIN, &higher, spare);
+        counter_page_read(page, PAGE_SIZE_MIN, &higher);
     }
     free(page);
     free(spare);

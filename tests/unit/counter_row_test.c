@@ -44,6 +44,11 @@ Test(counter_row, keeps_the_highest_counter_of_the_highest_version)
     expect_bytes(nth_row(page, 1), "0000000000000009" SYSTEM "0000000000000002 02 03");
     expect_bytes(nth_row(page, 0), "0000000000000007" SYSTEM "0000000000000000 02 05");
     cr_expect_eq(get_be16(page + INDEX_AT_REC_COUNT), 2);
+
+    struct log_note read = {NOTE_COUNTER, .table = 9};
+    cr_expect(counter_page_read(page, SIZE, &read) && read.table_version == 2 && read.value == 3);
+    for (read.table = 6; read.table <= 10; read.table += 2)
+        cr_expect_not(counter_page_read(page, SIZE, &read));
 }
 
 Test(counter_row, keeps_the_marks_of_corrupt_indexes)

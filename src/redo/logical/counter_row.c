@@ -58,6 +58,26 @@ uint32_t counter_page_child(uint8_t *page, uint32_t size, uint64_t table)
                : PAGE_NONE;
 }
 
+bool counter_page_read(uint8_t *page, uint32_t size, struct log_note *counter)
+{
+    struct index_page leaf;
+    struct rec_size row;
+    uint32_t rec = index_open(&leaf, page, size, true) ? seek(&leaf, counter->table) : REC_NONE;
+    if (rec == REC_NONE || rec == leaf.infimum || get_be64(page + rec) != counter->table ||
+        *rec_flags(&leaf, rec) & REC_INFO_MASK || !size_of_rec(&leaf, &layout, rec, &row) ||
+        row.data < ROW_AT_ITEMS)
+        return false;
+    struct record_parser in =
+        parser_of(SYNTAX_8, page + rec + ROW_AT_ITEMS, row.data - ROW_AT_ITEMS);
+    struct table_metadata stored = {0};
+    while (in.at < in.end)
+        if (!read_metadata_item(&in, &stored))
+            return false;
+    counter->table_version = get_be64(page + rec + ROW_AT_VERSION);
+    counter->value = stored.counter;
+    return true;
+}
+
 /* `marks` is the item with the table's corrupt indexes, which comes first. */
 static bool make_row(const struct log_note *counter, struct bytes marks, struct row *out)
 {

@@ -126,7 +126,7 @@ struct stored_table {
     /* By id. MySQL 8 has them in `description` instead, and its counter too. */
     struct stored_foreign_key *foreign_keys;
     uint32_t foreign_key_count;
-    uint64_t auto_increment; /* the highest value used; 0 if the root page records none */
+    uint64_t auto_increment; /* the highest value used; 0 if none is recorded */
     json_t *description;     /* MySQL 8's "dd_object", of the whole table; else NULL */
 
     bool instant;  /* records differ in their fields, or have them in another order */

@@ -132,6 +132,7 @@ bool sdi_schema_list(struct row_source *source, struct view_reader *reader, stru
                                     &(struct listing){source, space, NULL}, err);
         return ok;
     }
+    ok = counters_of_log(source->view, &source->counters, err);
     vec_each (row, &source->dictionary->tables) {
         struct listed_table table = {
             .name = row->name,
@@ -229,6 +230,18 @@ static bool read_from_partitions(struct stored_table *table, const struct listed
     return table->description || !failed;
 }
 
+/* The description has the counter as the last DDL statement left it. */
+static bool read_counter(struct stored_table *table, struct view_reader *reader, struct error *err)
+{
+    struct log_note counter = {NOTE_COUNTER, .table = table->id};
+    if (!sdi_private_number(table->description, "autoinc", &counter.value))
+        return true;
+    sdi_private_number(table->description, "version", &counter.table_version);
+    bool ok = counter_raise(&counter, &table->source->counters, reader, err);
+    table->auto_increment = counter.value;
+    return ok;
+}
+
 bool sdi_schema_fill(struct stored_table *table, const struct listed_table *listed,
                      struct view_reader *reader, struct error *err)
 {
@@ -237,6 +250,6 @@ bool sdi_schema_fill(struct stored_table *table, const struct listed_table *list
         return false;
     const json_t *part =
         partitioned ? partition_in(table->description, listed->space) : table->description;
-    return part ? sdi_schema_convert(table, part, err)
+    return part ? sdi_schema_convert(table, part, err) && read_counter(table, reader, err)
                 : schema_damaged("no file describes it", err);
 }

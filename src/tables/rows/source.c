@@ -39,6 +39,7 @@ void row_source_close(struct row_source *source)
     sys_schema_free(source->sys);
     sdi_schema_free(source->last);
     vec_free(&source->tables);
+    vec_free(&source->counters);
     vec_free(&source->buffer.changes);
     arena_free(&source->arena);
     *source = (struct row_source){0};

@@ -1,6 +1,7 @@
 /* Where rows come from: the InnoDB tables of a view, by name. */
 #pragma once
 
+#include "tables/counters.h"
 #include "tables/rows/change_buffer.h"
 
 /* A table or a partition. */
@@ -21,6 +22,7 @@ struct row_source {
     const char *incomplete; /* if not NULL, why the tables of some general tablespace are missing */
     struct last_description *last; /* of a partitioned table, which all its partitions need */
     struct sys_schema *sys;        /* the rows of SYS_COLUMNS and the like */
+    counter_list counters;         /* those in the log of MySQL 8 */
     struct change_buffer buffer;
     struct arena arena;
 };

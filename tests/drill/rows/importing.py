@@ -58,7 +58,12 @@ def faults_of_counters(server: Server) -> list[str]:
             f" SELECT IFNULL(MAX({contents.quoted(column)}), 0) FROM {table}"
         )
         stated = re.search(r" AUTO_INCREMENT=(\d+)", " ".join(shown))
-        if int(stated[1] if stated else 1) <= float(highest) < 2**63:
+        counter = int(stated[1]) if stated else 1
+        if not stated and server.is_mysql_8 and "PARTITION BY" in " ".join(shown):
+            # It shows no counter after an import of partitions, even of its own export.
+            insert = f"BEGIN; INSERT INTO {table} () VALUES (); SELECT LAST_INSERT_ID(); ROLLBACK"
+            counter = int(server.sql(SESSION + insert)[0][0])
+        if counter <= float(highest) < 2**63:
             faults.append(f"the counter of {table} is not above {highest}")
     return faults
 
