@@ -32,12 +32,12 @@ struct store_content {
     uint64_t size;
     VEC(struct source_piece) pieces;
     VEC(struct content_sum) sums;
-    bool head_only; /* in place of the spool, `head` gets up to `head_max` bytes */
+    bool head_only;    /* in place of the spool, `head` gets up to `head_max` bytes */
+    bool has_digest;   /* its bytes pass by as the stream is listed */
+    bool is_withdrawn; /* see store_entry_is_withdrawn() */
     size_t head_max;
     VEC(uint8_t) head;
-    bool has_digest; /* its bytes pass by as the stream is listed */
     struct running_digest digest;
-    bool is_withdrawn;     /* see store_entry_is_withdrawn() */
     struct store_tap *tap; /* may be NULL */
     void *tap_state;
     const char *tap_path;

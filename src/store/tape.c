@@ -401,11 +401,11 @@ static bool show_window(struct player *player, struct error *err)
 static bool reach(struct player *player, struct item *item, uint64_t end, struct error *err)
 {
     size_t count = player->stretches.count;
-    struct stretch *last = count ? &player->stretches.items[count - 1] : NULL;
+    struct stretch *all = player->stretches.items;
     if (end <= item->reached)
         return true;
-    if (last && last->item == item->number && end - last->start <= STRETCH_MAX)
-        last->end = end;
+    if (count && all[count - 1].item == item->number && end - all[count - 1].start <= STRETCH_MAX)
+        all[count - 1].end = end;
     else if (!vec_push(&player->stretches, (struct stretch){item->number, item->reached, end}))
         return error_no_memory(err);
     item->reached = end;

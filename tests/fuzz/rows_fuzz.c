@@ -9,6 +9,7 @@
 #include "support/crc.h"
 #include "tables/rows/entries.h"
 #include "tables/rows/entry_hash.h"
+#include "tables/rows/source.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

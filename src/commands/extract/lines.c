@@ -74,7 +74,7 @@ static bool print_range(void *context, unsigned worker, size_t range, struct err
         .context = turns->style->context,
         .part = turns->part,
         .printer = {turns->style->values, reader, space, drain_value, lines,
-                    lines->printer.recoders},
+                    lines->printer.recoders, lines->printer.whole},
         .out = lines->out,
         .scratch = lines->scratch,
         .turns = turns,

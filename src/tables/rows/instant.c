@@ -122,7 +122,7 @@ static bool keep_defaults(struct stored_table *table, const struct record *recor
                           struct error *err)
 {
     struct stored_index *index = table->indexes;
-    if (record->fields.count != index->field_count + has_map)
+    if (!record->page.bytes || record->fields.count != index->field_count + has_map)
         return wrong_metadata(err);
     for (uint32_t i = index->layout.core_count; i < index->field_count; i++) {
         struct stored_value *value = &index->fields[i].absent;

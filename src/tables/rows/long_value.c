@@ -91,7 +91,8 @@ static bool enter(struct stream *stream, uint32_t number, const struct page **pa
 static const struct long_part *known_part(const struct stream *stream, uint32_t number,
                                           unsigned type)
 {
-    return stream->parts && number < stream->space->size && stream->parts[number].type == type
+    return stream->parts && !stream->visit && number < stream->space->size &&
+                   stream->parts[number].type == type
                ? &stream->parts[number]
                : NULL;
 }

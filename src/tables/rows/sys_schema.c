@@ -156,7 +156,9 @@ static bool read_listed_rows(struct row_source *source, struct view_reader *read
     const struct sys_schema *sys = source->sys;
     const struct dictionary_table *row =
         dictionary_find_table(source->dictionary, table.name, strlen(table.name));
-    size_t first = row ? first_index_of(sys, row->id) : sys->indexes.count;
+    if (!row || !sys->indexes.items)
+        return true;
+    size_t first = first_index_of(sys, row->id);
     return first == sys->indexes.count || sys->indexes.items[first].table != row->id ||
            read_rows(source, reader, table, sys->indexes.items[first].root, err);
 }

@@ -67,7 +67,7 @@ static bool restore(struct row_version *version, size_t position, const struct u
 {
     struct stored_value *value = &version->fields[position];
     struct old_value *old = &version->old.items[position];
-    if (!value->patches || !from->pointer ||
+    if (!value->patches || !value->pointer || !from->pointer ||
         get_be32(from->pointer + BLOB_POINTER_AT_PAGE) !=
             get_be32(value->pointer + BLOB_POINTER_AT_PAGE))
         drop_patches(old);
@@ -87,7 +87,8 @@ static bool add_patch(struct row_version *version, size_t position, struct undo_
     struct stored_value *value = &version->fields[position];
     struct old_value *old = &version->old.items[position];
     struct undo_patch found;
-    if (!undo_take_patch(record, &found) || found.offset + found.size > stored_value_size(value))
+    if (!value->pointer || !undo_take_patch(record, &found) ||
+        found.offset + found.size > stored_value_size(value))
         return unreadable(err);
     struct value_patch *patch = malloc(sizeof *patch + found.size);
     if (!patch)
