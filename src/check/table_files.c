@@ -84,6 +84,14 @@ static const struct store_entry *find_companion(const struct probe *probe, const
     return backup_find_sibling(probe->backup, probe->path, probe->stem, suffix);
 }
 
+/* Opens the file that describes the probe's data. False if there is none. */
+static bool open_header(struct probe *probe, const char *suffix, struct error *err)
+{
+    const struct store_entry *entry = find_companion(probe, suffix);
+    return entry ? store_open_entry(&probe->backup->store, entry, &probe->header.source, err)
+                 : error_set(err, CODE_TABLE_FILE_MISSING, "it is missing");
+}
+
 static const struct engine {
     const char *suffixes[2];
     enum frm_engine number;
@@ -121,9 +129,22 @@ static void check_engine(const struct probe *probe, const struct engine *engine)
         need_companion(probe, probe->stem, engine->suffixes[0]);
 }
 
+/* An empty .frm beside an empty .ibd was InnoDB's, so its dictionary tells whether a table is hit.
+ */
+static bool is_of_no_table(struct probe *probe)
+{
+    const struct checking *checking = probe->checking;
+    struct error ignored;
+    return !probe->file.source.size && checking->has_dictionary &&
+           !dictionary_find_table(&checking->dictionary, probe->path, probe->stem) &&
+           open_header(probe, ".ibd", &ignored) && !probe->header.source.size;
+}
+
 static bool check_frm(struct probe *probe, struct error *err)
 {
     uint8_t number;
+    if (is_of_no_table(probe))
+        return true;
     if (!frm_check(&probe->file, &number, err))
         return false;
     for (const struct engine *engine = engines; engine < engines + COUNT_OF(engines); engine++)
@@ -175,14 +196,6 @@ static bool check_trigger_name(struct probe *probe, struct error *err)
 }
 
 /* Rows and indexes */
-
-/* Opens the file that describes the probe's data. False if there is none. */
-static bool open_header(struct probe *probe, const char *suffix, struct error *err)
-{
-    const struct store_entry *entry = find_companion(probe, suffix);
-    return entry ? store_open_entry(&probe->backup->store, entry, &probe->header.source, err)
-                 : error_set(err, CODE_TABLE_FILE_MISSING, "it is missing");
-}
 
 /* What is wrong with that file is reported when its own turn comes. */
 static bool pass_without_header(const struct error *err)

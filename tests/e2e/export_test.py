@@ -103,6 +103,7 @@ class Export(support.Case):
             with self.subTest(series):
                 chain = self.exported(f"{series}/small")
                 before = support.snapshot(chain.base)
+                self.assertIn("innodb_page_size", (chain.base / "backup-my.cnf").read_text())
                 (command,) = tools.vendor_commands(chain.record, [chain.base])
                 self.assertNotEqual(attempt(*command).returncode, 0, command)
                 # The vendor's --copy-back looks at nothing, but it copies the fence too.

@@ -287,6 +287,19 @@ class ServersWithAPast(support.Case):
             overwrite(frm, 51, (101118).to_bytes(4, "little"))
         self.succeed("verify", *chain.sets)
 
+    def test_empty_files_are_a_fault_only_if_a_table_has_them(self):
+        base = self.chain("mariadb-10.4/ddl_during_inc").base
+        table = next(base.glob("shop/*.ibd"))
+        for suffix in (".frm", ".ibd"):
+            (base / f"shop/junk{suffix}").touch()
+        self.assertIn("file-unidentified", self.succeed("verify", base).codes("warning"))
+        (base / "shop/junk.ibd").unlink()
+        self.refuse(1, "table-file-missing", "verify", base)
+        (base / "shop/junk.frm").unlink()
+        for suffix in (".frm", ".ibd"):
+            table.with_suffix(suffix).write_bytes(b"")
+        self.refuse(1, "table-file-missing", "verify", base)
+
     def test_an_old_aria_log_beside_the_current_one(self):
         for number in (2, 100):
             for older in (True, False):

@@ -4,11 +4,12 @@
 #include "meta/names.h"
 #include "prepare/added_files.h"
 #include "store/folder.h"
+#include "support/text.h"
 
 #define KEPT_SUFFIX ".fix"
 #define ADDED_SUFFIX ".hide"
 
-enum { CHECKPOINTS_SIZE_MAX = 64 * KIB };
+enum { SMALL_FILE_SIZE_MAX = MIB };
 
 static bool sync_base(const struct journal *journal, struct error *err)
 {
@@ -72,12 +73,26 @@ static bool move_in(const struct journal *journal, size_t index, const char *sta
            fs_rename(journal->context->fs, staged.text, path.text, err);
 }
 
-static bool stage_fence(const struct journal *journal, size_t index, struct error *err)
+/* Scripts read the source's settings after an export, so those stay behind the fence's text. */
+static bool stage_fence(const struct journal *journal, size_t index, const char *name,
+                        struct error *err)
 {
-    struct path staged;
-    return swap_staged_path(&staged, journal, index, ".fence", err) &&
-           fs_write_file(journal->context->fs, staged.text, EXPORT_FENCE, strlen(EXPORT_FENCE),
-                         &journal->file_owner, err);
+    const struct fs *fs = journal->context->fs;
+    struct path path;
+    struct text fence = {0};
+    uint8_t *settings = NULL;
+    size_t size = 0;
+    bool ok = path_join(&path, journal->folder, name, err) &&
+              (!same_text(name, CONFIG_FILE) || !fs_exists(fs, path.text) ||
+               fs_read_file(fs, path.text, SMALL_FILE_SIZE_MAX, &settings, &size, err));
+    text_put(&fence, EXPORT_FENCE);
+    if (settings)
+        text_add(&fence, settings, size);
+    ok = ok && text_ok(&fence, err) && swap_staged_path(&path, journal, index, ".fence", err) &&
+         fs_write_file(fs, path.text, fence.bytes, fence.size, &journal->file_owner, err);
+    text_free(&fence);
+    free(settings);
+    return ok;
 }
 
 /* It is copied, and not moved: the name must hold either it or the fence at all times. */
@@ -89,7 +104,7 @@ static bool keep_checkpoints(const struct journal *journal, const char *name, st
     uint8_t *bytes = NULL;
     size_t size;
     bool ok = path_join(&path, journal->folder, name, err) &&
-              fs_read_file(fs, path.text, CHECKPOINTS_SIZE_MAX, &bytes, &size, err) &&
+              fs_read_file(fs, path.text, SMALL_FILE_SIZE_MAX, &bytes, &size, err) &&
               overlay_path(&kept, journal, EXPORT_ORIGINALS, name, KEPT_SUFFIX, err) &&
               fs_write_file(fs, kept.text, bytes, size, &journal->file_owner, err);
     free(bytes);
@@ -104,7 +119,7 @@ static bool put_up_fence(const struct journal *journal, const char *checkpoints,
     bool ok = path_join(&aria, journal->folder, ARIA_CONTROL, err);
     size_t count = COUNT_OF(names) - !(ok && fs_exists(journal->context->fs, aria.text));
     for (size_t i = 0; ok && i < count; i++)
-        ok = stage_fence(journal, i, err);
+        ok = stage_fence(journal, i, names[i], err);
     ok = ok && keep_checkpoints(journal, checkpoints, err) && sync_base(journal, err) &&
          move_in(journal, 0, ".fence", checkpoints, err) && sync_base(journal, err);
     for (size_t i = 1; ok && i < count; i++)
