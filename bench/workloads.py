@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import extraction
+import warm_server
 from jobs import Bench, Job, Sample
 from measure import MIB
 
@@ -26,6 +26,7 @@ ROWS = {
     "mysql8_heavy_redo": (Job("mysql8_heavy_redo"), Goal(3)),
     "many_tables": (Job("many_tables"), Goal(20)),
     "verify": (Job("daily_chain", "verify"), Goal(2)),
+    "verify_rows": (Job("daily_chain", "verify"), Goal(8)),
     "extract": (Job("daily_chain", "extract"), Goal(2)),
     "daily_chain_encrypted": (Job("daily_chain_encrypted"), Goal(times_floor=1.3)),
 }
@@ -46,7 +47,11 @@ def measure_row(bench: Bench, name: str, cache: str, with_vendor: bool) -> Row:
     job, goal = ROWS[name]
     if job.action == "extract":
         cache = "warm"
-        ours, vendor = extraction.time_both(bench, job, with_vendor)
+        ours, vendor = warm_server.time_extract(bench, job, with_vendor)
+    elif name == "verify_rows":
+        cache = "warm"
+        ours = bench.ours(job, cache)
+        vendor = warm_server.time_check_table(bench, job) if with_vendor else None
     else:
         ours = bench.ours(job, cache)
         vendor = bench.vendor(job, cache) if with_vendor else None

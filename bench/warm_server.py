@@ -1,4 +1,4 @@
-"""Times `extract` of one table from an unprepared chain, beside a warm server's own dump of it."""
+"""Times `extract` beside a warm server's dump, and `verify` beside its CHECK TABLE."""
 
 from __future__ import annotations
 
@@ -62,6 +62,17 @@ def time_dump(bench: Bench, job: Job, sets: list[Path]) -> Sample:
     return Sample.of(timings[1:], ())
 
 
-def time_both(bench: Bench, job: Job, with_dump: bool) -> tuple[Sample, Sample | None]:
+def time_check_table(bench: Bench, job: Job) -> Sample:
+    """The server's pool holds all the data, and the first check, which fills it, is not timed."""
+    chain = job.recorded()
+    with bench.fresh_copy(job, chain) as (base,):
+        with Server(SERIES, base, [*chain.options, "--innodb-buffer-pool-size=3G"]) as server:
+            tables = ", ".join(name for name, in server.sql("SHOW TABLES", DATABASE))
+            check = [*map(str, server.client), DATABASE, f"--execute=CHECK TABLE {tables} EXTENDED"]
+            timings = [timed([check], base.parent) for _ in range(bench.repeats + 1)]
+    return Sample.of(timings[1:], ())
+
+
+def time_extract(bench: Bench, job: Job, with_dump: bool) -> tuple[Sample, Sample | None]:
     with bench.fresh_copy(job, job.recorded()) as sets:
         return time_ours(bench, job, sets), time_dump(bench, job, sets) if with_dump else None
