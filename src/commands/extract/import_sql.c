@@ -223,6 +223,15 @@ static void put_completion(struct text *out, const struct definition *whole, con
     for (uint32_t i = 0; i < whole->foreign_key_count; i++)
         create_put_constraint(next_clause(&alter, "ADD "), &whole->foreign_keys[i]);
     end_alter(&alter);
+    /* Each ALTER of MySQL rounds the default of a FLOAT to six digits. */
+    for (uint32_t i = 0; i < whole->column_count && whole->for_mysql; i++) {
+        const struct column *column = &whole->columns[i];
+        if (column->type != COLUMN_FLOAT || !column->default_sql || *column->default_sql == '(')
+            continue;
+        sql_put_name(next_clause(&alter, "ALTER COLUMN "), column->name);
+        text_printf(out, " SET DEFAULT %s", column->default_sql);
+    }
+    end_alter(&alter);
     text_printf(out, "RENAME TABLE %s TO ", name);
     sql_put_name(out, whole->name);
     text_put(out, ";\n");

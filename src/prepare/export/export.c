@@ -76,6 +76,8 @@ static bool stage_table(struct exporting *exporting, struct view_reader *reader,
                          "IMPORT would need a .cfp file, which gives away its key");
     if (table_crashes_import(shape->table))
         return error_set(err, CODE_UNSUPPORTED, "IMPORT of a REDUNDANT table can crash MySQL 5.7");
+    if (table_is_of_mysql_5(shape->table) && table_has_index(shape->table, INDEX_SPATIAL))
+        return error_set(err, CODE_UNSUPPORTED, "MySQL 5.7 corrupts a spatial index in IMPORT");
 
     bool is_replaced = !is_fit(exporting, shape);
     struct scan_plan plan = {0};
@@ -103,9 +105,7 @@ static void report_caveats(const struct exporting *exporting, const struct store
                            const struct place *place)
 {
     struct report *report = exporting->report;
-    bool has_fulltext = false;
-    for (uint32_t i = 0; i < table->index_count; i++)
-        has_fulltext |= (table->indexes[i].type & INDEX_FULLTEXT) != 0;
+    bool has_fulltext = table_has_index(table, INDEX_FULLTEXT);
     if (has_fulltext || table_lacks_key(table))
         report_add(report, CODE_IMPORT_CAVEAT, place,
                    "after the import, first run ALTER TABLE ... FORCE, ALGORITHM=COPY: %s",

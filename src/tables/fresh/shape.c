@@ -13,16 +13,20 @@ static bool has_hidden_document_id(const struct stored_table *table)
            (last->prtype & PRTYPE_SERVER_TYPE) != SERVER_TYPE_BIGINT;
 }
 
-bool table_crashes_import(const struct stored_table *table)
+bool table_is_of_mysql_5(const struct stored_table *table)
 {
-    return !(table->flags & TABLE_COMPACT) && !table->description &&
-           !view_last(table->source->view)->producer.has_mariadb_sql;
+    return !table->description && !view_last(table->source->view)->producer.has_mariadb_sql;
 }
 
-static bool has_fulltext(const struct stored_table *table)
+bool table_crashes_import(const struct stored_table *table)
+{
+    return !(table->flags & TABLE_COMPACT) && table_is_of_mysql_5(table);
+}
+
+bool table_has_index(const struct stored_table *table, uint32_t type)
 {
     for (uint32_t i = 0; i < table->index_count; i++)
-        if (table->indexes[i].type & INDEX_FULLTEXT)
+        if (table->indexes[i].type & type)
             return true;
     return false;
 }
@@ -100,7 +104,7 @@ struct table_shape *table_shape_new(const struct stored_table *table, enum shape
         shape->flags &= ~(uint32_t)TABLE_SHARED_SPACE;
     shape->column_count = table->column_count;
     if (table->column_count && has_hidden_document_id(table) &&
-        (scope == SHAPE_BARE || !has_fulltext(table)))
+        (scope == SHAPE_BARE || !table_has_index(table, INDEX_FULLTEXT)))
         shape->column_count--;
     if (lay_out_clustered(shape, err) && list_indexes(shape, err))
         return shape;

@@ -29,6 +29,9 @@ struct table_shape {
 struct table_shape *table_shape_new(const struct stored_table *table, enum shape_scope scope,
                                     struct error *err);
 
+bool table_is_of_mysql_5(const struct stored_table *table);
+bool table_has_index(const struct stored_table *table, uint32_t type);
+
 /* MySQL 5.7.20 crashes on IMPORT of a REDUNDANT table, even of one that it exported itself. */
 bool table_crashes_import(const struct stored_table *table);
 

@@ -70,6 +70,7 @@ FOREIGN = """
 CREATE DATABASE mixed;
 CREATE TABLE mixed.kept (id INT PRIMARY KEY); INSERT INTO mixed.kept VALUES (1);
 CREATE TABLE mixed.myisam (id INT) ENGINE=MyISAM; INSERT INTO mixed.myisam VALUES (1);
+FLUSH TABLES mixed.myisam;
 CREATE PROCEDURE mixed.routine() SELECT 1
 """
 
