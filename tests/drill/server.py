@@ -84,14 +84,16 @@ class Server:
     def install(self) -> None:
         if self.is_mysql:
             run(self.bin / "mysqld", *self.identity, "--initialize-insecure", *self.options)
-        else:
-            run(
-                self.bin / "mariadb-install-db",
-                *self.identity,
-                "--auth-root-authentication-method=normal",
-                "--skip-test-db",
-                *self.options,
-            )
+            return
+        words = ["--auth-root-authentication-method=normal", "--skip-test-db", *self.options]
+        try:
+            run(self.bin / "mariadb-install-db", *self.identity, *words)
+        except DrillError as error:
+            # With encryption, 10.11 has been seen to crash here on a busy machine.
+            if "got signal" not in str(error):
+                raise
+            shutil.rmtree(self.datadir)
+            run(self.bin / "mariadb-install-db", *self.identity, *words)
 
     def __enter__(self) -> Server:
         self.private = Path(tempfile.mkdtemp(prefix="drill-"))
