@@ -79,7 +79,8 @@ static bool is_settled(const struct checking *checking, const struct stored_tabl
     size_t at;
     vec_lower_bound(at, &listed, middle, all[middle].id < index->id);
     return at < count && all[at].id == index->id && all[at].settled &&
-           !leftovers_have_tree(&checking->leftovers, &all[at]);
+           !leftovers_have_tree(&checking->leftovers, &all[at]) &&
+           !index_shares_its_id(&all[at], all, count);
 }
 
 static bool prepare_table(struct row_check *check, struct checked_space *space,

@@ -127,16 +127,6 @@ static int compare_tables(const void *a, const void *b)
                        (*(const struct dictionary_table *const *)b)->id);
 }
 
-/* The upgrade from MySQL 5.7 gives two indexes in mysql.ibd one id. Nothing tells whose a page is.
- */
-static bool shares_its_id(const struct dictionary_index *index,
-                          const struct dictionary_index *first, size_t count)
-{
-    return index->space == SPACE_DICTIONARY_8 &&
-           ((index > first && index[-1].id == index->id) ||
-            (index + 1 < first + count && index[1].id == index->id));
-}
-
 /* Pages of an index that the dictionary lacks are those of one that is being dropped. */
 static bool check_listed_trees(struct visit *visit, const struct space *space, struct error *err)
 {
@@ -150,7 +140,8 @@ static bool check_listed_trees(struct visit *visit, const struct space *space, s
         const struct dictionary_table *const *table =
             vec_search(&visit->forest->tables, &key, compare_tables);
         if (!table || !index->settled || index->root == PAGE_NONE || index->type & INDEX_CORRUPT ||
-            leftovers_have_tree(&checking->leftovers, index) || shares_its_id(index, first, count))
+            leftovers_have_tree(&checking->leftovers, index) ||
+            index_shares_its_id(index, first, count))
             continue;
         struct tree tree = next_tree(&checking->levels, space, index->id);
         if (tree.count && tree.levels->index != index->id)

@@ -76,3 +76,13 @@ bool dictionary_space_is_moving(const struct dictionary *dictionary, uint32_t sp
 /* The indexes that are in a space. */
 const struct dictionary_index *dictionary_space_indexes(const struct dictionary *dictionary,
                                                         uint32_t space, size_t *count);
+
+/* The upgrade from MySQL 5.7 gives two indexes in mysql.ibd one id. Nothing tells whose a page is.
+ * `first` and `count` are from dictionary_space_indexes(). */
+static inline bool index_shares_its_id(const struct dictionary_index *index,
+                                       const struct dictionary_index *first, size_t count)
+{
+    return index->space == SPACE_DICTIONARY_8 &&
+           ((index > first && index[-1].id == index->id) ||
+            (index + 1 < first + count && index[1].id == index->id));
+}

@@ -63,7 +63,10 @@ bool view_read_image(struct view_reader *reader, const struct image *image, void
             return false;
         reader->open_copy = copy;
     }
-    return source_read(&reader->source, buffer, size, image->offset, err);
+    if (!source_read(&reader->source, buffer, size, image->offset, err))
+        return false;
+    source_pages_lay_over(reader->view, image, buffer, size);
+    return true;
 }
 
 bool view_decode_image(struct view_reader *reader, const struct space *space,
