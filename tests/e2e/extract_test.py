@@ -485,5 +485,47 @@ class LoneFile(support.Case):
         self.refuse(1, "not-a-backup", "verify", file)
 
 
+class AppendedColumns(support.Case):
+    """The instant ALTER of MySQL 8.0.12 to 8.0.28."""
+
+    TABLES = {
+        "dynamic": "(id INT PRIMARY KEY, n INT, v INT AS (n + 1), KEY (n))",
+        "redundant": "(id INT PRIMARY KEY, n INT) ROW_FORMAT=REDUNDANT",
+        "keyless": "(id INT, n INT) ROW_FORMAT=COMPACT",
+        "parts": "(id INT PRIMARY KEY, n INT) PARTITION BY HASH (id) PARTITIONS 3",
+    }
+    STEPS = """
+        CREATE TABLE {0} {1}; INSERT INTO {0} (id, n) SELECT id, NULLIF(id % 7, 0) FROM numbers;
+        ALTER TABLE {0} ADD a INT NOT NULL DEFAULT -7, ADD b VARCHAR(300) DEFAULT 'first',
+          ADD c CHAR(3), ALGORITHM=INSTANT;
+        ALTER TABLE {0} ALTER b SET DEFAULT 'second'; INSERT INTO {0} (id) VALUES (-1), (-2), (-3);
+        ALTER TABLE {0} ADD d DECIMAL(5,2) DEFAULT 1.5, ADD e INT, ADD f INT, ADD g INT, ADD h INT,
+          ADD i INT, ADD j VARCHAR(3) DEFAULT '', ALGORITHM=INSTANT;
+        UPDATE {0} SET i = id WHERE id % 5 = 0; ALTER TABLE {0} ADD KEY (b(9), d)
+    """
+
+    def test_a_server_gets_the_same_rows_back(self):
+        datadir, script = self.folder / "data", self.folder / "shop.sql"
+        server = Server("8.0", datadir, [])
+        server.install()
+        with server:
+            numbers = ",".join(f"({number})" for number in range(1, 3000))
+            server.sql("CREATE DATABASE shop; CREATE TABLE shop.numbers (id INT)")
+            server.sql(f"INSERT INTO numbers VALUES {numbers}", "shop")
+            for table in self.TABLES.items():
+                server.sql(self.STEPS.format(*table).strip(), "shop")
+            server.sql("ALTER TABLE parts TRUNCATE PARTITION p1", "shop")
+            server.sql("INSERT INTO parts (id) VALUES (1), (4)", "shop")
+            queries = ";".join(f"SELECT * FROM {table} ORDER BY id" for table in self.TABLES)
+            expected = server.sql(queries, "shop")
+            server.stop()
+        self.assertEqual(self.succeed("verify", datadir).codes(), set())
+        self.succeed("extract", datadir, "--database", "shop", "--output", script)
+        with Server("8.0", datadir, []) as server:
+            server.sql("DROP DATABASE shop")
+            loading.load(server, script)
+            self.assertEqual(server.sql(queries, "shop"), expected)
+
+
 if __name__ == "__main__":
     unittest.main()

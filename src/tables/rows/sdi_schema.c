@@ -348,19 +348,47 @@ static bool apply_row_versions(const struct conversion *conversion, struct error
     return index_lay_out(table, index, count, err);
 }
 
+/* Before 8.0.29 an instant ALTER could only append columns. Each partition says how many it had
+ * before the first of those. */
+static bool apply_appended_columns(const struct conversion *conversion, const json_t *part,
+                                   struct error *err)
+{
+    struct stored_table *table = conversion->table;
+    struct stored_index *index = table->indexes;
+    uint64_t older;
+    if (!sdi_private_number(part, "instant_col", &older))
+        return true;
+    if (table->instant)
+        return error_set(err, CODE_UNSUPPORTED,
+                         "it was altered instantly both before MySQL 8.0.29 and since");
+    table->instant = true;
+    uint32_t core_count = index->field_count;
+    for (size_t at = 0, seen = 0; at < json_array_size(conversion->columns); at++) {
+        const struct stored_column *column = conversion->by_position[at];
+        if (!column || column->kind == STORED_VIRTUAL || column->kind == STORED_SYSTEM ||
+            seen++ < older)
+            continue;
+        uint32_t field = index->key_count + 2;
+        while (field < index->field_count && index->fields[field].column != column)
+            field++;
+        if (field >= index->field_count)
+            return schema_damaged("a column has no place in its rows", err);
+        if (!read_default(table, json_array_get(conversion->columns, at), &index->fields[field],
+                          err))
+            return false;
+        core_count = (uint32_t)min_u64(core_count, field);
+    }
+    return index_lay_out(table, index, core_count, err);
+}
+
 /* Tables */
 
 bool sdi_schema_convert(struct stored_table *table, const json_t *part, struct error *err)
 {
     const struct space_format *format = &table->space->format;
     uint64_t rows = sdi_number(table->description, "row_format");
-    uint64_t number;
     if (rows < ROWS_DYNAMIC || rows > ROWS_COMPACT)
         return error_set(err, CODE_UNSUPPORTED, "it has an unknown row format");
-    if (sdi_private_number(table->description, "instant_col", &number) ||
-        sdi_private_number(part, "instant_col", &number))
-        return error_set(err, CODE_UNSUPPORTED,
-                         "it has a column that MySQL 8.0.12 to 8.0.28 added instantly");
     table->id = sdi_number(part, "se_private_id");
     table->flags = rows == ROWS_REDUNDANT ? 0
                    : rows == ROWS_COMPACT ? TABLE_COMPACT
@@ -369,5 +397,5 @@ bool sdi_schema_convert(struct stored_table *table, const json_t *part, struct e
         table->flags |= (uint32_t)(__builtin_ctz(format->physical_size / PAGE_SIZE_MIN) + 1) << 1;
     struct conversion conversion = {table, json_object_get(table->description, "columns"), NULL};
     return convert_columns(&conversion, err) && convert_indexes(&conversion, part, err) &&
-           apply_row_versions(&conversion, err);
+           apply_row_versions(&conversion, err) && apply_appended_columns(&conversion, part, err);
 }
