@@ -45,7 +45,7 @@ bool rows_take_memory(struct row_context *context, struct checked_space *space, 
 bool rows_keep_fault(struct checked_space *space, struct checked_index *index, uint32_t page,
                      struct error *err)
 {
-    if (!error_is_damage(err) && err->code != CODE_KEY_MISSING)
+    if (!error_is_unreadable(err))
         return false;
     pthread_mutex_lock(&space->lock);
     bool is_lowest = !index->fault || page < index->fault_page;

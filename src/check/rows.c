@@ -402,7 +402,7 @@ bool row_check_begin(struct row_check **out, struct checking *checking, struct e
         return true;
     }
     row_check_free(check);
-    if (!error_is_damage(err) && err->code != CODE_KEY_MISSING)
+    if (!error_is_unreadable(err))
         return false;
     report_add(checking->report, CODE_NOT_CHECKED, NULL, "the rows could not be read: %s",
                err->text);

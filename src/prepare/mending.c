@@ -111,11 +111,6 @@ static bool prove_row(void *context, const struct stored_row *row, struct error 
     return key_keep(&proof->last, table->indexes, row->fields, err);
 }
 
-static bool is_unreadable(const struct error *err)
-{
-    return error_is_damage(err) || err->code == CODE_KEY_MISSING;
-}
-
 static bool has_whole_rows(struct view_reader *reader, const struct stored_table *table, bool *out,
                            struct error *err)
 {
@@ -123,7 +118,7 @@ static bool has_whole_rows(struct view_reader *reader, const struct stored_table
     *out =
         scan_table(table, reader, &(struct row_visitor){.row = prove_row, .context = &proof}, err);
     free(proof.last.fields);
-    return *out || is_unreadable(err);
+    return *out || error_is_unreadable(err);
 }
 
 /* Tables */
@@ -157,12 +152,9 @@ static bool begin(struct mender *mender, const struct view *view, struct error *
     mender->began = true;
     if (!view_has_dictionary(view))
         return true;
-    mender->knows_tables =
-        view_reader_init(reader, view, err) &&
-        transactions_read(&mender->transactions, reader, err) &&
-        dictionary_read(&mender->dictionary, reader, &mender->transactions, err) &&
-        row_source_open(&mender->source, reader, &mender->dictionary, &mender->transactions, err);
-    return mender->knows_tables || is_unreadable(err);
+    mender->knows_tables = view_reader_init(reader, view, err) &&
+                           committed_tables_open(&mender->committed, reader, err);
+    return mender->knows_tables || error_is_unreadable(err);
 }
 
 bool mender_judge(struct mender *mender, const struct view *view, const struct report *report,
@@ -175,24 +167,22 @@ bool mender_judge(struct mender *mender, const struct view *view, const struct r
     if (!mender->began && !begin(mender, view, err))
         return false;
     const struct listed_table *listed = NULL;
-    vec_each (table, &mender->source.tables)
+    vec_each (table, &mender->committed.source.tables)
         if (table->space == space->id)
             listed = table;
     if (!mender->knows_tables || !listed || listed->internal)
         return true;
 
     struct stored_table table;
-    bool ok = stored_table_open(&table, &mender->source, &mender->reader, listed, err)
+    bool ok = stored_table_open(&table, &mender->committed.source, &mender->reader, listed, err)
                   ? judge_table(&mender->reader, report, &table, out, err)
-                  : is_unreadable(err);
+                  : error_is_unreadable(err);
     stored_table_close(&table);
     return ok;
 }
 
 void mender_free(struct mender *mender)
 {
-    row_source_close(&mender->source);
-    dictionary_free(&mender->dictionary);
-    transactions_free(&mender->transactions);
+    committed_tables_close(&mender->committed);
     view_reader_free(&mender->reader);
 }

@@ -15,9 +15,7 @@ struct mender {
     bool began;
     bool knows_tables;
     struct view_reader reader;
-    struct transactions transactions;
-    struct dictionary dictionary;
-    struct row_source source;
+    struct committed_tables committed;
 };
 
 /* By the errors that `report` has about the space. Fails only if the surroundings do. */

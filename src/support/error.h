@@ -44,3 +44,9 @@ bool error_is_damage(const struct error *err);
 /* The same, for a caller that can go on without the file. To that one a bad sector is damage, and
  * `err` gets the code for it. To all others it is a fault of the machine. */
 bool error_is_local_damage(struct error *err);
+
+/* The backup's bytes could not be understood: they are damaged, or their key is missing. */
+static inline bool error_is_unreadable(const struct error *err)
+{
+    return error_is_damage(err) || err->code == CODE_KEY_MISSING;
+}

@@ -185,7 +185,7 @@ bool dictionary_list_work_spaces(const struct view *view, size_t backup, struct 
     reader.last_backup = backup;
     ok = ok && read_rows(&(struct reading){&earlier, NULL}, &reader, DICTIONARY_AT_SYS_TABLES,
                          add_table, err);
-    ok = ok || error_is_damage(err) || err->code == CODE_KEY_MISSING;
+    ok = ok || error_is_unreadable(err);
     vec_each (table, &earlier.tables)
         if (ok && is_work_table(table->name) && !vec_push(&out->ids, table->space))
             ok = error_no_memory(err);

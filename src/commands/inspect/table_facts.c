@@ -116,23 +116,17 @@ json_t *table_facts_describe(const struct inspection *inspection)
         !view_has_dictionary(view))
         return NULL;
     json_t *out = json_object();
-    struct transactions transactions = {0};
-    struct dictionary dictionary = {0};
-    struct row_source source = {0};
+    struct committed_tables committed = {0};
     struct error err = {0};
     struct view_reader *readers = view_readers_new(view, &err);
     /* Numbers from pages that lack their last changes would look right, and be wrong. */
     bool ok = readers &&
               (view->replayed || error_set(&err, CODE_UNSUPPORTED, "the log cannot be applied")) &&
-              transactions_read(&transactions, readers, &err) &&
-              dictionary_read(&dictionary, readers, &transactions, &err) &&
-              row_source_open(&source, readers, &dictionary, &transactions, &err) &&
-              describe_table(inspection, &source, readers, out, &err);
+              committed_tables_open(&committed, readers, &err) &&
+              describe_table(inspection, &committed.source, readers, out, &err);
     if (!ok)
         put_text(out, "why_no_rows", err.text);
-    row_source_close(&source);
-    dictionary_free(&dictionary);
-    transactions_free(&transactions);
+    committed_tables_close(&committed);
     view_readers_free(readers);
     if (!json_object_size(out)) {
         json_decref(out);

@@ -41,8 +41,7 @@ static bool read_log(struct repair_pass *pass, struct page_source *page_source, 
               redo_index_finish(outsider->redo, err);
     source_close(&source);
     page_source->redo = ok ? outsider->redo : NULL;
-    return ok || error_is_damage(err) || err->code == CODE_KEY_MISSING ||
-           err->code == CODE_KEY_WRONG;
+    return ok || error_is_unreadable(err) || err->code == CODE_KEY_WRONG;
 }
 
 static void judge_by_names(const struct view *view, struct page_source *page_source)

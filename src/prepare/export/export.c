@@ -14,9 +14,7 @@ struct exporting {
     struct report *report; /* the run's own has only what the apply has said already */
     struct journal journal;
     struct view_reader *readers;
-    struct transactions transactions;
-    struct dictionary dictionary;
-    struct row_source source;
+    struct committed_tables committed;
     VEC(uint32_t) blemished;       /* spaces with a damaged page that is free, sorted */
     struct exported_table *tables; /* one for each of the source's */
     struct arena stems;
@@ -42,7 +40,7 @@ static bool is_fit(const struct exporting *exporting, const struct table_shape *
     uint32_t id = table->space->id;
     size_t listed;
     const struct dictionary_index *indexes =
-        dictionary_space_indexes(&exporting->dictionary, id, &listed);
+        dictionary_space_indexes(&exporting->committed.dictionary, id, &listed);
     for (size_t i = 0; i < listed; i++)
         if (!indexes[i].settled || indexes[i].type & INDEX_CORRUPT)
             return false;
@@ -120,7 +118,7 @@ static void report_caveats(const struct exporting *exporting, const struct store
 static bool export_table(void *context, unsigned worker, size_t index, struct error *err)
 {
     struct exporting *exporting = context;
-    const struct listed_table *listed = &exporting->source.tables.items[index];
+    const struct listed_table *listed = &exporting->committed.source.tables.items[index];
     struct view_reader *reader = &exporting->readers[worker];
     if (!exporting->tables[index].stem)
         return true;
@@ -128,14 +126,14 @@ static bool export_table(void *context, unsigned worker, size_t index, struct er
     struct stored_table table;
     struct table_shape *shape = NULL;
     struct place place = {.backup = exporting->journal.folder, .table = listed->name};
-    bool ok = stored_table_open(&table, &exporting->source, reader, listed, err) &&
+    bool ok = stored_table_open(&table, &exporting->committed.source, reader, listed, err) &&
               (shape = table_shape_new(&table, SHAPE_WHOLE, err)) &&
               stage_table(exporting, reader, index, shape, err);
     if (ok)
         report_caveats(exporting, &table, &place);
     free(shape);
     stored_table_close(&table);
-    if (ok || (!error_is_damage(err) && err->code != CODE_KEY_MISSING))
+    if (ok || !error_is_unreadable(err))
         return ok;
     report_add(exporting->report, CODE_NOT_EXPORTED, &place, "%s", err->text);
     return true;
@@ -156,7 +154,7 @@ static bool has_definition(const struct view *view, const char *name)
 static bool name_table(struct exporting *exporting, size_t index, struct error *err)
 {
     const struct view *view = &exporting->run.view;
-    const struct listed_table *listed = &exporting->source.tables.items[index];
+    const struct listed_table *listed = &exporting->committed.source.tables.items[index];
     const struct space *space = view_find_space(view, listed->space);
     const char *name = listed->name;
     if (!space || (listed->internal && !strstr(name, "#i#")) || strstr(name, "/#sql") ||
@@ -178,10 +176,7 @@ static bool name_table(struct exporting *exporting, size_t index, struct error *
 static bool list_tables(struct exporting *exporting, struct error *err)
 {
     struct view_reader *reader = exporting->readers = view_readers_new(&exporting->run.view, err);
-    if (!reader || !transactions_read(&exporting->transactions, reader, err) ||
-        !dictionary_read(&exporting->dictionary, reader, &exporting->transactions, err) ||
-        !row_source_open(&exporting->source, reader, &exporting->dictionary,
-                         &exporting->transactions, err))
+    if (!reader || !committed_tables_open(&exporting->committed, reader, err))
         return false;
     fault_each (fault, exporting->report)
         if (fault->code == CODE_PAGE_UNUSED_DAMAGED && fault->place.has_space &&
@@ -189,9 +184,10 @@ static bool list_tables(struct exporting *exporting, struct error *err)
             return error_no_memory(err);
     vec_sort(&exporting->blemished, compare_ids);
 
-    exporting->tables = calloc(exporting->source.tables.count + 1, sizeof *exporting->tables);
+    exporting->tables =
+        calloc(exporting->committed.source.tables.count + 1, sizeof *exporting->tables);
     bool ok = exporting->tables || error_no_memory(err);
-    for (size_t i = 0; ok && i < exporting->source.tables.count; i++)
+    for (size_t i = 0; ok && i < exporting->committed.source.tables.count; i++)
         ok = name_table(exporting, i, err);
     return ok;
 }
@@ -202,7 +198,7 @@ static bool export_tables(struct exporting *exporting, size_t *exported, struct 
     struct outcome *outcome = exporting->run.outcome;
     if (!list_tables(exporting, err) || !journal_stage(&exporting->journal, err))
         return false;
-    size_t count = exporting->source.tables.count;
+    size_t count = exporting->committed.source.tables.count;
     if (!workers_run(context->threads, count, export_table, exporting, err))
         return false;
 
@@ -255,9 +251,7 @@ bool export_base(const struct run *applied, size_t *exported)
     free(exporting.tables);
     arena_free(&exporting.stems);
     vec_free(&exporting.blemished);
-    row_source_close(&exporting.source);
-    dictionary_free(&exporting.dictionary);
-    transactions_free(&exporting.transactions);
+    committed_tables_close(&exporting.committed);
     view_readers_free(exporting.readers);
     run_close(&exporting.run);
     journal_close(&exporting.journal);

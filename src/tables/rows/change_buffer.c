@@ -68,7 +68,7 @@ bool change_buffer_read(struct change_buffer *buffer, struct view_reader *reader
         ok = note_record(buffer, &cursor.record, err) && btree_next(&cursor, err);
     btree_close(&cursor);
     buffer->unknown = !ok;
-    return ok || error_is_damage(err) || err->code == CODE_KEY_MISSING;
+    return ok || error_is_unreadable(err);
 }
 
 bool change_buffer_has_space(const struct change_buffer *buffer, uint32_t space)

@@ -112,7 +112,7 @@ static bool list_shared(struct row_source *source, struct view_reader *reader,
         error_format(err, CODE_FILE_MISSING, 0, "the backups have no readable file of it");
     else if (sdi_each_table(reader, listing.space, list_entry, &listing, err))
         return true;
-    if (!error_is_damage(err) && err->code != CODE_KEY_MISSING)
+    if (!error_is_unreadable(err))
         return false;
     source->incomplete = arena_printf(&source->arena, "the tables in %s cannot be listed: %s",
                                       row->shared_file, err->text);

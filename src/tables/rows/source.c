@@ -45,6 +45,22 @@ void row_source_close(struct row_source *source)
     *source = (struct row_source){0};
 }
 
+bool committed_tables_open(struct committed_tables *tables, struct view_reader *reader,
+                           struct error *err)
+{
+    return transactions_read(&tables->transactions, reader, err) &&
+           dictionary_read(&tables->dictionary, reader, &tables->transactions, err) &&
+           row_source_open(&tables->source, reader, &tables->dictionary, &tables->transactions,
+                           err);
+}
+
+void committed_tables_close(struct committed_tables *tables)
+{
+    row_source_close(&tables->source);
+    dictionary_free(&tables->dictionary);
+    transactions_free(&tables->transactions);
+}
+
 const struct listed_table *row_source_find(const struct row_source *source, const char *name)
 {
     return vec_search(&source->tables, (const void *)&name, compare_texts);

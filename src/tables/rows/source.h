@@ -35,6 +35,18 @@ bool row_source_open(struct row_source *source, struct view_reader *reader,
                      struct error *err);
 void row_source_close(struct row_source *source);
 
+/* A source with what it rests on, for a caller that has read neither. Start with a zeroed one, and
+ * close it in any case. */
+struct committed_tables {
+    struct transactions transactions;
+    struct dictionary dictionary;
+    struct row_source source;
+};
+
+bool committed_tables_open(struct committed_tables *tables, struct view_reader *reader,
+                           struct error *err);
+void committed_tables_close(struct committed_tables *tables);
+
 /* NULL if no table has exactly this name. */
 const struct listed_table *row_source_find(const struct row_source *source, const char *name);
 
