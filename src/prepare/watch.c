@@ -4,6 +4,7 @@
 
 #include "store/folder.h"
 #include "support/bytes.h"
+#include "support/digest.h"
 #include "support/path.h"
 
 uint64_t watch_stamp(const struct stat *status)
@@ -24,62 +25,89 @@ bool is_backup_file(const char *name, const struct stat *status)
     return role != ROLE_STRAY;
 }
 
-/* `name` is NULL for a stream. */
-static void add(struct watch *watch, const char *path, const char *name)
-{
-    struct stat status;
-    struct error ignored;
-    bool found;
-    if (!fs_stat(watch->fs, path, &status, &found, &ignored) || !found ||
-        !S_ISREG(status.st_mode) || (name && !is_backup_file(name, &status)))
-        return;
-    struct watched_file file = {arena_strdup(&watch->arena, path), watch_stamp(&status)};
-    watch->out_of_memory |= !file.path || !vec_push(&watch->files, file);
-}
-
-struct listing {
-    struct watch *watch;
-    const char *folder;
+/* One pass over the files of one input. */
+struct round {
+    const struct fs *fs;
+    const char *root;
+    struct watched_input *filled;        /* at the start */
+    const struct watched_input *earlier; /* at the end */
+    size_t unchanged;
+    struct path other; /* a file that is not among the earlier ones; "" if there is none */
 };
 
-static bool add_entry(void *context, const char *name, enum entry_type type, struct error *err)
+/* `name` is NULL for a stream. */
+static bool look_at(struct round *round, const char *path, const char *name, struct error *err)
 {
-    const struct listing *listing = context;
-    struct path path;
-    if (type == ENTRY_FILE && path_join(&path, listing->folder, name, err))
-        add(listing->watch, path.text, name);
+    struct stat status;
+    bool found;
+    if (!fs_stat(round->fs, path, &status, &found, err))
+        return round->filled;
+    if (!found || !S_ISREG(status.st_mode) || (name && !is_backup_file(name, &status)))
+        return true;
+    uint64_t mark = digest_block(watch_stamp(&status), (const uint8_t *)path, strlen(path));
+    if (round->filled)
+        return vec_push(&round->filled->marks, mark) || error_no_memory(err);
+    if (vec_search(&round->earlier->marks, &mark, compare_numbers))
+        round->unchanged++;
+    else
+        snprintf(round->other.text, sizeof round->other.text, "%s", path);
     return true;
+}
+
+static bool look_at_entry(void *context, const char *name, enum entry_type type, struct error *err)
+{
+    struct round *round = context;
+    struct path path;
+    return type != ENTRY_FILE || !path_join(&path, round->root, name, err) ||
+           look_at(round, path.text, name, err);
+}
+
+static bool look_at_input(struct round *round, struct error *err)
+{
+    struct path stream;
+    if (fs_is_folder(round->fs, round->root))
+        return folder_walk(round->fs, round->root, look_at_entry, round, err);
+    return same_text(round->root, "-") || !fs_resolve(round->fs, round->root, stream.text, err) ||
+           look_at(round, stream.text, NULL, err);
 }
 
 void watch_begin(struct watch *watch, const struct fs *fs, const char *const *paths, size_t count)
 {
     *watch = (struct watch){.fs = fs};
     for (size_t i = 0; i < count; i++) {
-        struct path stream;
-        struct error ignored;
-        if (fs_is_folder(fs, paths[i]))
-            folder_walk(fs, paths[i], add_entry, &(struct listing){watch, paths[i]}, &ignored);
-        else if (!same_text(paths[i], "-") && fs_resolve(fs, paths[i], stream.text, &ignored))
-            add(watch, stream.text, NULL);
+        struct watched_input input = {.path = arena_strdup(&watch->arena, paths[i])};
+        struct error cause;
+        watch->out_of_memory |=
+            !look_at_input(&(struct round){fs, paths[i], .filled = &input}, &cause) &&
+            cause.code == CODE_NO_MEMORY;
+        vec_sort(&input.marks, compare_numbers);
+        if (!input.path || !vec_push(&watch->inputs, input)) {
+            vec_free(&input.marks);
+            watch->out_of_memory = true;
+        }
     }
 }
 
 bool watch_check(const struct watch *watch, struct error *err)
 {
-    vec_each (file, &watch->files) {
-        struct stat status;
-        bool found;
-        if (!fs_stat(watch->fs, file->path, &status, &found, err))
-            return false;
-        if (!found || watch_stamp(&status) != file->stamp)
-            return error_set(err, CODE_INPUT_CHANGED, "%s was %s during the run", file->path,
-                             found ? "changed" : "removed");
+    vec_each (input, &watch->inputs) {
+        struct round round = {watch->fs, input->path, .earlier = input};
+        bool looked = !input->marks.count || look_at_input(&round, err);
+        if (round.unchanged >= input->marks.count)
+            continue;
+        if (*round.other.text)
+            return error_set(err, CODE_INPUT_CHANGED, "%s was changed during the run",
+                             round.other.text);
+        return looked && error_set(err, CODE_INPUT_CHANGED,
+                                   "%s, or a file in it, was removed during the run", input->path);
     }
     return !watch->out_of_memory || error_no_memory(err);
 }
 
 void watch_free(struct watch *watch)
 {
-    vec_free(&watch->files);
+    vec_each (input, &watch->inputs)
+        vec_free(&input->marks);
+    vec_free(&watch->inputs);
     arena_free(&watch->arena);
 }

@@ -9,15 +9,16 @@
 #include "support/fs.h"
 #include "support/vec.h"
 
-struct watched_file {
+/* A chain can have a million files, so each leaves only a hash of its path and its stamp. */
+struct watched_input {
     const char *path;
-    uint64_t stamp;
+    VEC(uint64_t) marks; /* sorted */
 };
 
 /* A zeroed one watches nothing. */
 struct watch {
     const struct fs *fs;
-    VEC(struct watched_file) files;
+    VEC(struct watched_input) inputs;
     struct arena arena;
     bool out_of_memory;
 };

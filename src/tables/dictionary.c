@@ -155,11 +155,6 @@ static bool read_sys_tables(const struct reading *reading, struct view_reader *r
            error_wrap(err, "SYS_INDEXES");
 }
 
-static int compare_spaces(const void *a, const void *b)
-{
-    return compare_u64(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 bool dictionary_read(struct dictionary *dictionary, struct view_reader *reader,
                      const struct transactions *transactions, struct error *err)
 {
@@ -168,7 +163,7 @@ bool dictionary_read(struct dictionary *dictionary, struct view_reader *reader,
                   : data_dictionary_read(dictionary, reader, transactions, err);
     vec_sort(&dictionary->tables, compare_texts);
     vec_sort(&dictionary->indexes, compare_indexes);
-    vec_sort(&dictionary->moving_spaces, compare_spaces);
+    vec_sort(&dictionary->moving_spaces, compare_ids);
     return ok;
 }
 
@@ -216,7 +211,7 @@ const struct dictionary_table *dictionary_find_table(const struct dictionary *di
 
 bool dictionary_space_is_moving(const struct dictionary *dictionary, uint32_t space)
 {
-    return vec_search(&dictionary->moving_spaces, &space, compare_spaces);
+    return vec_search(&dictionary->moving_spaces, &space, compare_ids);
 }
 
 const struct dictionary_index *dictionary_space_indexes(const struct dictionary *dictionary,

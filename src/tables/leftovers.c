@@ -12,11 +12,6 @@ struct sorting {
     VEC(uint64_t) with_abandoned_fulltext;
 };
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 #define HAS(list, number) (vec_search(list, &(uint64_t){number}, compare_numbers) != NULL)
 
 /* Tables */

@@ -128,14 +128,9 @@ static struct aria_changes *table_at(struct aria_log *log, const char *path)
     return node ? *node : NULL;
 }
 
-static int compare_pages(const void *a, const void *b)
-{
-    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 bool aria_lists_page(const struct aria_new_pages *pages, uint64_t number)
 {
-    return vec_search(&pages->numbers, &number, compare_pages);
+    return vec_search(&pages->numbers, &number, compare_numbers);
 }
 
 static int compare_stamps(const void *a, const void *b)
@@ -554,7 +549,7 @@ bool aria_log_read(struct aria_log *log, const struct aria_control *control,
     log->first_needed = ok && scan->is_settled ? (uint32_t)(scan->redo_lsn >> 32) : 0;
     for (struct aria_changes *table = log->tables; table; table = table->next)
         for (size_t i = 0; i < COUNT_OF(table->new_pages); i++)
-            vec_sort(&table->new_pages[i].numbers, compare_pages);
+            vec_sort(&table->new_pages[i].numbers, compare_numbers);
     vec_free(&scan->kept);
     free(scan);
     return ok;

@@ -152,11 +152,6 @@ static bool read_piece(struct manifest *manifest, struct table_file *file, uint6
            read_record(manifest) || error_no_memory(err);
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static int compare_changes(const void *left, const void *right)
 {
     const struct sst *a = left, *b = right;

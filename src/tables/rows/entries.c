@@ -25,11 +25,6 @@ struct committed_entries {
     struct arena arena;
 };
 
-static int compare_hashes(const void *a, const void *b)
-{
-    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 typedef bool record_visit(void *context, struct page_records *records, struct error *err);
 
 static bool each_record(const struct stored_table *table, const struct stored_index *index,
@@ -109,9 +104,9 @@ bool committed_entries_new(struct committed_entries **out, const struct stored_t
     struct learning learning = {.entries = entries, .reader = reader};
     bool ok = each_record(table, table->indexes, reader, learn_row, &learning, err);
     row_version_free(&learning.version);
-    vec_sort_unique(&entries->changed_keys, compare_hashes);
+    vec_sort_unique(&entries->changed_keys, compare_numbers);
     for (uint32_t i = 1; i < table->index_count; i++)
-        vec_sort(&entries->expected[i].of_changed, compare_hashes);
+        vec_sort(&entries->expected[i].of_changed, compare_numbers);
     return ok;
 }
 
@@ -145,8 +140,8 @@ static bool pick_entry(void *context, struct page_records *records, struct error
     const struct index_recipes *recipes = &entries->recipes[picking->index];
     uint64_t key = short_entry_hash(&recipes->key, records->fields);
     uint64_t hash = short_entry_hash(&recipes->of_entry, records->fields);
-    bool changed = vec_search(&entries->changed_keys, &key, compare_hashes);
-    if (changed ? !vec_search(&entries->expected[picking->index].of_changed, &hash, compare_hashes)
+    bool changed = vec_search(&entries->changed_keys, &key, compare_numbers);
+    if (changed ? !vec_search(&entries->expected[picking->index].of_changed, &hash, compare_numbers)
                 : records->record.deleted)
         return true;
     picking->sum += hash;
