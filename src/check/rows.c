@@ -23,11 +23,15 @@ struct later_job {
     size_t first;
 };
 
+struct space_slot {
+    struct checked_space *space; /* from its first batch until it is judged */
+    bool is_judged;
+};
+
 struct row_check {
     struct checking *checking;
     struct row_context context;
     VEC(const struct listed_table *) listed; /* by space */
-    struct checked_space *spaces;            /* in the order of the view's */
     struct row_worker *workers;
     VEC(const struct checked_table *) touched; /* by id; only before the pass */
 
@@ -35,6 +39,7 @@ struct row_check {
     VEC(struct later_job) jobs;
 
     pthread_mutex_t lock; /* for the rest */
+    struct space_slot *slots; /* in the order of the view's spaces */
     VEC(struct row_fault) faults;
     struct arena texts;
     uint64_t rows;
@@ -162,6 +167,34 @@ static bool open_space(struct row_check *check, struct checked_space *space,
     return true;
 }
 
+static struct space_slot *slot_of(const struct row_check *check, const struct space *space)
+{
+    return &check->slots[space - check->checking->view->spaces.items];
+}
+
+/* `*out` is NULL if the space has been judged. */
+static bool take_space(struct row_check *check, const struct space *space,
+                       struct view_reader *reader, struct checked_space **out, struct error *err)
+{
+    struct space_slot *slot = slot_of(check, space);
+    pthread_mutex_lock(&check->lock);
+    bool is_judged = slot->is_judged;
+    if (!is_judged && !slot->space && (slot->space = malloc(sizeof *slot->space))) {
+        *slot->space = (struct checked_space){.space = space, .lock = PTHREAD_MUTEX_INITIALIZER};
+        for (uint32_t i = 0; i < space->file_count; i++)
+            slot->space->page_count += space->files[i].page_count;
+    }
+    *out = slot->space;
+    pthread_mutex_unlock(&check->lock);
+    if (!*out)
+        return is_judged || error_no_memory(err);
+
+    pthread_mutex_lock(&(*out)->lock);
+    bool ok = open_space(check, *out, reader, err);
+    pthread_mutex_unlock(&(*out)->lock);
+    return ok;
+}
+
 static void close_space(struct row_check *check, struct checked_space *space)
 {
     vec_each (index, &space->indexes)
@@ -175,12 +208,9 @@ static void close_space(struct row_check *check, struct checked_space *space)
     vec_free(&space->later);
     free((void *)space->keys);
     free(space->parts);
-    space->keys = NULL;
-    space->parts = NULL;
     arena_free(&space->arena);
     check->context.memory_left += (int64_t)space->memory;
-    space->memory = 0;
-    space->lacks_room = false;
+    free(space);
 }
 
 static struct checked_index *find_index(const struct checked_space *space, uint64_t id)
@@ -234,6 +264,7 @@ static bool judge_space(struct row_check *check, struct checked_space *space, st
     vec_each (table, &space->tables)
         check->rows += (*table)->rows;
     check->lacked_room |= space->lacks_room;
+    *slot_of(check, space->space) = (struct space_slot){.is_judged = true};
     pthread_mutex_unlock(&check->lock);
     close_space(check, space);
     return ok;
@@ -285,11 +316,11 @@ static bool visit_page(struct row_check *check, struct page_visit *visit, const 
 bool row_check_batch(struct row_check *check, unsigned worker, struct view_reader *reader,
                      const struct batch *batch, struct error *err)
 {
-    struct checked_space *space = &check->spaces[batch->space - reader->view->spaces.items];
+    struct checked_space *space;
+    bool ok = take_space(check, batch->space, reader, &space, err);
+    if (!space)
+        return ok;
     struct page_visit visit = {&check->context, &check->workers[worker], reader, space, NULL};
-    pthread_mutex_lock(&space->lock);
-    bool ok = open_space(check, space, reader, err);
-    pthread_mutex_unlock(&space->lock);
     for (uint32_t i = 0; ok && space->indexes.count && i < batch->count; i++)
         if (batch->pages[i].state == PAGE_SOUND && batch->first + i < space->page_count)
             ok = visit_page(check, &visit, &batch->pages[i], err);
@@ -332,18 +363,21 @@ static bool read_changed_keys(struct row_check *check, struct view_reader *reade
     const struct view *view = checking->view;
     vec_each (index, &checking->dictionary.indexes) {
         const struct space *space = view_find_space(view, index->space);
+        struct checked_space *taken;
         size_t count;
         if (transactions_touches(&checking->transactions, index->table_id, &count) && space &&
-            space->state == SPACE_READABLE &&
-            !open_space(check, &check->spaces[space - view->spaces.items], reader, err))
+            space->state == SPACE_READABLE && !take_space(check, space, reader, &taken, err))
             return false;
     }
-    for (size_t i = 0; i < view->spaces.count; i++)
-        vec_each (table, &check->spaces[i].tables) {
+    for (size_t i = 0; i < view->spaces.count; i++) {
+        if (!check->slots[i].space)
+            continue;
+        vec_each (table, &check->slots[i].space->tables) {
             (*table)->has_changed_keys = (*table)->stored.touched && (*table)->recipes;
             if ((*table)->has_changed_keys && !vec_push(&check->touched, *table))
                 return error_no_memory(err);
         }
+    }
     vec_sort(&check->touched, compare_tables);
     return !check->touched.count ||
            changed_keys_read(&check->context.changed, &checking->transactions, reader,
@@ -353,14 +387,6 @@ static bool read_changed_keys(struct row_check *check, struct view_reader *reade
 static bool list_tables(struct row_check *check, struct view_reader *reader, struct error *err)
 {
     const struct checking *checking = check->checking;
-    const struct view *view = checking->view;
-    for (size_t i = 0; i < view->spaces.count; i++) {
-        const struct space *space = &view->spaces.items[i];
-        check->spaces[i] =
-            (struct checked_space){.space = space, .lock = PTHREAD_MUTEX_INITIALIZER};
-        for (uint32_t file = 0; space->state == SPACE_READABLE && file < space->file_count; file++)
-            check->spaces[i].page_count += space->files[file].page_count;
-    }
     struct row_source *source = &check->context.source;
     if (!row_source_open(source, reader, &checking->dictionary, &checking->transactions, err))
         return false;
@@ -387,13 +413,13 @@ bool row_check_begin(struct row_check **out, struct checking *checking, struct e
         return error_no_memory(err);
     check->checking = checking;
     check->context.memory_left = (int64_t)(view->context->memory / MEMORY_SHARE);
-    check->spaces = calloc(view->spaces.count, sizeof *check->spaces);
+    check->slots = calloc(view->spaces.count, sizeof *check->slots);
     check->workers = calloc(view->context->threads, sizeof *check->workers);
     pthread_mutex_init(&check->lock, NULL);
 
     /* The pass reports the damaged pages. */
     checking->reader.reports = false;
-    bool ok = ((check->spaces && check->workers) || error_no_memory(err)) &&
+    bool ok = ((check->slots && check->workers) || error_no_memory(err)) &&
               list_tables(check, &checking->reader, err) &&
               read_changed_keys(check, &checking->reader, err);
     checking->reader.reports = true;
@@ -414,15 +440,16 @@ void row_check_free(struct row_check *check)
     if (!check)
         return;
     const struct view *view = check->checking->view;
-    for (size_t i = 0; check->spaces && i < view->spaces.count; i++)
-        close_space(check, &check->spaces[i]);
+    for (size_t i = 0; check->slots && i < view->spaces.count; i++)
+        if (check->slots[i].space)
+            close_space(check, check->slots[i].space);
     for (unsigned i = 0; check->workers && i < view->context->threads; i++)
         row_worker_free(&check->workers[i]);
     row_source_close(&check->context.source);
     view_readers_free(check->readers);
     pthread_mutex_destroy(&check->lock);
     free(check->context.changed.bits);
-    free(check->spaces);
+    free(check->slots);
     free(check->workers);
     vec_free(&check->listed);
     vec_free(&check->touched);
@@ -458,9 +485,9 @@ static bool run_later_job(void *context, unsigned worker, size_t number, struct 
 static bool run_judgement(void *context, unsigned worker, size_t number, struct error *err)
 {
     struct row_check *check = context;
-    struct checked_space *space = &check->spaces[number];
+    struct checked_space *space = check->slots[number].space;
     (void)worker;
-    return !space->later.count || !is_sound(check->checking, space->space) ||
+    return !space || !space->later.count || !is_sound(check->checking, space->space) ||
            judge_space(check, space, err);
 }
 
@@ -486,11 +513,12 @@ bool row_check_conclude(struct row_check *check, struct error *err)
     struct checking *checking = check->checking;
     const struct view *view = checking->view;
     bool ok = (check->readers = view_readers_new(view, err));
-    for (struct checked_space *space = check->spaces; space < check->spaces + view->spaces.count;
-         space++)
-        for (size_t first = 0; ok && first < space->later.count && is_sound(checking, space->space);
-             first += LATER_JOB_SIZE)
+    for (size_t i = 0; i < view->spaces.count; i++) {
+        struct checked_space *space = check->slots[i].space;
+        size_t count = space && is_sound(checking, space->space) ? space->later.count : 0;
+        for (size_t first = 0; ok && first < count; first += LATER_JOB_SIZE)
             ok = vec_push(&check->jobs, (struct later_job){space, first}) || error_no_memory(err);
+    }
     ok = ok && workers_run(view->context->threads, check->jobs.count, run_later_job, check, err) &&
          workers_run(view->context->threads, view->spaces.count, run_judgement, check, err);
     if (!ok)

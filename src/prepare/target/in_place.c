@@ -156,22 +156,27 @@ static void plan_forgetting(struct stage *stage)
         plan_path(&stage->plan, STEP_REMOVE, ACCEPTED_FILE);
 }
 
-static bool commit(struct stage *stage, struct error *err)
+static bool make_plan(struct stage *stage, struct plan *out, struct error *err)
 {
-    struct run *run = stage->run;
     if (!plan_in_place(stage, err) || !check_room(stage, err))
         return false;
     plan_forgetting(stage);
-    if (stage->pretend) {
-        run->outcome->plan = stage->plan;
-        stage->plan = (struct plan){0};
-        return execute_check(stage->journal, &run->outcome->plan, err);
-    }
-    char *note = note_make(&run->outcome->checked, run->report);
-    bool ok = note ? journal_begin(stage->journal, &stage->plan, note, err) : error_no_memory(err);
+    *out = stage->plan;
+    stage->plan = (struct plan){0};
+    if (!stage->pretend)
+        stage->run->outcome->bytes_written += stage->writer.bytes_written;
+    return true;
+}
+
+static bool carry_out(struct run *run, struct journal *journal, struct error *err)
+{
+    struct outcome *outcome = run->outcome;
+    if (run->request->dry_run)
+        return execute_check(journal, &outcome->plan, err);
+    char *note = note_make(&outcome->checked, run->report);
+    bool ok = note ? journal_begin(journal, &outcome->plan, note, err) : error_no_memory(err);
     free(note);
-    run->outcome->bytes_written += stage->writer.bytes_written;
-    return ok;
+    return ok && finish(run, journal, err);
 }
 
 static bool start(struct run *run, struct journal *journal)
@@ -189,11 +194,11 @@ static bool start(struct run *run, struct journal *journal)
     bool ok = stage_chain(&stage);
     bool has_work =
         !prepared || run->lost.count || (accepts_tables && !accepted_is_stored(&run->view));
-    ok = ok && (!has_work || commit(&stage, &err) || fail(run, &err));
+    ok = ok && (!has_work || make_plan(&stage, &run->outcome->plan, &err) || fail(run, &err));
+    /* The journal lists every file, and takes the memory that these give back. */
     stage_free(&stage);
     view_close(&run->view);
-    return ok &&
-           (!has_work || run->request->dry_run || finish(run, journal, &err) || fail(run, &err));
+    return ok && (!has_work || carry_out(run, journal, &err) || fail(run, &err));
 }
 
 bool apply_in_place(struct run *run)
