@@ -58,27 +58,46 @@ uint32_t counter_page_child(uint8_t *page, uint32_t size, uint64_t table)
                : PAGE_NONE;
 }
 
-bool counter_page_read(uint8_t *page, uint32_t size, struct log_note *counter)
+/* What a row holds. `marks` is the item with the table's corrupt indexes, which comes first. */
+struct stored_row {
+    struct rec_size size;
+    struct table_metadata metadata;
+    struct bytes marks;
+    bool ends_with_counter; /* or has none, as in each row that a server writes */
+};
+
+static bool read_row(const struct index_page *page, uint32_t rec, struct stored_row *out)
 {
-    struct index_page leaf;
-    struct rec_size row;
-    uint32_t rec = index_open(&leaf, page, size, true) ? seek(&leaf, counter->table) : REC_NONE;
-    if (rec == REC_NONE || rec == leaf.infimum || get_be64(page + rec) != counter->table ||
-        *rec_flags(&leaf, rec) & REC_INFO_MASK || !size_of_rec(&leaf, &layout, rec, &row) ||
-        row.data < ROW_AT_ITEMS)
+    const uint8_t *items = page->bytes + rec + ROW_AT_ITEMS;
+    *out = (struct stored_row){.marks = {items, 0}, .ends_with_counter = true};
+    if (*rec_flags(page, rec) & REC_INFO_MASK || !size_of_rec(page, &layout, rec, &out->size) ||
+        out->size.data < ROW_AT_ITEMS)
         return false;
-    struct record_parser in =
-        parser_of(SYNTAX_8, page + rec + ROW_AT_ITEMS, row.data - ROW_AT_ITEMS);
-    struct table_metadata stored = {0};
-    while (in.at < in.end)
-        if (!read_metadata_item(&in, &stored))
+    out->metadata.version = get_be64(page->bytes + rec + ROW_AT_VERSION);
+    for (struct record_parser in = parser_of(SYNTAX_8, items, out->size.data - ROW_AT_ITEMS);
+         in.at < in.end;) {
+        out->ends_with_counter &= !out->metadata.counter;
+        if (!read_metadata_item(&in, &out->metadata))
             return false;
-    counter->table_version = get_be64(page + rec + ROW_AT_VERSION);
-    counter->value = stored.counter;
+        if (!out->metadata.counter && out->metadata.corrupt_indexes.at && !out->marks.size)
+            out->marks.size = (uint32_t)(in.at - items);
+    }
     return true;
 }
 
-/* `marks` is the item with the table's corrupt indexes, which comes first. */
+bool counter_page_read(uint8_t *page, uint32_t size, struct log_note *counter)
+{
+    struct index_page leaf;
+    struct stored_row row;
+    uint32_t rec = index_open(&leaf, page, size, true) ? seek(&leaf, counter->table) : REC_NONE;
+    if (rec == REC_NONE || rec == leaf.infimum || get_be64(page + rec) != counter->table ||
+        !read_row(&leaf, rec, &row))
+        return false;
+    counter->table_version = row.metadata.version;
+    counter->value = row.metadata.counter;
+    return true;
+}
+
 static bool make_row(const struct log_note *counter, struct bytes marks, struct row *out)
 {
     if (marks.size > ITEMS_SIZE_MAX - COUNTER_ITEM_SIZE_MAX)
@@ -92,23 +111,10 @@ static bool make_row(const struct log_note *counter, struct bytes marks, struct 
     return true;
 }
 
-/* The row that is to replace one, unless that has a later version, or no lower counter. */
-static bool outdo_row(const uint8_t *old, uint32_t size, const struct log_note *counter,
-                      struct row *out)
+static bool is_newer(const struct log_note *counter, const struct table_metadata *stored)
 {
-    struct bytes marks = {old + ROW_AT_ITEMS, 0};
-    struct record_parser in = parser_of(SYNTAX_8, marks.at, size - ROW_AT_ITEMS);
-    struct table_metadata stored = {.version = get_be64(old + ROW_AT_VERSION)};
-    while (in.at < in.end) {
-        if (stored.counter || !read_metadata_item(&in, &stored))
-            return false;
-        if (!stored.counter && stored.corrupt_indexes.at && !marks.size)
-            marks.size = (uint32_t)(in.at - marks.at);
-    }
-    bool is_newer = counter->table_version == stored.version
-                        ? counter->value > stored.counter
-                        : counter->table_version > stored.version;
-    return is_newer && make_row(counter, marks, out);
+    return counter->table_version == stored->version ? counter->value > stored->counter
+                                                     : counter->table_version > stored->version;
 }
 
 /* A server counts on room for a slot for every fourth record, whatever the directory has now. */
@@ -147,12 +153,12 @@ static bool raise_counter(struct rec_editor *editor, const struct log_note *coun
         return make_row(counter, (struct bytes){page->bytes, 0}, &row) &&
                insert_row(editor, counter->table, &row);
 
-    struct rec_size old;
-    if (*rec_flags(page, rec) & REC_INFO_MASK || !size_of_rec(page, &layout, rec, &old) ||
-        old.header != ROW_HEADER_SIZE || old.data < ROW_AT_ITEMS ||
-        !outdo_row(page->bytes + rec, old.data, counter, &row))
+    struct stored_row old;
+    if (!read_row(page, rec, &old) || old.size.header != ROW_HEADER_SIZE ||
+        !old.ends_with_counter || !is_newer(counter, &old.metadata) ||
+        !make_row(counter, old.marks, &row))
         return false;
-    if (old.data == row.size.data) {
+    if (old.size.data == row.size.data) {
         memcpy(page->bytes + rec, row.data, row.size.data);
         return true;
     }
