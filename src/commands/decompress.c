@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "prepare/journal/journal.h"
+#include "prepare/target/stage.h"
 #include "prepare/writing.h"
 #include "support/path.h"
 #include "support/units.h"
@@ -17,7 +17,7 @@ struct unpacked {
 
 struct decompression {
     const struct context *context;
-    struct journal journal; /* for its lock and its staging folder; no plan is begun */
+    struct journal journal; /* no plan is recorded in it */
     struct store store;
     VEC(struct unpacked) files;
 };
@@ -56,12 +56,6 @@ static bool unpack(struct decompression *run, const struct decompress_request *r
     return ok;
 }
 
-static bool staged_path(const struct decompression *run, size_t index, struct path *out,
-                        struct error *err)
-{
-    return path_format(out, err, "%s/" STAGE_FOLDER "/%zu", run->store.path, index);
-}
-
 static bool stage_file(void *context, unsigned worker, size_t index, struct error *err)
 {
     (void)worker;
@@ -79,7 +73,7 @@ static bool stage_file(void *context, unsigned worker, size_t index, struct erro
         owner = (struct owner){packed.st_uid, packed.st_gid, .mode = packed.st_mode & 0777};
 
     struct source source = {0};
-    bool ok = staged_path(run, index, &path, err) &&
+    bool ok = path_join(&path, run->store.path, staged_result_name(index).text, err) &&
               store_open_entry(&run->store, unpacked->entry, &source, err) &&
               write_copy(fs, path.text, &owner, &source, run->context->progress, err);
     /* The spool shrinks as the files grow, so that the disk need not hold all of it twice. */
@@ -91,24 +85,16 @@ static bool stage_file(void *context, unsigned worker, size_t index, struct erro
 }
 
 /* A plain name appears only with all its bytes, and a packed file goes only after that. */
-static bool publish(const struct decompression *run, bool remove_packed, struct error *err)
+static bool publish(struct decompression *run, bool remove_packed, struct error *err)
 {
-    const struct fs *fs = run->context->fs;
-    struct file folder;
-    struct path staged;
-    struct path path;
-    bool ok = file_open(&folder, fs, run->store.path, FILE_FOLDER, err) &&
-              file_sync_file_system(&folder, err);
-    for (size_t i = 0; ok && i < run->files.count; i++)
-        ok = staged_path(run, i, &staged, err) &&
-             path_join(&path, run->store.path, run->files.items[i].entry->path, err) &&
-             fs_rename(fs, staged.text, path.text, err);
-    ok = ok && file_sync_file_system(&folder, err);
-    for (size_t i = 0; ok && remove_packed && i < run->files.count; i++)
-        ok = path_join(&path, run->store.path, store_entry_packed_path(run->files.items[i].entry),
-                       err) &&
-             fs_remove(fs, path.text, err);
-    file_close(&folder);
+    struct plan plan = {0};
+    for (size_t i = 0; i < run->files.count; i++)
+        plan_move(&plan, staged_result_name(i).text, run->files.items[i].entry->path);
+    plan_barrier(&plan);
+    for (size_t i = 0; remove_packed && i < run->files.count; i++)
+        plan_path(&plan, STEP_REMOVE, store_entry_packed_path(run->files.items[i].entry));
+    bool ok = journal_run_unrecorded(&run->journal, &plan, err);
+    plan_free(&plan);
     return ok;
 }
 

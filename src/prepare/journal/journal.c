@@ -296,6 +296,18 @@ bool journal_finish(struct journal *journal, const struct store *const *stores, 
     return remove_stage(journal, err) && sync_all(journal, err);
 }
 
+bool journal_run_unrecorded(struct journal *journal, const struct plan *plan, struct error *err)
+{
+    bool ok = (!plan->out_of_memory || error_no_memory(err)) && execute_check(journal, plan, err) &&
+              sync_all(journal, err);
+    for (size_t first = 0, end; ok && first < plan->steps.count; first = end + 1) {
+        end = phase_end(plan, first);
+        ok = execute_phase(journal, plan->steps.items + first, end - first, NULL, err) &&
+             sync_all(journal, err);
+    }
+    return ok;
+}
+
 void journal_close(struct journal *journal)
 {
     struct path path;

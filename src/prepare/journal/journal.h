@@ -52,6 +52,10 @@ bool journal_begin(struct journal *journal, struct plan *plan, const char *note,
 /* `stores` has one for each of the plan's backups. */
 bool journal_finish(struct journal *journal, const struct store *const *stores, struct error *err);
 
+/* In place of those two, for a plan with no patches that may stop after any step and leave nothing
+ * to finish. What is staged is durable before the first phase, and each phase before the next. */
+bool journal_run_unrecorded(struct journal *journal, const struct plan *plan, struct error *err);
+
 /* Unless a run is unfinished, removes STAGE_FOLDER, and the state folder if that leaves it empty.
  */
 void journal_close(struct journal *journal);
