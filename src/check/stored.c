@@ -58,24 +58,33 @@ bool stored_read(struct stored *stored, uint32_t number, uint8_t *page, struct e
            source_read(&stored->source, page, stored->page_size, offset, err);
 }
 
+/* In a delta the first page follows a list that is as long as a page, so each size is tried. */
 bool stored_read_format(const struct backup *backup, const struct space_copy *copy, uint32_t id,
-                        struct space_format *out, struct error *err)
+                        uint32_t logical_size, struct space_format *out, struct error *err)
 {
     *out = (struct space_format){.id = id};
-    if (!copy || !copy->entry || (copy->kind == COPY_DELTA && !copy->page_size))
+    if (!copy || !copy->entry)
         return true;
     struct source source;
-    if (!store_open_entry(&backup->store, copy->entry, &source, err))
-        return false;
-
     uint8_t page[PAGE_SIZE_MAX];
-    uint64_t offset = min_u64(copy->kind == COPY_DELTA ? copy->page_size : 0, source.size);
-    size_t size = min_u64(source.size - offset, sizeof page);
-    bool ok = source_read(&source, page, size, offset, err);
-    /* A page 0 that gives no size is a stub, whose flags need not be the table's. */
-    if (ok && size >= PAGE_SIZE_MIN && get_be32(page + FSP_AT_SIZE))
-        ok = page_decode_format(page, size, backup->producer.dialect, backup->config.page_size, out,
-                                err);
+    bool ok = store_open_entry(&backup->store, copy->entry, &source, err);
+    for (uint32_t size = PAGE_SIZE_MIN; ok && !out->physical_size && size <= PAGE_SIZE_MAX;
+         size *= 2) {
+        uint64_t offset = copy->kind == COPY_DELTA ? size : 0;
+        struct space_format format = {.id = id};
+        if (offset + size > source.size)
+            break;
+        ok = source_read(&source, page, size, offset, err);
+        /* A page 0 that gives no size is a stub, whose flags need not be the table's. */
+        if (!ok || !get_be32(page + FSP_AT_SIZE))
+            continue;
+        enum dialect dialect = backup->store.kind == STORE_FILE
+                                   ? space_format_guess_dialect(page, size)
+                                   : backup->producer.dialect;
+        ok = page_decode_format(page, size, dialect, logical_size, &format, err);
+        if (format.physical_size == size)
+            *out = format;
+    }
     source_close(&source);
     return ok;
 }

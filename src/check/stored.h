@@ -28,6 +28,6 @@ uint32_t stored_next(const struct stored *stored, uint32_t number);
 uint32_t stored_end(const struct stored *stored);
 
 /* Reads the format of space `id` from a sound page 0 at the start of the copy. `out->physical_size`
- * is 0 if it has none. */
+ * is 0 if it has none. `id` may be SPACE_NONE, and `logical_size` 0, to take any. */
 bool stored_read_format(const struct backup *backup, const struct space_copy *copy, uint32_t id,
-                        struct space_format *out, struct error *err);
+                        uint32_t logical_size, struct space_format *out, struct error *err);

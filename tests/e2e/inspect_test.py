@@ -360,6 +360,11 @@ class SingleFiles(Inspect):
         self.assertEqual(report["errors"], {"delta-damaged", "page-damaged"})
         self.assertEqual(report["by_id"][6]["copies"][0]["page_counts"], {"sound": 4, "damaged": 1})
 
+    def test_a_file_that_is_no_tablespace_is_not_sent_to_repair(self):
+        report = self.inspect(self.chain("10.11/small").base / "shop/busy.frm")
+        [finding] = report["findings"]
+        self.assertIn("no tablespace", finding["hint"])
+
     def test_a_log_shows_its_file_operations_up_to_the_damage(self):
         file = self.chain("10.11/small").incrementals[0] / "ib_logfile0"
         for errors in (set(), {"redo-damaged"}):

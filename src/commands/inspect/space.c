@@ -143,6 +143,9 @@ static void describe_copy(struct copy_reading *reading, const struct backup *bac
     if (ok && !reading->space && file.is_delta && file.slot_count)
         ok = delta_read_index(&file.source, file.format.physical_size, &index, &err);
     delta_index_free(&index);
+    if (!ok && alone && err.code == CODE_SPACE_UNKNOWN && copy->entry->role != ROLE_TABLESPACE &&
+        copy->entry->role != ROLE_DELTA)
+        err.hint = "it seems to be no tablespace: give the backup's folder, and --table DB.TABLE";
     /* A file that was copied before anything was written to it is no fault. */
     if (!ok && (alone || err.code != CODE_SPACE_UNKNOWN))
         report_failure(&inspection->aside, &place, &err);

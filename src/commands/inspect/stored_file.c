@@ -1,5 +1,6 @@
 #include "commands/inspect/stored_file.h"
 
+#include "check/stored.h"
 #include "support/path.h"
 
 enum { SAMPLE_SLOTS = 64 };
@@ -138,30 +139,6 @@ static bool guess_format(struct stored_file *file, uint32_t id, enum dialect dia
     return true;
 }
 
-/* Leaves `out` as it is unless the file has a page 0 that is sound by its own flags. */
-static bool read_format(struct stored_file *file, const struct backup *backup,
-                        struct space_format *out, struct error *err)
-{
-    for (uint32_t size = PAGE_SIZE_MIN; size <= PAGE_SIZE_MAX; size *= 2) {
-        uint64_t offset = file->is_delta ? size : 0;
-        struct space_format format = {.id = SPACE_NONE};
-        if (offset + size > file->source.size)
-            break;
-        if (!source_read(&file->source, file->bytes, size, offset, err))
-            return false;
-        enum dialect dialect = backup->store.kind == STORE_FILE
-                                   ? space_format_guess_dialect(file->bytes, size)
-                                   : backup->producer.dialect;
-        if (!page_decode_format(file->bytes, size, dialect, 0, &format, err))
-            return false;
-        if (format.physical_size == size) {
-            *out = format;
-            break;
-        }
-    }
-    return true;
-}
-
 bool stored_file_open(struct stored_file *file, const struct backup *backup,
                       const struct space_copy *copy, const struct key_source *keys,
                       struct space_format *format, struct error *err)
@@ -175,7 +152,7 @@ bool stored_file_open(struct stored_file *file, const struct backup *backup,
     if (!file->codec || !file->list || !file->bytes)
         return error_no_memory(err);
     if (!store_open_entry(&backup->store, copy->entry, &file->source, err) ||
-        (!format->physical_size && !read_format(file, backup, format, err)))
+        (!format->physical_size && !stored_read_format(backup, copy, SPACE_NONE, 0, format, err)))
         return false;
 
     bool is_system = copy->space == SPACE_SYSTEM || starts_with(copy->name, "ibdata");
