@@ -200,7 +200,10 @@ bool check_view(const struct view *view, const struct check_options *options,
     vec_free(&checking.suspects);
     filter_free(&checking.filter);
     vec_free(&checking.levels.all);
-    transactions_free(&checking.transactions);
+    if (options->transactions)
+        *options->transactions = checking.transactions;
+    else
+        transactions_free(&checking.transactions);
     if (options->dictionary)
         *options->dictionary = checking.dictionary;
     else

@@ -20,9 +20,9 @@ struct check_options {
     bool salvage;        /* errors that leaving a table out would remove do not stop the sink */
     const struct page_sink
         *sink; /* may be NULL; gets nothing once the chain is sure to be refused */
-    /* If not NULL, it gets the dictionary that the check read, or stays empty. The caller frees it.
-     */
+    /* If not NULL, these get what the check could read. The caller frees them. */
     struct dictionary *dictionary;
+    struct transactions *transactions;
     /* If not NULL, no page is read of a table whose file, as "db/t.ibd", this turns down. Trees and
      * the files of other engines are then not checked at all. */
     bool (*wants)(const void *wanted_by, const char *path);

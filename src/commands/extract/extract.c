@@ -122,7 +122,7 @@ static bool open_table(struct job *job, const struct table_name *name, struct ta
                        struct error *err)
 {
     bool salvage = job->extraction.request->salvage;
-    if (!table_open(table, &job->input.source, job->input.readers, name, salvage, err)) {
+    if (!table_open(table, &job->input.committed.source, job->input.readers, name, salvage, err)) {
         explain_failure(job, name->path, err);
         return false;
     }

@@ -87,7 +87,10 @@ static bool judge(struct input *input, const struct extract_request *request, st
                   struct check_summary *checked)
 {
     struct view_options viewing = {.list_work_spaces = dictionary_list_work_spaces};
-    struct check_options checking = {.wants = is_asked_for, .wanted_by = request};
+    struct check_options checking = {.wants = is_asked_for,
+                                     .wanted_by = request,
+                                     .dictionary = &input->committed.dictionary,
+                                     .transactions = &input->committed.transactions};
     if (!view_open(&input->view, &input->chain, &viewing, &input->judged) ||
         !check_view(&input->view, &checking, checked)) {
         report_merge(report, &input->judged, NULL, NULL);
@@ -119,16 +122,12 @@ static bool list_tables(struct input *input, struct error *err)
         return false;
     if (input_is_lone_file(input))
         return check_describes_itself(input, err) &&
-               row_source_open(&input->source, input->readers, NULL, NULL, err) &&
-               table_names_read(&input->names, &input->source, err);
+               row_source_open(&input->committed.source, input->readers, NULL, NULL, err) &&
+               table_names_read(&input->names, &input->committed.source, err);
     if (!view_has_dictionary(&input->view))
         return error_set(err, CODE_DICTIONARY_DAMAGED, "the system tablespace cannot be read");
-    if (!transactions_read(&input->transactions, input->readers, err))
-        return error_wrap(err, "which rows were committed is not known");
-    return dictionary_read(&input->dictionary, input->readers, &input->transactions, err) &&
-           row_source_open(&input->source, input->readers, &input->dictionary, &input->transactions,
-                           err) &&
-           table_names_read(&input->names, &input->source, err);
+    return committed_tables_open(&input->committed, input->readers, err) &&
+           table_names_read(&input->names, &input->committed.source, err);
 }
 
 bool input_open(struct input *input, const struct context *context,
@@ -152,9 +151,9 @@ bool input_open(struct input *input, const struct context *context,
     struct place last = {.backup = view_last(&input->view)->name};
     if (!list_tables(input, &err))
         return report_failure(report, &last, &err);
-    if (input->source.incomplete)
+    if (input->committed.source.incomplete)
         report_add(report, request->database_count ? CODE_NOT_EXTRACTED : CODE_NOT_CHECKED, &last,
-                   "some tables may be unknown: %s", input->source.incomplete);
+                   "some tables may be unknown: %s", input->committed.source.incomplete);
     if (input_is_lone_file(input))
         report_add(report, CODE_ROWS_UNSETTLED, &last,
                    "no undo and no log were at hand, so its rows were taken as they are stored");
@@ -164,9 +163,7 @@ bool input_open(struct input *input, const struct context *context,
 void input_close(struct input *input)
 {
     table_names_free(&input->names);
-    row_source_close(&input->source);
-    dictionary_free(&input->dictionary);
-    transactions_free(&input->transactions);
+    committed_tables_close(&input->committed);
     view_readers_free(input->readers);
     view_close(&input->view);
     chain_close(&input->chain);

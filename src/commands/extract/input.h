@@ -11,10 +11,8 @@ struct input {
     struct chain chain;
     struct view view;
     struct view_reader *readers;
-    struct report judged; /* all that the check found, of any table */
-    struct transactions transactions;
-    struct dictionary dictionary;
-    struct row_source source;
+    struct report judged;              /* all that the check found, of any table */
+    struct committed_tables committed; /* of a lone file, only the source */
     struct table_names names;
 };
 

@@ -93,8 +93,8 @@ static bool add_database(const struct choosing *choosing, const char *wanted, st
     if (!database)
         return error_no_memory(err);
     if (input_is_lone_file(input) ||
-        objects_add_from_system_tables(&database->objects, &input->source, input->readers, wanted,
-                                       err))
+        objects_add_from_system_tables(&database->objects, &input->committed.source, input->readers,
+                                       wanted, err))
         return true;
     if (error_is_damage(err))
         report_add(choosing->report, CODE_NOT_EXTRACTED, NULL,
@@ -132,8 +132,8 @@ static bool add_stored_triggers(struct input *input, struct chosen_database *dat
     if (input_is_lone_file(input) || view_last(&input->view)->producer.has_sys_tables)
         return true;
     struct schema_objects *objects = &database->objects;
-    if (!objects_add_from_system_tables(objects, &input->source, input->readers, database->name,
-                                        err) &&
+    if (!objects_add_from_system_tables(objects, &input->committed.source, input->readers,
+                                        database->name, err) &&
         !error_is_damage(err))
         return false;
     size_t kept = 0;

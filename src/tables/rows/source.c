@@ -48,9 +48,14 @@ void row_source_close(struct row_source *source)
 bool committed_tables_open(struct committed_tables *tables, struct view_reader *reader,
                            struct error *err)
 {
-    return transactions_read(&tables->transactions, reader, err) &&
-           dictionary_read(&tables->dictionary, reader, &tables->transactions, err) &&
-           row_source_open(&tables->source, reader, &tables->dictionary, &tables->transactions,
+    if (!tables->transactions.commit.known || !tables->dictionary.tables.count) {
+        committed_tables_close(tables);
+        if (!transactions_read(&tables->transactions, reader, err))
+            return error_wrap(err, "which rows were committed is not known");
+        if (!dictionary_read(&tables->dictionary, reader, &tables->transactions, err))
+            return false;
+    }
+    return row_source_open(&tables->source, reader, &tables->dictionary, &tables->transactions,
                            err);
 }
 

@@ -35,8 +35,8 @@ bool row_source_open(struct row_source *source, struct view_reader *reader,
                      struct error *err);
 void row_source_close(struct row_source *source);
 
-/* A source with what it rests on, for a caller that has read neither. Start with a zeroed one, and
- * close it in any case. */
+/* A source with what it rests on. Start with a zeroed one, and close it in any case. A check may
+ * fill in the first two, which are then not read again. */
 struct committed_tables {
     struct transactions transactions;
     struct dictionary dictionary;
