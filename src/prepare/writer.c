@@ -4,7 +4,6 @@
 
 #include "prepare/salvage.h"
 #include "prepare/writing.h"
-#include "store/tape.h"
 #include "support/workers.h"
 #include "view/sweep.h"
 
@@ -53,7 +52,7 @@ uint8_t *writer_buffer(const struct writer *writer, unsigned worker)
  * tape, which comes in stretches of any size, and apart from the pages that it has gained since. */
 static bool is_one_batch(const struct space *space, const struct space_file *file)
 {
-    bool is_taped = file->whole.copy && store_entry_is_taped(file->whole.copy->entry);
+    bool is_taped = view_file_is_taped(file);
     return !is_taped && file->page_count <= BATCH_PAGES && file_bytes(space, file) <= BATCH_BYTES;
 }
 

@@ -41,7 +41,7 @@ static bool add_tasks(struct sweeping *sweeping, const struct space *space,
     uint64_t page_size = space->format.physical_size;
 
     task.first = task.end = file->first_page;
-    if (file->whole.copy && store_entry_is_taped(file->whole.copy->entry)) {
+    if (view_file_is_taped(file)) {
         task.end += (uint32_t)min_u64(file->whole.copy->size / page_size, file->page_count);
         sweeping->total_bytes += (task.end - task.first) * page_size;
         if (!vec_push(&sweeping->taped, task) ||
@@ -64,7 +64,7 @@ static bool add_tasks(struct sweeping *sweeping, const struct space *space,
 static bool retain_inodes(const struct batch *batch, struct error *err)
 {
     const struct space_layer *whole = &batch->file->whole;
-    if (!whole->copy || !store_entry_is_taped(whole->copy->entry))
+    if (!view_file_is_taped(batch->file))
         return true;
     for (const struct page *page = batch->pages; page < batch->pages + batch->count; page++)
         if (page->state == PAGE_SOUND && page_type(page->head) == PAGE_TYPE_INODES &&

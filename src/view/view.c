@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "crypto/keyring.h"
+#include "store/tape.h"
 #include "support/path.h"
 #include "view/accepted.h"
 #include "view/keys.h"
@@ -24,6 +25,11 @@ bool space_is_table(const struct space *space)
 {
     const char *name = space->files[0].name;
     return space->id != SPACE_SYSTEM && is_ibd(name) && !same_text(name, "mysql.ibd");
+}
+
+bool view_file_is_taped(const struct space_file *file)
+{
+    return file->whole.copy && store_entry_is_taped(file->whole.copy->entry);
 }
 
 bool view_file_is_in_base(const struct view *view, const struct space_file *file)

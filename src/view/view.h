@@ -200,6 +200,9 @@ bool space_is_table(const struct space *space);
 /* Whether the file can stay where it is, and have only its changed pages written. */
 bool view_file_is_in_base(const struct view *view, const struct space_file *file);
 
+/* Whether its whole copy is still in a compressed stream, and can be read only as that passes. */
+bool view_file_is_taped(const struct space_file *file);
+
 /* For a finding about a space. `layer` may be NULL. */
 struct place view_place(const struct view *view, const struct space *space,
                         const struct space_layer *layer);
