@@ -13,6 +13,7 @@ from server import Server
 
 ARIA_PAGE = 8192
 ARIA_AT_OPEN_COUNT = 24
+ARIA_AT_STATE, ARIA_IN_REPAIR = 26, b"\x05\xbb"
 LOG = "aria_log.00000001"
 DAMAGED, MISSING = "table-file-damaged", "table-file-missing"
 OPTIONS = ["--plugin-load-add=ha_archive", "--innodb-buffer-pool-size=16M"]
@@ -204,7 +205,7 @@ class AriaRecovery(Recorded):
     def play(db):
         statements = RECOVERABLE | UNRECOVERABLE
         statements |= {"flushed": "RENAME TABLE @ TO @_to"}
-        for name in (*statements, "swapped_too"):
+        for name in (*statements, "swapped_too", "idle"):
             create(db, name, ENGINES["aria"])
         for name, clause in SWAPPED_EARLY.items():
             create(db, name, clause)
@@ -271,6 +272,25 @@ class AriaRecovery(Recorded):
                     overwrite(base / file, page, bytes(7))  # its LSN
                 errors = self.errors(support.run("verify", base, "--quick"))
                 self.assertIn(("aria-recovery", file), errors)
+
+    def test_a_table_that_was_copied_in_the_middle_of_an_optimize(self):
+        base, data = self.copy(), self.folder / "data"
+        for name in self.RUINED:
+            remove_table(base / f"shop/{name}.frm")
+        for name in ("written", "idle"):
+            overwrite(base / f"shop/{name}.MAI", ARIA_AT_STATE, ARIA_IN_REPAIR)
+        errors = self.errors(support.run("verify", base))
+        refused = [file for code, file in errors if code == "aria-recovery"]
+        self.assertEqual(refused, ["shop/written.MAI"])
+
+        accepted = "--accept=aria-recovery", "--accept=table-file-missing"
+        self.succeed("restore", base, "--datadir", data, *accepted)
+        with Server("10.11", data, OPTIONS) as server:
+            server.sql("REPAIR TABLE written, idle", "shop")
+            found = contents.tables(server, ())
+        for name, is_whole in (("written", False), ("idle", True)):
+            key = f"table `shop`.`{name}`"
+            self.assertEqual(found[key] == self.contents[key], is_whole, name)
 
     def test_a_table_whose_files_were_copied_by_hand_passes(self):
         base = self.copy()

@@ -201,12 +201,17 @@ static const char *find_misfit(const struct aria_header *header, const struct ar
 {
     if (is_another_table(header, log, changes))
         return "tables changed names during the backup, and this is the copy of another table";
-    if (!header->transactional || header->crashed)
+    if (!header->transactional)
         return NULL;
-    if (log->left_out && !header->current)
+    if (log->left_out && !header->current && !header->crashed)
         return "the table was copied while it was open, and the backup has no Aria log";
     if (!changes)
         return NULL;
+    /* A table is marked as crashed while OPTIMIZE runs, and recovery passes over such a one. */
+    if (header->crashed &&
+        max_u64(changes->changed_lsn, changes->former_changed_lsn) > header->state_lsn)
+        return "the table was copied in the middle of an OPTIMIZE or a repair, and recovery would "
+               "lose the changes that followed";
     if (keeps_old_rows(header, changes))
         return "the table was truncated or rebuilt after it was copied, and recovery would keep "
                "its old rows";
