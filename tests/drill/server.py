@@ -82,10 +82,15 @@ class Server:
         self.identity = ["--no-defaults", f"--user={getpass.getuser()}", f"--datadir={datadir}"]
 
     def install(self) -> None:
+        # A server that starts deletes the temporary tables of any other in its tmpdir.
+        with tempfile.TemporaryDirectory(prefix="drill-") as private:
+            self.install_with(f"--tmpdir={private}", *self.options)
+
+    def install_with(self, *options: str) -> None:
         if self.is_mysql:
-            run(self.bin / "mysqld", *self.identity, "--initialize-insecure", *self.options)
+            run(self.bin / "mysqld", *self.identity, "--initialize-insecure", *options)
             return
-        words = ["--auth-root-authentication-method=normal", "--skip-test-db", *self.options]
+        words = ["--auth-root-authentication-method=normal", "--skip-test-db", *options]
         try:
             run(self.bin / "mariadb-install-db", *self.identity, *words)
         except DrillError as error:
