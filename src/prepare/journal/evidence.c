@@ -26,7 +26,7 @@ struct track {
     VEC(struct byte_range) written; /* by the whole plan */
 };
 
-/* One name. */
+/* One name that a step has. Most files of a large base are in no step, and have no slot. */
 struct slot {
     const char *path;
     struct track own; /* the file that had it first */
@@ -65,23 +65,25 @@ static bool make_slots(struct tracing *tracing)
     const struct plan *plan = &tracing->journal->plan;
     VEC(const char *) paths = {0};
     bool ok = true;
-    vec_each (file, &plan->files)
-        ok = ok && vec_push(&paths, file->path);
     vec_each (step, &plan->steps)
         ok = ok && (!is_file_step(step) || vec_push(&paths, step->path)) &&
              (!step->to || vec_push(&paths, step->to));
-    vec_sort(&paths, compare_texts);
-    for (size_t i = 0; ok && i < paths.count; i++)
-        if (!i || !same_text(paths.items[i - 1], paths.items[i]))
-            ok = vec_push(&tracing->slots, (struct slot){.path = paths.items[i]});
+    vec_sort_unique(&paths, compare_texts);
+    vec_each (path, &paths)
+        ok = ok && vec_push(&tracing->slots, (struct slot){.path = *path});
     vec_free(&paths);
     return ok;
 }
 
+static struct track new_track(const char *path, struct known_file *known)
+{
+    struct whereabouts first = {path, .size = known ? known->size : 0};
+    return (struct track){path, known, .last = first, .at = {first, first}};
+}
+
 static void start_track(struct slot *slot, struct known_file *known)
 {
-    struct whereabouts first = {slot->path, .size = known ? known->size : 0};
-    slot->own = (struct track){slot->path, known, .last = first, .at = {first, first}};
+    slot->own = new_track(slot->path, known);
     slot->holder = &slot->own;
     slot->used = true;
 }
@@ -150,8 +152,11 @@ static bool trace(struct tracing *tracing, const struct journal *journal, struct
     *tracing = (struct tracing){.journal = journal};
     if (!make_slots(tracing))
         return error_no_memory(err);
-    vec_each (file, &plan->files)
-        start_track(find_slot(tracing, file->path), file);
+    vec_each (slot, &tracing->slots) {
+        struct known_file *known = vec_search(&plan->files, &slot->path, compare_texts);
+        if (known)
+            start_track(slot, known);
+    }
 
     size_t at = 0;
     for (uint64_t phase = 0; at < plan->steps.count || phase <= journal->phases_done + 1ULL;
@@ -230,9 +235,30 @@ static bool count_patches(const struct source *source, const struct track *track
     return ok;
 }
 
-static bool for_each_track(struct tracing *tracing, worker_job *job, struct error *err)
+typedef bool track_job(const struct tracing *tracing, const struct track *track, struct error *err);
+
+struct track_work {
+    const struct tracing *tracing;
+    track_job *job;
+};
+
+static bool visit_track(void *context, unsigned worker, size_t index, struct error *err)
 {
-    return workers_run(tracing->journal->context->threads, tracing->slots.count, job, tracing, err);
+    const struct track_work *work = context;
+    const struct tracing *tracing = work->tracing;
+    (void)worker;
+    if (index < tracing->slots.count)
+        return work->job(tracing, &tracing->slots.items[index].own, err);
+    struct known_file *known = &tracing->journal->plan.files.items[index - tracing->slots.count];
+    struct track idle = new_track(known->path, known);
+    return find_slot(tracing, known->path) || work->job(tracing, &idle, err);
+}
+
+static bool for_each_track(const struct tracing *tracing, track_job *job, struct error *err)
+{
+    const struct journal *journal = tracing->journal;
+    return workers_run(journal->context->threads, tracing->slots.count + journal->plan.files.count,
+                       visit_track, &(struct track_work){tracing, job}, err);
 }
 
 /* Taking the evidence */
@@ -289,14 +315,11 @@ static bool list_files(struct journal *journal, struct error *err)
     return ok;
 }
 
-static bool take_track(void *context, unsigned worker, size_t index, struct error *err)
+static bool take_track(const struct tracing *tracing, const struct track *track, struct error *err)
 {
-    const struct tracing *tracing = context;
-    const struct track *track = &tracing->slots.items[index].own;
     struct known_file *known = track->known;
     struct stat status;
     bool found;
-    (void)worker;
     if (!known && !track->needed)
         return true;
     if (!find_file(tracing->journal, track->start, &status, &found, err))
@@ -355,15 +378,12 @@ static bool check_content(const struct source *source, const struct track *track
                                                  changed(name, "is not as the run left it", err));
 }
 
-static bool check_track(void *context, unsigned worker, size_t index, struct error *err)
+static bool check_track(const struct tracing *tracing, const struct track *track, struct error *err)
 {
-    const struct tracing *tracing = context;
-    const struct track *track = &tracing->slots.items[index].own;
     const struct known_file *known = track->known;
     const char *name = track->at[BEFORE].path;
     struct stat status;
     bool found;
-    (void)worker;
     /* Version 1 does not tell which of the files at the top are the backup's. */
     bool matters = known || (track->needed && (track->last.written || strchr(track->start, '/')));
     /* What ends in the staged folder is thrown away with it, perhaps before the journal is. */
@@ -409,7 +429,8 @@ static bool check_entry(void *context, const char *name, enum entry_type type, s
     struct stat status;
     bool found;
     if (type != ENTRY_FILE || !foreign ||
-        (slot && (visit->any_moment || slot->held[BEFORE] || slot->held[AFTER])))
+        (slot ? visit->any_moment || slot->held[BEFORE] || slot->held[AFTER]
+              : vec_search(&journal->plan.files, &name, compare_texts) != NULL))
         return true;
     return find_file(journal, name, &status, &found, err) &&
            (!found || !is_backup_file(name, &status) ||
@@ -431,14 +452,12 @@ bool evidence_check(const struct journal *journal, struct error *err)
     return ok;
 }
 
-static bool check_fresh_track(void *context, unsigned worker, size_t index, struct error *err)
+static bool check_fresh_track(const struct tracing *tracing, const struct track *track,
+                              struct error *err)
 {
-    const struct tracing *tracing = context;
-    const struct track *track = &tracing->slots.items[index].own;
     const struct known_file *known = track->known;
     struct stat status;
     bool found;
-    (void)worker;
     if (!known || is_staged(track->start))
         return true;
     if (!find_file(tracing->journal, track->start, &status, &found, err))
