@@ -38,7 +38,7 @@ struct row_check {
     struct view_reader *readers; /* these two only after it */
     VEC(struct later_job) jobs;
 
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t lock;     /* for the rest */
     struct space_slot *slots; /* in the order of the view's spaces */
     VEC(struct row_fault) faults;
     struct arena texts;
