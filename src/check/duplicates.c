@@ -93,10 +93,9 @@ bool duplicate_compare(const struct view *view, size_t backup, struct duplicate 
     bool ok = contest->codec || error_no_memory(err);
     for (size_t i = 0; i < 2; i++) {
         contest->sides[i].duplicate = &duplicates[i];
-        ok = ok &&
-             (contest->format.physical_size ||
-              stored_read_format(contest->member->backup, duplicates[i].copy, id,
-                                 contest->member->backup->config.page_size, &contest->format, err));
+        ok = ok && (contest->format.physical_size ||
+                    stored_read_format(contest->member->backup, duplicates[i].copy, id, true,
+                                       &contest->format, err));
     }
     ok = ok && compare_pages(contest, err);
     page_codec_free(contest->codec);

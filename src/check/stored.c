@@ -60,11 +60,12 @@ bool stored_read(struct stored *stored, uint32_t number, uint8_t *page, struct e
 
 /* In a delta the first page follows a list that is as long as a page, so each size is tried. */
 bool stored_read_format(const struct backup *backup, const struct space_copy *copy, uint32_t id,
-                        uint32_t logical_size, struct space_format *out, struct error *err)
+                        bool sizes_are_known, struct space_format *out, struct error *err)
 {
     *out = (struct space_format){.id = id};
     if (!copy || !copy->entry)
         return true;
+    uint32_t logical_size = sizes_are_known ? backup->config.page_size : 0;
     struct source source;
     uint8_t page[PAGE_SIZE_MAX];
     bool ok = store_open_entry(&backup->store, copy->entry, &source, err);
@@ -74,6 +75,8 @@ bool stored_read_format(const struct backup *backup, const struct space_copy *co
         struct space_format format = {.id = id};
         if (offset + size > source.size)
             break;
+        if (sizes_are_known && copy->kind == COPY_DELTA && size != copy->page_size)
+            continue;
         ok = source_read(&source, page, size, offset, err);
         /* A page 0 that gives no size is a stub, whose flags need not be the table's. */
         if (!ok || !get_be32(page + FSP_AT_SIZE))

@@ -28,6 +28,7 @@ uint32_t stored_next(const struct stored *stored, uint32_t number);
 uint32_t stored_end(const struct stored *stored);
 
 /* Reads the format of space `id` from a sound page 0 at the start of the copy. `out->physical_size`
- * is 0 if it has none. `id` may be SPACE_NONE, and `logical_size` 0, to take any. */
+ * is 0 if it has none. With `sizes_are_known`, its page sizes must be those of the backup
+ * and of a delta's .meta. */
 bool stored_read_format(const struct backup *backup, const struct space_copy *copy, uint32_t id,
-                        uint32_t logical_size, struct space_format *out, struct error *err);
+                        bool sizes_are_known, struct space_format *out, struct error *err);

@@ -152,7 +152,8 @@ bool stored_file_open(struct stored_file *file, const struct backup *backup,
     if (!file->codec || !file->list || !file->bytes)
         return error_no_memory(err);
     if (!store_open_entry(&backup->store, copy->entry, &file->source, err) ||
-        (!format->physical_size && !stored_read_format(backup, copy, SPACE_NONE, 0, format, err)))
+        (!format->physical_size &&
+         !stored_read_format(backup, copy, SPACE_NONE, false, format, err)))
         return false;
 
     bool is_system = copy->space == SPACE_SYSTEM || starts_with(copy->name, "ibdata");

@@ -164,7 +164,7 @@ bool page_sources_find_format(struct repair_pass *pass, uint32_t space, const ch
             (page_source->foreign || (!best->foreign && page_source->end_lsn < best->end_lsn)))
             continue;
         if (!stored_read_format(page_source->backup, page_source_copy(page_source, space, name),
-                                space, page_source->backup->config.page_size, &format, err))
+                                space, true, &format, err))
             return false;
         if (format.physical_size) {
             best = page_source;
